@@ -1,0 +1,83 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// Kind is a failure's stable class, which users see as error_kind.
+type Kind string
+
+// The kinds of failure.
+const (
+	KindAuth      Kind = "auth"
+	KindConsent   Kind = "consent"
+	KindRateLimit Kind = "rate_limit"
+	KindQuota     Kind = "quota"
+	KindModel     Kind = "model"
+	KindContext   Kind = "context"
+	KindProvider  Kind = "provider"
+	KindEngine    Kind = "engine"
+	KindCrash     Kind = "crash"
+	KindTimeout   Kind = "timeout"
+	KindBudget    Kind = "budget"
+	KindNoAnswer  Kind = "no_answer"
+	KindSession   Kind = "session"
+	KindCheck     Kind = "check"
+	KindSchema    Kind = "schema"
+	KindWorkspace Kind = "workspace"
+	KindUsage     Kind = "usage"
+)
+
+// Message names an entry of the catalogue, with the values that fill it. Words
+// are chosen only when it is shown, in the language of whoever reads it.
+type Message struct {
+	Code string            `json:"code"`
+	Args map[string]string `json:"args,omitempty"`
+}
+
+// Say makes a Message from a code and name, value pairs.
+func Say(code string, pairs ...any) Message {
+	m := Message{Code: code}
+	if len(pairs) > 0 {
+		m.Args = make(map[string]string, len(pairs)/2)
+	}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		m.Args[fmt.Sprint(pairs[i])] = fmt.Sprint(pairs[i+1])
+	}
+	return m
+}
+
+// Fault is an error as data. The catalogue has its cause under Code, and its
+// hint under Code + ".hint".
+type Fault struct {
+	Kind Kind `json:"kind"`
+	Message
+	// Engine is the engine's own error object, which users get unchanged.
+	Engine json.RawMessage `json:"engine,omitempty"`
+	// Where places bad input, such as one item of a tasks file.
+	Where *Message `json:"where,omitempty"`
+}
+
+// Fail makes a Fault from a code and name, value pairs.
+func Fail(kind Kind, code string, pairs ...any) *Fault {
+	return &Fault{Kind: kind, Message: Say(code, pairs...)}
+}
+
+// Usage makes a Fault for bad input.
+func Usage(code string, pairs ...any) *Fault { return Fail(KindUsage, code, pairs...) }
+
+// Error is for logs; users get the catalogue's words.
+func (f *Fault) Error() string { return fmt.Sprint(f.Code, " ", f.Args) }
+
+// AsFault returns the Fault in err, or wraps err as the cause of one with the given code.
+func AsFault(err error, kind Kind, code string) *Fault {
+	if err == nil {
+		return nil
+	}
+	if f, ok := errors.AsType[*Fault](err); ok {
+		return f
+	}
+	return Fail(kind, code, "cause", err)
+}
