@@ -186,6 +186,15 @@ func (g git) setEntries(ctx context.Context, entries map[string]blob) error {
 	return err
 }
 
+// updateEntries makes the index agree with the named files, present or not.
+func (g git) updateEntries(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	_, err := g.feed(ctx, names, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	return err
+}
+
 func (g git) dropEntries(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil

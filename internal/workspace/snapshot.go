@@ -87,6 +87,22 @@ func (s Space) baselineInPlace(ctx context.Context, st *state, r repo) (err erro
 	if st.SubIgnored, err = s.dirIgnored(ctx, st); err != nil {
 		return err
 	}
+	if err = s.baseline(ctx, st); exitCode(err) < 0 {
+		return err
+	}
+	// A conflicted file that equals one of its sides is not listed as modified, yet
+	// no tree can hold its entries. That is too rare to look for every time.
+	g := s.snapshotGit(st)
+	unmerged, listErr := g.list(ctx, "--unmerged")
+	if listErr != nil || len(unmerged) == 0 {
+		return err
+	}
+	for i, record := range unmerged {
+		unmerged[i], _ = parseStaged(record)
+	}
+	if err := g.updateEntries(ctx, slices.Compact(unmerged)); err != nil {
+		return err
+	}
 	return s.baseline(ctx, st)
 }
 
@@ -168,10 +184,8 @@ func (s Space) snapshot(ctx context.Context, st *state) error {
 	if names, err = s.untangle(ctx, g, st, names); err != nil {
 		return err
 	}
-	if len(names) > 0 {
-		if _, err := g.feed(ctx, names, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
-			return err
-		}
+	if err := g.updateEntries(ctx, names); err != nil {
+		return err
 	}
 	tree, err := g.writeTree(ctx)
 	if err != nil {

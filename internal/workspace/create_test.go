@@ -1,0 +1,218 @@
+package workspace
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"de-run/internal/api"
+)
+
+func TestWorktreesStartFromTheCallersFilesAndLeaveThemAlone(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, files{"staged": "1", "edited": "1", "deleted": "1", "hidden": "1", "run": executable, "to": link + "run"},
+		"core.splitIndex true")
+	c.write(files{"edited": "stashed"})
+	c.git("stash")
+	c.write(files{"staged": "2", "edited": "2", "deleted": gone, "hidden": "2", "new/未跟踪": "3"})
+	c.git("add", "staged")
+	c.git("update-index", "--assume-unchanged", "hidden")
+	status := c.git("status", "--porcelain")
+	ran := filepath.Join(tempDir(t), "ran")
+	for _, hook := range []string{"post-checkout", "post-index-change", "reference-transaction"} {
+		c.write(files{".git/hooks/" + hook: executable + "#!/bin/sh\n: >'" + ran + "'\n"})
+	}
+	before, gitBefore := c.read(), c.gitFiles()
+
+	spaces := []Space{c.space(".", true), c.space(".", true), c.space("new", true), c.space(".", false)}
+	notes, err := Create(t.Context(), spaces)
+	must(t, err)
+	equal(t, "notes", len(notes), 0)
+	for _, s := range spaces[:3] {
+		must(t, s.Begin(t.Context()))
+		task := c.at(s.Root())
+		equal(t, "name", filepath.Base(s.Root()), filepath.Base(c.root))
+		equal(t, "the task's files", task.read(), before)
+		equal(t, "the task's status", task.git("-c", "core.hooksPath=/dev/null", "status", "--porcelain"), status)
+		task.write(files{"hidden": "3"})
+		wantChanges(t, s, "modified hidden")
+	}
+	for _, s := range spaces {
+		must(t, Space{Store: s.Store}.Remove(t.Context()))
+		must(t, s.Remove(t.Context()))
+		equal(t, "the store is left", exists(s.Store), false)
+	}
+	equal(t, "the caller's files", c.read(), before)
+	equal(t, "the git directory", c.gitFiles(), gitBefore)
+	equal(t, "a hook ran", exists(ran), false)
+}
+
+func TestIgnoredEngineConfigComesAlong(t *testing.T) {
+	t.Parallel()
+	tracked := files{".gitignore": "*.json*\n.opencode\n.deveco\n*.md\nnode_modules\noh_modules/\n", "app/f": ""}
+	c := newRepo(t, tracked)
+	config := files{"opencode.json": "1", "app/deveco.jsonc": "2", ".opencode/agent/a.md": "3", "app/.deveco/x": "4"}
+	c.write(config)
+	c.write(files{"AGENTS.md": link + "rules.md", "rules.md": "5", ".opencode/loop": link + ".", "other/opencode.json": "",
+		".opencode/node_modules/p": "", "node_modules/a/node_modules/b": "", "app/oh_modules/p": ""})
+	s := c.space("app", true)
+	notes, err := Create(t.Context(), []Space{s, c.space(".", true)})
+	must(t, err)
+	equal(t, "notes", notes, []api.Message{api.Say("workspace.dependencies_absent", "paths", "app/oh_modules, node_modules")})
+
+	want := files{"AGENTS.md": "5", ".opencode/node_modules": link + under(c.root, ".opencode/node_modules")}
+	maps.Copy(want, tracked)
+	maps.Copy(want, config)
+	equal(t, "the task's files", c.at(s.Root()).read(), want)
+	must(t, s.Remove(t.Context()))
+	equal(t, "the caller's plugins are left", exists(under(c.root, ".opencode/node_modules/p")), true)
+}
+
+func TestSubmodulesAndNestedRepositories(t *testing.T) {
+	t.Parallel()
+	library, c := newRepo(t, files{"lib.c": ten}), newRepo(t, nil)
+	c.git("-c", "protocol.file.allow=always", "submodule", "add", library.root, "lib")
+	c.commit()
+	c.git("init", "clone")
+	s := c.space(".", true)
+	notes, err := Create(t.Context(), []Space{s})
+	must(t, err)
+	equal(t, "notes", notes, []api.Message{
+		api.Say("workspace.submodules_absent", "paths", "lib"), api.Say("workspace.nested_absent", "paths", "clone"),
+	})
+	task := c.at(s.Root())
+	task.git("-c", "protocol.file.allow=always", "submodule", "update", "--init")
+	must(t, s.Begin(t.Context()))
+
+	task.git("init", "made")
+	task.git("init", "made/deeper")
+	task.write(files{"lib/lib.c": ten + "11\n", "made/deeper/f": "1"})
+	wantChanges(t, s, "modified lib/lib.c", "added made/deeper/f")
+	applyCleanly(t, s)
+	equal(t, "the submodule's file", c.read()["lib/lib.c"], ten+"11\n")
+	equal(t, "the new file", c.read()["made/deeper/f"], "1")
+
+	inside := c.space("lib", true)
+	c.start(inside).write(files{"more.c": "1"})
+	applyCleanly(t, inside)
+	equal(t, "work from inside the submodule", c.read()["lib/more.c"], "1")
+}
+
+func TestCallerInALinkedWorktree(t *testing.T) {
+	t.Parallel()
+	main := newRepo(t, files{"f": "1"})
+	c := main.at(filepath.Join(tempDir(t), "linked"))
+	main.git("worktree", "add", c.root)
+	c.write(files{"f": "2"})
+	c.commit()
+	here := c.space(".", false)
+	c.start(here)
+	s, task := c.worktree()
+	equal(t, "HEAD", task.git("rev-parse", "HEAD"), c.git("rev-parse", "HEAD"))
+	task.write(files{"f": "3"})
+	applyCleanly(t, s)
+	wantChanges(t, here, "modified f")
+	equal(t, "the main checkout", main.read(), files{"f": "1"})
+
+	// The user's own stale entry is not ours to prune.
+	must(t, os.RemoveAll(c.root))
+	must(t, s.Remove(t.Context()))
+	equal(t, "worktrees", strings.Count(main.git("worktree", "list"), "\n"), 2)
+}
+
+func TestSparseCheckout(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, files{"in/f": "1", "out/f": "2"})
+	c.git("sparse-checkout", "set", "--cone", "--sparse-index", "in")
+	here := c.space(".", false)
+	c.start(here)
+	s, task := c.worktree()
+	task.write(files{"in/f": "3", "else/f": "4"})
+	wantChanges(t, s, "added else/f", "modified in/f")
+	applyCleanly(t, s)
+	wantChanges(t, here, "added else/f", "modified in/f")
+}
+
+func TestCreateSaysWhyNot(t *testing.T) {
+	t.Parallel()
+	c := newFolderOf(t, nil)
+	s := c.space(".", true)
+	_, err := Create(t.Context(), []Space{s})
+	wantFault(t, err, "workspace.not_a_repo")
+	c.git("init")
+	_, err = Create(t.Context(), []Space{s})
+	wantFault(t, err, "workspace.no_commit")
+	wantFault(t, s.Begin(t.Context()), "workspace.worktree_gone")
+	equal(t, "the store is left", exists(s.Store), false)
+}
+
+func TestCreateIsAllOrNothing(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, files{"f": "1"})
+	before := c.gitFiles()
+	good, bad := c.space(".", true), c.space(".", true)
+	bad.Store = under(c.root, "f/store")
+	_, err := Create(t.Context(), []Space{good, bad})
+	wantFault(t, err, "workspace.files")
+	equal(t, "the store is left", exists(good.Store), false)
+	equal(t, "the git directory", c.gitFiles(), before)
+}
+
+func TestSetupIsNotWork(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, nil)
+	s := c.space(".", true)
+	_, err := Create(t.Context(), []Space{s})
+	must(t, err)
+	c.at(s.Root()).write(files{"generated": "1"})
+	_, changes, err := s.Diff(t.Context())
+	must(t, err)
+	equal(t, "diff before the baseline", changes, []api.Change{})
+	equal(t, "unapplied", s.Unapplied(t.Context()), false)
+	must(t, s.Begin(t.Context()))
+	wantChanges(t, s)
+}
+
+func TestWorkOutlivesItsRepository(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, files{"sub/f": "1"})
+	s := c.space("sub", true)
+	c.start(s).write(files{"sub/f": "2"})
+	dir := s.WorkDir()
+	must(t, os.Rename(c.root, c.root+" moved"))
+	equal(t, "work dir", s.WorkDir(), dir)
+	equal(t, "unapplied", Space{Store: s.Store}.Unapplied(t.Context()), true)
+	_, err := s.Apply(t.Context(), false)
+	wantFault(t, err, "workspace.origin_gone")
+
+	moved := c.at(c.root + " moved")
+	moved.git("worktree", "repair")
+	must(t, s.Remove(t.Context()))
+	equal(t, "the entry is left", exists(under(moved.root, ".git/worktrees")), false)
+}
+
+func TestRemoveCopesWithDamage(t *testing.T) {
+	t.Parallel()
+	for name, damage := range map[string]func(s Space) error{
+		"no worktree":      func(s Space) error { return os.RemoveAll(s.path(worktreeDir)) },
+		"no .git file":     func(s Space) error { return os.Remove(filepath.Join(s.Root(), ".git")) },
+		"broken state":     func(s Space) error { return os.WriteFile(s.path(stateFile), []byte("{"), 0o600) },
+		"read-only folder": func(s Space) error { return os.Chmod(filepath.Join(s.Root(), "dir"), 0o500) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newRepo(t, nil)
+			before := c.gitFiles()
+			s, task := c.worktree()
+			task.write(files{"dir/f": "1"})
+			wantChanges(t, s, "added dir/f")
+			must(t, damage(s))
+			equal(t, "unapplied", s.Unapplied(t.Context()), true)
+			must(t, s.Remove(t.Context()))
+			equal(t, "the store is left", exists(s.Store), false)
+			equal(t, "the git directory", c.gitFiles(), before)
+		})
+	}
+}
