@@ -1,0 +1,22 @@
+ENGINES := internal/testkit/engines
+# Go names the build itself where it may read git; this covers where it may not.
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+
+.PHONY: build engines demo test
+
+build:
+	$(BUILD) -o bin/de-run ./cmd/de-run
+
+engines: $(ENGINES)/node_modules/.installed
+
+$(ENGINES)/node_modules/.installed: $(ENGINES)/package-lock.json
+	cd $(ENGINES) && npm install --no-save --ignore-scripts --no-audit --no-fund
+	touch $@
+
+demo: build engines
+	go run ./internal/testkit/cmd/sandbox bash examples/demo.sh
+
+# The end-to-end tests mostly wait, so more of them run at once than there are cores.
+test: engines
+	go test -race -count=1 -parallel 8 -timeout 30m ./...

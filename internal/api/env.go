@@ -1,0 +1,56 @@
+package api
+
+import (
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// DepthVar counts the sub-agents between a process and the main agent.
+const DepthVar = "DE_RUN_DEPTH"
+
+// Env is a process environment, as NAME=value entries.
+type Env []string
+
+// Get returns a variable's value; the last entry wins, as it does for a child process.
+func (e Env) Get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if named(entry, name) {
+			return entry[len(name)+1:]
+		}
+	}
+	return ""
+}
+
+// Without returns a copy that lacks the named variables.
+func (e Env) Without(names ...string) Env {
+	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return named(entry, name) })
+	})
+}
+
+// With returns a copy in which the variable has the value.
+func (e Env) With(name, value string) Env { return append(e.Without(name), name+"="+value) }
+
+// Depth is 0 for a main agent, 1 for its sub-agents, and so on.
+func (e Env) Depth() int {
+	depth, _ := strconv.Atoi(e.Get(DepthVar))
+	return max(depth, 0)
+}
+
+// Deeper is the environment for what runs on a task's behalf.
+func (e Env) Deeper() Env { return e.With(DepthVar, strconv.Itoa(e.Depth()+1)) }
+
+// Home is the user's home directory.
+func (e Env) Home() string {
+	if runtime.GOOS == "windows" {
+		return e.Get("USERPROFILE")
+	}
+	return e.Get("HOME")
+}
+
+func named(entry, name string) bool {
+	key, _, found := strings.Cut(entry, "=")
+	return found && (key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name))
+}

@@ -1,0 +1,196 @@
+package api
+
+import "encoding/json"
+
+// Status is where a task stands, or how a round ended.
+type Status string
+
+// The statuses. Interrupted appears only in history, and Pending only in an unconfirmed receipt.
+const (
+	Queued       Status = "queued"
+	Running      Status = "running"
+	Interrupting Status = "interrupting"
+	OK           Status = "ok"
+	Failed       Status = "failed"
+	Incomplete   Status = "incomplete"
+	Cancelled    Status = "cancelled"
+	Timeout      Status = "timeout"
+	Orphaned     Status = "orphaned"
+	Interrupted  Status = "interrupted"
+	Pending      Status = "pending"
+)
+
+// Ended reports whether nothing more happens without a command.
+func (s Status) Ended() bool { return s != Queued && s != Running && s != Interrupting }
+
+// Task is a task as users see it. The keys up to upstream_status are the Python
+// tool's, in its order. The four omitzero keys are left out only by Brief.
+type Task struct {
+	Dir            string          `json:"dir"`
+	Prompt         *string         `json:"prompt,omitzero"`
+	Title          string          `json:"title"`
+	SessionID      *string         `json:"session_id"`
+	TaskID         string          `json:"task_id"`
+	Status         Status          `json:"status"`
+	Actions        map[string]int  `json:"actions"`
+	TotalActions   int             `json:"total_actions"`
+	Tokens         int             `json:"tokens"`
+	FinalResult    *string         `json:"final_result,omitzero"`
+	Error          json.RawMessage `json:"error"`
+	Model          *string         `json:"model"`
+	ModelSource    *string         `json:"model_source"`
+	Round          int             `json:"round"`
+	History        []Round         `json:"history,omitzero"`
+	Pending        []string        `json:"pending,omitzero"`
+	UpdatedAt      float64         `json:"updated_at"`
+	ErrorHint      *string         `json:"error_hint"`
+	MessageID      *string         `json:"message_id"`
+	StartedAt      *float64        `json:"started_at"`
+	Finish         *string         `json:"finish"`
+	Completed      bool            `json:"completed"`
+	IdleSince      *float64        `json:"idle_since"`
+	UpstreamStatus *string         `json:"upstream_status"`
+
+	Answer    string          `json:"answer"`
+	ErrorKind *Kind           `json:"error_kind"`
+	Blocked   *Blocked        `json:"blocked"`
+	Changed   []Change        `json:"changed"`
+	Unread    bool            `json:"unread"`
+	Name      *string         `json:"name"`
+	Project   string          `json:"project"`
+	Engine    string          `json:"engine"`
+	Ask       *Ask            `json:"ask"`
+	Worktree  *string         `json:"worktree"`
+	Check     *Check          `json:"check"`
+	Output    json.RawMessage `json:"output"`
+	// Activity is null unless the task is live.
+	Activity *Activity `json:"activity"`
+
+	// Cause is Error as one sentence.
+	Cause string `json:"-"`
+	// Ends counts the task's endings, so that marking this one read cannot hide a later one.
+	Ends int `json:"-"`
+	// WorkDir is what the paths of its tool calls are shown from.
+	WorkDir   string `json:"-"`
+	HasSchema bool   `json:"-"`
+}
+
+// Brief drops the long keys.
+func (t *Task) Brief() { t.Prompt, t.FinalResult, t.History, t.Pending = nil, nil, nil, nil }
+
+// Round is an ended round in a task's history.
+type Round struct {
+	Round        int             `json:"round"`
+	MessageID    *string         `json:"message_id"`
+	Prompt       string          `json:"prompt"`
+	Actions      map[string]int  `json:"actions"`
+	TotalActions int             `json:"total_actions"`
+	Tokens       int             `json:"tokens"`
+	FinalResult  string          `json:"final_result"`
+	Error        json.RawMessage `json:"error"`
+	ErrorHint    *string         `json:"error_hint"`
+	Model        *string         `json:"model"`
+	ModelSource  *string         `json:"model_source"`
+	Finish       *string         `json:"finish"`
+	StartedAt    float64         `json:"started_at"`
+	Status       Status          `json:"status"`
+	EndedAt      float64         `json:"ended_at"`
+
+	Answer    string          `json:"answer"`
+	ErrorKind *Kind           `json:"error_kind"`
+	Changed   []Change        `json:"changed"`
+	Check     *Check          `json:"check"`
+	Output    json.RawMessage `json:"output"`
+
+	Cause string `json:"-"`
+}
+
+// Blocked is why a live task is not moving.
+type Blocked struct {
+	// Kind is slot, starting, rate_limit, retry, stalled or ask.
+	Kind    string   `json:"kind"`
+	Message string   `json:"message"`
+	Until   *float64 `json:"until"`
+}
+
+// Ask is a permission request or a question that waits for the caller.
+type Ask struct {
+	Kind    string   `json:"kind"`
+	Text    string   `json:"text"`
+	Options []string `json:"options"`
+}
+
+// The kinds of Ask.
+const (
+	AskPermission = "permission"
+	AskQuestion   = "question"
+)
+
+// Check is the last run of a task's --check command.
+type Check struct {
+	Command string `json:"command"`
+	// ExitCode is -1 when the command was stopped.
+	ExitCode int    `json:"exit_code"`
+	Output   string `json:"output"`
+}
+
+// Activity is what a live task is doing.
+type Activity struct {
+	// Calls are the latest tool calls, oldest first.
+	Calls []Step `json:"calls"`
+	// Repeated is the call made most often in this round with the same input, when Repeats is above 1.
+	Repeated string `json:"repeated"`
+	Repeats  int    `json:"repeats"`
+}
+
+// Step is one line of a task's log.
+type Step struct {
+	// Key identifies the step while it is updated.
+	Key    string `json:"-"`
+	TaskID string `json:"task_id,omitempty"`
+	N      int    `json:"n,omitempty"`
+	Round  int    `json:"round,omitempty"`
+	// Kind is prompt, text, tool, compaction, check or end.
+	Kind  string `json:"kind"`
+	Child bool   `json:"child"`
+	Tool  string `json:"tool,omitempty"`
+	// Text is the words, or a tool's path or command.
+	Text string `json:"text"`
+	// State is running, completed or error for a tool, and the round's status for end.
+	State    string  `json:"state,omitempty"`
+	ExitCode *int    `json:"exit_code,omitempty"`
+	Error    string  `json:"error,omitempty"`
+	At       float64 `json:"at"`
+}
+
+// StepRunning is the State of a tool call that has not returned.
+const StepRunning = "running"
+
+// OrNull is nil for a zero value, which JSON then shows as null.
+func OrNull[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}
+
+// Value is the reverse of OrNull.
+func Value[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}
+
+// Clip shortens text to at most n characters, the last an ellipsis.
+func Clip(text string, n int) string {
+	count, last := 0, 0
+	for i := range text {
+		if count++; count > n {
+			return text[:last] + "…"
+		}
+		last = i
+	}
+	return text
+}

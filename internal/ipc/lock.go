@@ -1,0 +1,40 @@
+// Package ipc joins the CLI to the supervisor: one JSON request and one JSON
+// response on each connection, and a start of the supervisor when there is none.
+package ipc
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"de-run/internal/api"
+)
+
+// Alive reports whether a supervisor holds the home. It needs no write access.
+// A lock that cannot be probed counts as held, since unknown is not dead.
+func Alive(home api.Home) bool {
+	lock := flock.New(home.Lock(), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return !free && !errors.Is(err, fs.ErrNotExist)
+}
+
+// Hold takes the home for this process, or returns nil if another supervisor
+// keeps it. It retries, as a reader's probe or an exiting supervisor may be in the way.
+func Hold(home api.Home) (*flock.Flock, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	lock := flock.New(home.Lock())
+	held, err := lock.TryLockContext(ctx, 5*time.Millisecond)
+	if held {
+		return lock, nil
+	}
+	if ctx.Err() != nil {
+		return nil, nil
+	}
+	return nil, err
+}

@@ -1,0 +1,62 @@
+//go:build unix
+
+package ipc
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+
+	"de-run/internal/api"
+)
+
+const (
+	socketName = "supervisor.sock"
+	// macOS allows 104 bytes.
+	maxSocketPath = 100
+)
+
+// Listen binds the home's socket. Only the holder of the lock may call it.
+func Listen(home api.Home) (net.Listener, error) {
+	path := filepath.Join(string(home), socketName)
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	listener, err := viaShortPath(home, func(addr *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", addr) })
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	return listener, os.Chmod(path, 0o600)
+}
+
+func dial(home api.Home) (net.Conn, error) {
+	return viaShortPath(home, func(addr *net.UnixAddr) (net.Conn, error) { return net.Dial("unix", addr.Name) })
+}
+
+// admit has nothing to check: only the owner can reach the socket.
+func admit(net.Conn) error { return nil }
+
+// viaShortPath reaches the socket of a deep home through a link that lasts for
+// the one call, so that the socket itself never leaves the owner's directory.
+func viaShortPath[T any](home api.Home, use func(*net.UnixAddr) (T, error)) (result T, err error) {
+	dir := string(home)
+	if len(dir)+1+len(socketName) > maxSocketPath {
+		parent := os.TempDir()
+		if len(parent) > maxSocketPath/2 {
+			parent = "/tmp"
+		}
+		temp, err := os.MkdirTemp(parent, "de-run")
+		if err != nil {
+			return result, err
+		}
+		defer os.RemoveAll(temp)
+		dir = filepath.Join(temp, "h")
+		if err := os.Symlink(string(home), dir); err != nil {
+			return result, err
+		}
+	}
+	return use(&net.UnixAddr{Net: "unix", Name: filepath.Join(dir, socketName)})
+}

@@ -1,0 +1,103 @@
+package proc
+
+import (
+	"encoding/json"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	farewellLimit = 3 * time.Second
+	termLimit     = time.Second
+)
+
+// Guard is the role that runs one child and ends it when control closes. The
+// kernel closes that pipe whenever the supervisor dies, which no signal handler could match.
+func Guard(control io.Reader, reports io.Writer, output *os.File) error {
+	// A signal meant for all of de-run must not take the guard before its child.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	orders, out := json.NewDecoder(control), json.NewEncoder(reports)
+	var spec Spec
+	if err := orders.Decode(&spec); err != nil {
+		return err
+	}
+	cmd := command(spec)
+	cmd.Dir, cmd.Env = spec.Dir, append(spec.Env, MarkVar+"="+spec.Mark)
+	cmd.Stdout, cmd.Stderr = output, output
+	release, err := confine()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return out.Encode(report{Error: err.Error()})
+	}
+	id := Identity{PID: cmd.Process.Pid, Created: createdAt(cmd.Process.Pid), Mark: spec.Mark}
+	_ = out.Encode(report{Identity: id}) // if nobody reads it, control is closed too
+
+	var since atomic.Pointer[time.Time]
+	since.Store(new(time.Time))
+	closed, exited := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(closed)
+		for t := new(time.Time); orders.Decode(t) == nil; t = new(time.Time) {
+			since.Store(t)
+		}
+	}()
+	go func() {
+		defer close(exited)
+		_ = cmd.Wait()
+	}()
+
+	select {
+	case <-exited:
+		if spec.Farewell == nil {
+			// A command that ran to its end may leave a daemon on purpose.
+			release()
+			return out.Encode(report{Exit: cmd.ProcessState.ExitCode()})
+		}
+		// What exited may be only a launcher, with the server still behind it.
+	case <-closed:
+	}
+	ended := report{Exit: -1}
+	if err := end(spec, id, exited, *since.Load()); err != nil {
+		ended.Error = err.Error()
+	} else {
+		release()
+		<-exited
+		ended.Exit = cmd.ProcessState.ExitCode()
+	}
+	return out.Encode(ended)
+}
+
+func end(spec Spec, id Identity, exited <-chan struct{}, since time.Time) error {
+	// The tree is listed first: its links are lost as each parent ends.
+	tree, _ := victims(id, time.Time{}) // reap reports a table that cannot be read
+	if spec.Farewell != nil {
+		farewell(spec.Addr, spec.Farewell)
+	}
+	terminate(id.PID)
+	select {
+	case <-exited:
+	case <-time.After(termLimit):
+	}
+	return reap(id, since, tree)
+}
+
+// farewell waits for the first byte of the reply, which means that the request was carried out.
+func farewell(addr string, request []byte) {
+	deadline := time.Now().Add(farewellLimit)
+	conn, err := net.DialTimeout("tcp", addr, farewellLimit)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(deadline)
+	if _, err := conn.Write(request); err == nil {
+		_, _ = conn.Read(make([]byte, 1))
+	}
+}

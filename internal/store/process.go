@@ -1,0 +1,48 @@
+package store
+
+import (
+	"database/sql"
+	"strings"
+)
+
+// Process is an engine, or a task's own command, that is not yet known to have ended.
+type Process struct {
+	Mark    string
+	PID     int
+	Created int64
+	// TaskID is empty for an engine.
+	TaskID string
+}
+
+// AddProcess is called before the process is given any work.
+func (s *Store) AddProcess(p Process) error {
+	_, err := s.db.Exec(`INSERT INTO processes VALUES (?, ?, ?, ?)`, p.Mark, p.PID, p.Created, p.TaskID)
+	return s.fault(err)
+}
+
+// RemoveProcess is called once its end is proven.
+func (s *Store) RemoveProcess(mark string) error {
+	_, err := s.db.Exec(`DELETE FROM processes WHERE mark = ?`, mark)
+	return s.fault(err)
+}
+
+// Processes lists them all.
+func (s *Store) Processes() ([]Process, error) {
+	all, err := collect(s.db, func(rows *sql.Rows, p *Process) error {
+		return rows.Scan(&p.Mark, &p.PID, &p.Created, &p.TaskID)
+	}, `SELECT mark, pid, created, task_id FROM processes`)
+	return all, s.fault(err)
+}
+
+// KnownAPI returns what RememberAPI stored for an engine's binary and version.
+func (s *Store) KnownAPI(engine string) (routes []string, found bool) {
+	var joined string
+	err := s.db.QueryRow(`SELECT routes FROM apis WHERE engine = ?`, engine).Scan(&joined)
+	return strings.Fields(joined), err == nil
+}
+
+// RememberAPI spares later starts the slow check.
+func (s *Store) RememberAPI(engine string, routes []string) error {
+	_, err := s.db.Exec(`INSERT OR REPLACE INTO apis VALUES (?, ?)`, engine, strings.Join(routes, " "))
+	return s.fault(err)
+}

@@ -1,0 +1,64 @@
+package task
+
+import (
+	"slices"
+	"time"
+
+	"de-run/internal/api"
+)
+
+const askLimit = time.Hour
+
+func (e Asked) apply(m *machine) {
+	a := e.Ask
+	switch {
+	case m.Halt != "":
+		// Approving now would start work that the abort has to chase.
+	case a.Redirect != "":
+		m.respond(a, false, redirecting(a.Redirect))
+	case m.Spec.Ask:
+		m.Asks = append(slices.Clip(m.Asks), a)
+		m.do(Save{})
+	default:
+		m.respond(a, true, useJudgement)
+	}
+}
+
+func (e Withdrawn) apply(m *machine) {
+	if i := slices.IndexFunc(m.Asks, func(a Ask) bool { return a.ID == e.ID }); i >= 0 {
+		m.Asks = slices.Concat(m.Asks[:i], m.Asks[i+1:])
+		m.do(Save{})
+	}
+}
+
+// answer settles the oldest ask. A refusal always has words: without them the engine ends the round.
+func (m *machine) answer(c api.Command) {
+	ask := m.Asks[0]
+	m.Asks, m.quiet = m.Asks[1:], 0
+	text := c.Text
+	switch {
+	case text != "":
+	case ask.Kind == api.AskQuestion:
+		text = useJudgement
+	default:
+		text = denied
+	}
+	m.respond(ask, c.Verb == api.Allow, text)
+}
+
+func (m *machine) respond(ask Ask, allow bool, text string) {
+	if ask.Kind == api.AskPermission && !allow {
+		m.refusal = text
+	}
+	m.do(Respond{ask.ID, allow, text})
+}
+
+func (m *machine) waitForCaller(d time.Duration) {
+	m.Asks = slices.Clone(m.Asks)
+	for i := range m.Asks {
+		m.Asks[i].waited += d
+	}
+	for len(m.Asks) > 0 && m.Asks[0].waited >= askLimit {
+		m.answer(api.Command{Verb: api.Deny})
+	}
+}

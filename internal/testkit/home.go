@@ -1,0 +1,128 @@
+package testkit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// Engine is a pinned OpenCode build and the product that it plays.
+type Engine struct{ Name, Version string }
+
+// DevEco cannot be installed on Linux. It is built on OpenCode 1.17.9, so the
+// nearest published build plays it, behind a launcher that renames its variables.
+var (
+	DevEco   = Engine{"deveco", "1.17.11"}
+	OpenCode = Engine{"opencode", "1.19.5"}
+	Engines  = []Engine{DevEco, OpenCode}
+)
+
+// APIKey is the scripted provider's key, which must reach no file of de-run's.
+const APIKey = "sk-scripted-0123456789abcdef"
+
+// Root is the checkout, found from the working directory.
+func Root() (string, error) {
+	out, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(out))), err
+}
+
+// Binary is the path of the installed build.
+func (e Engine) Binary() (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	path := filepath.Join(root, "internal", "testkit", "engines", "node_modules",
+		fmt.Sprintf("opencode-%s-%s-%s", e.Version, runtime.GOOS, arch), "bin", "opencode")
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("OpenCode %s is not installed; run `make engines`: %w", e.Version, err)
+	}
+	return path, nil
+}
+
+// Home is a scratch home in which an engine talks only to a model on loopback.
+type Home struct {
+	Dir    string
+	Engine Engine
+	// Env is a whole environment, with nothing of the user's but PATH.
+	Env []string
+}
+
+// launcher is the `deveco` command. Like the real one it reads only DEVECO_* variables.
+const launcher = `#!/bin/sh
+for name in $(env | sed -n 's/^\(OPENCODE_[A-Z_]*\)=.*/\1/p'); do unset "$name"; done
+for name in $(env | sed -n 's/^DEVECO_\([A-Z_]*\)=.*/\1/p'); do eval "export OPENCODE_$name=\"\$DEVECO_$name\""; done
+export OPENCODE_CONFIG_DIR="$HOME/.config/deveco"
+exec "$(dirname "$0")/real-engine" "$@"
+`
+
+// NewHome lays out dir as a home with the engine on its PATH.
+func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
+	binary, err := e.Binary()
+	if err != nil {
+		return nil, err
+	}
+	h := &Home{Dir: dir, Engine: e}
+	bin := filepath.Dir(h.Command())
+	err = errors.Join(os.MkdirAll(bin, 0o700), StubInstall(h.ConfigDir()), StubInstall(filepath.Join(dir, ".config", "opencode")))
+	if e.Name == DevEco.Name {
+		err = errors.Join(err, os.Symlink(binary, filepath.Join(bin, "real-engine")), WriteProgram(h.Command(), launcher))
+	} else {
+		err = errors.Join(err, os.Symlink(binary, h.Command()))
+	}
+	// The engine downloads ripgrep when it finds none.
+	err = errors.Join(err, WriteProgram(filepath.Join(bin, "rg"), "#!/bin/sh\nexit 1\n"))
+	h.Env = []string{
+		"HOME=" + dir, "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "LANG=C.UTF-8", "SHELL=/bin/bash",
+		"DE_RUN_HOME=" + h.State(), "DE_RUN_ENGINE=" + h.Command(), "GIT_CONFIG_NOSYSTEM=1",
+		h.Var("CONFIG_CONTENT", Config(modelURL)),
+	}
+	for _, off := range []string{"MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"} {
+		h.Env = append(h.Env, h.Var("DISABLE_"+off, "1"))
+	}
+	return h, err
+}
+
+// Command is the engine's entry on PATH.
+func (h *Home) Command() string { return filepath.Join(h.Dir, "bin", h.Engine.Name) }
+
+// State is DE_RUN_HOME.
+func (h *Home) State() string { return filepath.Join(h.Dir, "state") }
+
+// ConfigDir holds the engine's global config.
+func (h *Home) ConfigDir() string { return filepath.Join(h.Dir, ".config", h.Engine.Name) }
+
+// Var is an environment entry under the engine's prefix.
+func (h *Home) Var(name, value string) string {
+	return strings.ToUpper(h.Engine.Name) + "_" + name + "=" + value
+}
+
+// Config enables one provider, mock, whose default model is m. With gpt-5 the engine offers its patch tool.
+func Config(modelURL string) string {
+	const model = `{"tool_call":true,"limit":{"context":100000,"output":4000}}`
+	return fmt.Sprintf(`{"share":"disabled","enabled_providers":["mock"],"provider":{"mock":{"npm":"@ai-sdk/openai-compatible",`+
+		`"options":{"baseURL":%q,"apiKey":%q},"models":{"m":%[3]s,"alt":%[3]s,"gpt-4.5":%[3]s}}}}`, modelURL, APIKey, model)
+}
+
+// StubInstall makes a config directory look installed, or the engine would run npm in it.
+func StubInstall(dir string) error {
+	const deps = `{"dependencies":{"@opencode-ai/plugin":"*"}}`
+	return errors.Join(
+		os.MkdirAll(filepath.Join(dir, "node_modules"), 0o700),
+		os.WriteFile(filepath.Join(dir, "package.json"), []byte(deps), 0o600),
+		os.WriteFile(filepath.Join(dir, "package-lock.json"), []byte(`{"packages":{"":`+deps+`}}`), 0o600),
+	)
+}
+
+// WriteProgram writes an executable script. A child process does the writing:
+// one forked while we held the file open would make running it fail as busy.
+func WriteProgram(path, script string) error {
+	cmd := exec.Command("sh", "-c", `rm -f "$0" && cat >"$0" && chmod 700 "$0"`, path)
+	cmd.Stdin = strings.NewReader(script)
+	return cmd.Run()
+}

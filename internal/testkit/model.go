@@ -1,0 +1,171 @@
+package testkit
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Summary starts the text that the model gives when the engine compacts a session.
+const Summary = "SUMMARY OF THE SESSION"
+
+// A marker names a registered script, or holds its replies as JSON for use by
+// hand: @@[{"text":"hi"}]@@.
+var marker = regexp.MustCompile(`(?s)@@(s\d+|\[.*?\])@@`)
+
+// Model is an OpenAI-compatible server on loopback that follows scripts.
+type Model struct {
+	server  *httptest.Server
+	scripts sync.Map
+	serial  atomic.Int64
+}
+
+// NewModel starts a model.
+func NewModel() *Model {
+	m := &Model{}
+	m.server = httptest.NewServer(http.HandlerFunc(m.serve))
+	return m
+}
+
+// URL is the provider's base URL.
+func (m *Model) URL() string { return m.server.URL + "/v1" }
+
+// Close stops the model, stalled calls included.
+func (m *Model) Close() {
+	m.server.CloseClientConnections()
+	m.server.Close()
+}
+
+// Script registers replies.
+func (m *Model) Script(replies ...Reply) *Script {
+	s := &Script{Prompt: fmt.Sprintf("@@s%d@@", m.serial.Add(1)), replies: replies}
+	m.scripts.Store(s.Prompt, s)
+	return s
+}
+
+// Answer picks the reply to a request.
+func (m *Model) Answer(r Request) Reply {
+	calls := 0
+	for _, msg := range slices.Backward(r.Messages) {
+		found := marker.FindAllString(msg.Text, -1)
+		// A tool's output may quote the marker of a child's script.
+		if len(found) == 0 || msg.Role == "tool" {
+			if msg.Role == "assistant" {
+				calls++
+			}
+			continue
+		}
+		name := found[len(found)-1]
+		if len(r.Tools) == 0 && strings.Contains(strings.ToLower(r.Messages[0].Text), "summar") {
+			// The summary carries the marker over the compaction.
+			return Say(Summary + " " + name)
+		}
+		if s, ok := m.scripts.Load(name); ok {
+			return s.(*Script).next(r)
+		}
+		var replies []Reply
+		if err := json.Unmarshal([]byte(strings.Trim(name, "@")), &replies); err != nil {
+			return Reply{Status: 400, Text: "bad script: " + err.Error()}
+		}
+		return pick(replies, calls)
+	}
+	return Say("The scripted model has no script for this prompt.")
+}
+
+type chatRequest struct {
+	Model    string
+	Messages []struct {
+		Role    string
+		Content chatContent
+	}
+	Tools []struct{ Function struct{ Name string } }
+}
+
+// chatContent is a string, or a list of parts.
+type chatContent string
+
+func (c *chatContent) UnmarshalJSON(raw []byte) error {
+	if raw[0] != '[' {
+		return json.Unmarshal(raw, (*string)(c))
+	}
+	var parts []struct{ Text string }
+	err := json.Unmarshal(raw, &parts)
+	for _, p := range parts {
+		*c += chatContent(p.Text)
+	}
+	return err
+}
+
+func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
+	var chat chatRequest
+	if err := json.NewDecoder(r.Body).Decode(&chat); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	req := Request{At: time.Now(), Model: chat.Model}
+	for _, t := range chat.Tools {
+		req.Tools = append(req.Tools, t.Function.Name)
+	}
+	for _, msg := range chat.Messages {
+		req.Messages = append(req.Messages, Message{msg.Role, string(msg.Content)})
+	}
+	reply := m.Answer(req)
+	if reply.Gate != nil {
+		select {
+		case <-reply.Gate:
+		case <-r.Context().Done():
+			return
+		}
+	}
+	if reply.Status == 0 {
+		m.stream(w, r, reply)
+		return
+	}
+	if reply.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(reply.RetryAfter))
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(reply.Status)
+	_, _ = fmt.Fprintf(w, `{"error":{"message":%s,"code":%s}}`, quote(reply.Text), quote(reply.Code))
+}
+
+func (m *Model) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(format string, args ...any) {
+		_, _ = fmt.Fprintf(w, "data: "+format+"\n\n", args...)
+	}
+	if reply.Text != "" {
+		send(`{"choices":[{"index":0,"delta":{"content":%s}}]}`, quote(reply.Text))
+	}
+	if reply.Stall {
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+		return
+	}
+	finish := "stop"
+	for i, t := range reply.Tools {
+		finish = "tool_calls"
+		send(`{"choices":[{"index":0,"delta":{"tool_calls":[{"index":%d,"id":"call_%d","type":"function","function":{"name":%s,"arguments":%s}}]}}]}`,
+			i, m.serial.Add(1), quote(t.Name), quote(string(t.Args)))
+	}
+	if reply.Finish == "cut" {
+		return
+	}
+	send(`{"choices":[{"index":0,"delta":{},"finish_reason":%s}],"usage":{"prompt_tokens":%d,"completion_tokens":2}}`,
+		quote(cmp.Or(reply.Finish, finish)), cmp.Or(reply.Tokens, 10))
+	send("[DONE]")
+}
+
+func quote(s string) []byte {
+	raw, _ := json.Marshal(s) // a string always encodes
+	return raw
+}

@@ -1,0 +1,128 @@
+// Package testkit holds what the tests, the demo and the benchmark share: a
+// scripted model, the pinned real engines, and scratch homes that keep an
+// engine offline. The product never imports it.
+package testkit
+
+import (
+	"encoding/json"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Reply is what the scripted model does for one call.
+type Reply struct {
+	Text  string `json:"text,omitempty"`
+	Tools []Tool `json:"tools,omitempty"`
+	// Finish overrides the finish reason. "cut" ends the stream without one.
+	Finish string `json:"finish,omitempty"`
+	// Status, when set, answers with that HTTP error and Text as its message.
+	Status     int    `json:"status,omitempty"`
+	Code       string `json:"code,omitempty"`
+	RetryAfter int    `json:"retry_after,omitempty"`
+	// Tokens is the prompt size to report, 10 by default. Every reply adds 2.
+	Tokens int `json:"tokens,omitempty"`
+	// Stall sends Text, then nothing until the engine hangs up.
+	Stall bool `json:"stall,omitempty"`
+	// Gate holds the reply until it is closed.
+	Gate <-chan struct{} `json:"-"`
+	// Repeat gives this reply to every later call too.
+	Repeat bool `json:"repeat,omitempty"`
+}
+
+// Tool is one tool call.
+type Tool struct {
+	Name string          `json:"name"`
+	Args json.RawMessage `json:"args"`
+}
+
+// Say replies with text.
+func Say(text string) Reply { return Reply{Text: text} }
+
+// Call replies with one tool call; args is anything that encodes as its input.
+func Call(name string, args any) Reply {
+	raw, err := json.Marshal(args)
+	if err != nil {
+		panic(err)
+	}
+	return Reply{Tools: []Tool{{name, raw}}}
+}
+
+// Args is the input of a tool whose fields are all strings.
+type Args map[string]string
+
+// Bash runs a command.
+func Bash(command string) Reply {
+	return Call("bash", Args{"command": command, "description": "scripted"})
+}
+
+// Write writes a file.
+func Write(path, content string) Reply {
+	return Call("write", Args{"filePath": path, "content": content})
+}
+
+// Read reads a file.
+func Read(path string) Reply { return Call("read", Args{"filePath": path}) }
+
+// Delegate starts a child session that follows the given prompt.
+func Delegate(prompt string) Reply {
+	return Call("task", Args{"description": "child", "prompt": prompt, "subagent_type": "general"})
+}
+
+// Request is one call that the engine made to the model.
+type Request struct {
+	At       time.Time
+	Model    string
+	Tools    []string
+	Messages []Message
+}
+
+// Message is one message of a Request, reduced to its text.
+type Message struct{ Role, Text string }
+
+// Last is the text of the newest message with the given role.
+func (r Request) Last(role string) string {
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role == role {
+			return m.Text
+		}
+	}
+	return ""
+}
+
+// Script is a list of replies, used up by the calls whose conversation names it last.
+type Script struct {
+	// Prompt is the marker to put in a prompt.
+	Prompt string
+
+	mu       sync.Mutex
+	replies  []Reply
+	requests []Request
+}
+
+// Requests is the model's own record of the calls that this script answered.
+func (s *Script) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Calls counts Requests.
+func (s *Script) Calls() int { return len(s.Requests()) }
+
+func (s *Script) next(r Request) Reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, r)
+	return pick(s.replies, len(s.requests)-1)
+}
+
+// pick fails a call past the script's end, so that a call too many cannot pass for an answer.
+func pick(replies []Reply, call int) Reply {
+	for i, r := range replies {
+		if i == call || r.Repeat {
+			return r
+		}
+	}
+	return Reply{Status: 400, Text: "the script has no reply left"}
+}
