@@ -102,7 +102,7 @@ func (h *Home) Var(name, value string) string {
 	return strings.ToUpper(h.Engine.Name) + "_" + name + "=" + value
 }
 
-// Config enables one provider, mock, whose default model is m. With gpt-5 the engine offers its patch tool.
+// Config enables one provider, mock, whose default model is m. To gpt-4.5 the engine offers its patch tool.
 func Config(modelURL string) string {
 	const model = `{"tool_call":true,"limit":{"context":100000,"output":4000}}`
 	return fmt.Sprintf(`{"share":"disabled","enabled_providers":["mock"],"provider":{"mock":{"npm":"@ai-sdk/openai-compatible",`+
