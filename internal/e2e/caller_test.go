@@ -30,6 +30,8 @@ type caller struct {
 	env   []string
 	dir   string
 	stdin io.Reader
+	// program is another build to run, when it is set.
+	program string
 }
 
 // shared uses the supervisor and engine that most tests share, in a directory that they share too.
@@ -68,6 +70,11 @@ func (c caller) with(entries ...string) caller {
 
 func (c caller) in(dir string) caller {
 	c.dir = dir
+	return c
+}
+
+func (c caller) using(program string) caller {
+	c.program = program
 	return c
 }
 
@@ -131,6 +138,9 @@ func (c caller) exists(name string) bool {
 
 func (c caller) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(c.t.Context(), binary, args...)
+	if c.program != "" {
+		cmd.Path = c.program
+	}
 	cmd.Dir, cmd.Env, cmd.Stdin = c.dir, c.env, c.stdin
 	return cmd
 }

@@ -72,3 +72,14 @@ func (c caller) family(taskID string) (engine, guard, supervisor int) {
 	guard = parentOf(c.t, engine)
 	return engine, guard, parentOf(c.t, guard)
 }
+
+func commandLines(t *testing.T) (lines []string) {
+	t.Helper()
+	all, err := process.Processes()
+	must(t, err)
+	for _, p := range all {
+		line, _ := p.Cmdline() // it may have ended
+		lines = append(lines, line)
+	}
+	return lines
+}

@@ -111,7 +111,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	req := Request{At: time.Now(), Model: chat.Model}
+	req := Request{At: time.Now(), Model: chat.Model, Key: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")}
 	for _, t := range chat.Tools {
 		req.Tools = append(req.Tools, t.Function.Name)
 	}

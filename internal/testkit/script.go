@@ -71,10 +71,10 @@ func Delegate(prompt string) Reply {
 
 // Request is one call that the engine made to the model.
 type Request struct {
-	At       time.Time
-	Model    string
-	Tools    []string
-	Messages []Message
+	At         time.Time
+	Model, Key string
+	Tools      []string
+	Messages   []Message
 }
 
 // Message is one message of a Request, reduced to its text.

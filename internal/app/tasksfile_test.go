@@ -1,0 +1,118 @@
+package app
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"de-run/internal/api"
+)
+
+const cleanTasks = `[
+  {"dir": "鸿蒙 app", "prompt": "line one\r\n// not a comment", "read_only": true, "max_steps": 5},
+  {"dir": "b", "prompt": "two", "timeout": 60, "schema": {"type": "object"}}
+]`
+
+func readTasks(raw string, flags Item) ([]Item, []api.Message, error) {
+	text, err := decodeText([]byte(raw), "t.json")
+	if err != nil {
+		return nil, nil, err
+	}
+	file := tasksFile{name: "t.json", flags: flags}
+	items, err := file.parse(text)
+	return items, file.warnings, err
+}
+
+func utf16(order unicode.Endianness, bom unicode.BOMPolicy, text string) string {
+	encoded, _ := unicode.UTF16(order, bom).NewEncoder().String(text)
+	return encoded
+}
+
+func savedForms() map[string]string {
+	edit := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(cleanTasks) }
+	return map[string]string{
+		"clean":           cleanTasks,
+		"BOM":             "\ufeff" + cleanTasks,
+		"UTF-16LE":        utf16(unicode.LittleEndian, unicode.UseBOM, edit("\n", "\r\n")),
+		"UTF-16BE":        utf16(unicode.BigEndian, unicode.UseBOM, cleanTasks),
+		"CR and comments": "// first\r" + edit("\n", " // note\r") + " /* block */ // last",
+		"trailing commas": edit("}\n]", ",},\n]"),
+		"key case":        edit(`"dir"`, `"Dir"`, `"prompt"`, `"PROMPT"`, "read_only", "readOnly", "max_steps", "Max-Steps"),
+		"wrapped":         `{"Tasks": ` + cleanTasks + `}`,
+		"nulls":           edit(`"b",`, `"b", "session": null, "title": null,`),
+	}
+}
+
+func TestSavedFormsGiveTheSameTasks(t *testing.T) {
+	flags := Item{Model: "p/m", Timeout: new(10)}
+	want := []Item{
+		{Dir: "鸿蒙 app", Prompt: "line one\r\n// not a comment", ReadOnly: true, MaxSteps: 5, Model: "p/m", Timeout: new(10)},
+		{Dir: "b", Prompt: "two", Timeout: new(60), Model: "p/m", Schema: json.RawMessage(`{"type":"object"}`)},
+	}
+	for name, raw := range savedForms() {
+		items, warnings, err := readTasks(raw, flags)
+		if diff := cmp.Diff(want, items); err != nil || warnings != nil || diff != "" {
+			t.Errorf("%s: %v, %v\n%s", name, err, warnings, diff)
+		}
+	}
+	items, warnings, err := readTasks(`{"prompt": "alone", "task": "T-1", "notes": []}`, Item{})
+	if err != nil || len(items) != 1 || items[0].Prompt != "alone" || len(warnings) != 2 {
+		t.Errorf("a single object with other keys: %v, %v, %v", items, warnings, err)
+	}
+}
+
+func TestBadFilesNameTheirCause(t *testing.T) {
+	for raw, want := range map[string]string{
+		"[{\"prompt\": \"\xc4\xe3\"}]":                         "usage.encoding",
+		utf16(unicode.LittleEndian, unicode.IgnoreBOM, "[{}]"): "usage.encoding",
+
+		``:                                  "usage.syntax",
+		"[\n{prompt: 1}]":                   "line 2, column 2",
+		`[{"dir": "C:\Users"}]`:             "usage.syntax",
+		`[]`:                                "usage.no_tasks",
+		`["text"]`:                          "usage.not_object",
+		`[{"promt": "x"}]`:                  "meant:prompt",
+		`[{"dri": "x"}]`:                    "meant:dir",
+		`[{"session_id": "x"}]`:             "meant:session",
+		`[{"readonyl": true}]`:              "meant:read_only",
+		`[{"dir": "a", "DIR": "b"}]`:        "usage.key_twice",
+		`[{"read_only": "true"}]`:           "usage.want_bool",
+		`[{"timeout": 1.5}]`:                "usage.want_number",
+		`[{"prompt": ["a"]}]`:               "usage.want_text",
+		`[{"prompt": "\ud83d"}]`:            "usage.surrogate",
+		`{"read_only": true, "tasks": [1]}`: "usage.key_outside",
+		strings.Repeat("[", maxTasksFile):   "usage.nesting",
+	} {
+		if _, _, err := readTasks(raw, Item{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: %v, want %s", raw, err, want)
+		}
+	}
+}
+
+func FuzzTasksFile(f *testing.F) {
+	for _, raw := range savedForms() {
+		f.Add(raw)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		items, _, err := readTasks(raw, Item{})
+		if err != nil {
+			if fault, ok := errors.AsType[*api.Fault](err); !ok || fault.Kind != api.KindUsage {
+				t.Fatalf("not a usage error: %v", err)
+			}
+			return
+		}
+		if len(items) == 0 || len(items) > maxTasks {
+			t.Fatalf("%d tasks", len(items))
+		}
+		for _, item := range items {
+			if !utf8.ValidString(item.Prompt+item.Dir) || item.Schema != nil && !json.Valid(item.Schema) {
+				t.Fatalf("an item that cannot be sent: %+v", item)
+			}
+		}
+	})
+}

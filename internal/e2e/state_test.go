@@ -1,0 +1,213 @@
+package e2e
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"de-run/internal/api"
+	kit "de-run/internal/testkit"
+)
+
+func execSQL(t *testing.T, path, script string, args ...any) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	db, err := sql.Open("sqlite", path)
+	must(t, err)
+	defer db.Close()
+	_, err = db.Exec(script, args...)
+	must(t, err)
+}
+
+// pythonRun stores a run as the Python tool does. Each task is given by the keys that differ from a queued one's.
+func (c caller) pythonRun(runID string, tasks ...string) string {
+	path := filepath.Join(c.State(), runID, "state.db")
+	execSQL(c.t, path, `PRAGMA synchronous=OFF; CREATE TABLE settings(data TEXT); CREATE TABLE tasks(id TEXT PRIMARY KEY, ordinal INTEGER, data TEXT);
+		CREATE TABLE commands(id TEXT PRIMARY KEY, task_id TEXT, kind TEXT, prompt TEXT, state TEXT, response TEXT);
+		INSERT INTO settings VALUES ('{"max_parallel": 2, "timeout": 900, "created_at": 1700000000.5}')`)
+	for i, keys := range tasks {
+		id := api.TaskID(runID, i+1)
+		execSQL(c.t, path, `INSERT INTO tasks VALUES (?, ?, ?)`, id, i+1, fmt.Sprintf(`{"dir": "/home/it's here", "prompt": "look", "title": "shop",
+			"session_id": null, "task_id": %q, "status": "queued", "actions": {}, "total_actions": 0, "tokens": 0, "final_result": "", "error": null,
+			"model": null, "model_source": null, "round": 0, "history": [], "pending": [], "updated_at": 170000000%d.25, %s}`, id, i, keys))
+	}
+	return path
+}
+
+func TestThePythonToolsRunsOpen(t *testing.T) {
+	t.Parallel()
+	c := private(t, kit.DevEco)
+	c.pythonRun("run_00000000000a",
+		`"status": "ok", "session_id": "ses_old", "round": 1, "final_result": "旧报告", "history": [{"round": 1, "status": "ok", "final_result": "旧报告", "actions": {}}]`,
+		`"status": "failed", "error": {"name": "APIError", "data": {"message": "bad key"}}`)
+	lost := c.pythonRun("run_00000000000b", `"status": "running"`)
+	execSQL(t, lost, `INSERT INTO commands VALUES ('cmd_1', 'task_00000000000b_1', 'queue', 'later', 'pending', NULL)`)
+	stored := c.file(lost)
+
+	contains(t, c.run(1, "result", "run_00000000000a").stdout, "旧报告", "bad key")
+	task := c.task(0, "wait", "task_00000000000a_1")
+	equal(t, "history", task.History[0].FinalResult, "旧报告")
+	contains(t, c.run(2, "send", task.TaskID, "more").stderr, `de-run --dir '/home/it'\''s here' --session ses_old --prompt`)
+	equal(t, "cancel", c.receipt(0, "cancel", task.TaskID).Status, api.OK)
+	c.run(2, "status", "task_00000000000a_3")
+
+	s := c.snapshot(1, "wait", "task_00000000000b")
+	equal(t, "without its worker", []any{s.Tasks[0].Status, s.WorkerAlive, s.PendingCommands[0].Kind}, []any{api.Orphaned, false, api.Queue})
+	worker := flock.New(filepath.Join(filepath.Dir(lost), "worker.lock"))
+	must(t, worker.Lock())
+	s = c.snapshot(124, "wait", "run_00000000000b", "--timeout", "0")
+	equal(t, "with its worker", []any{s.Tasks[0].Status, s.WorkerAlive}, []any{api.Running, true})
+	must(t, worker.Unlock())
+
+	c.write(filepath.Join(c.State(), "run_00000000000c", "state.db"), "this is no database, and never was one")
+	listing := parsed[api.Listing](c, 1, "list")
+	equal(t, "list", listing.Summary, api.ListSummary{Attention: 1, Recent: 2, TotalRecent: 2})
+	equal(t, "errors", listing.Errors[0].RunID, "run_00000000000c")
+	c.run(0, "clean", "--older-than", "0")
+	equal(t, "the stored run is untouched", c.file(lost) == stored, true)
+
+	for i := range 200 {
+		c.pythonRun(fmt.Sprintf("run_1%011x", i), `"status": "ok"`)
+	}
+	contains(t, c.run(0, "list").stderr, "newest 200", "203")
+	c.run(0, "result", "task_00000000000a_1")
+}
+
+// withoutEngine stores tasks that fail at once, for tests of the store alone.
+func withoutEngine(t *testing.T) (c caller, database string) {
+	c = private(t, kit.OpenCode)
+	must(t, kit.WriteProgram(c.Command(), "#!/bin/sh\nexit 1\n"))
+	return c, api.Home(c.State()).Database()
+}
+
+func TestAnUnusableDatabaseIsLeftAsItIs(t *testing.T) {
+	t.Parallel()
+	c, database := withoutEngine(t)
+	s := c.snapshot(1, "--prompt", "a", "--prompt", "b", "--wait")
+	c.run(0, "shutdown")
+	execSQL(t, database, `UPDATE tasks SET state = '{' WHERE n = 1`)
+	listing := parsed[api.Listing](c, 1, "list")
+	equal(t, "one bad row hides no other", []string{listing.Errors[0].RunID, listing.Recent[0].TaskID}, []string{s.RunID, s.Tasks[1].TaskID})
+
+	execSQL(t, database, `PRAGMA user_version = 99`)
+	for cause, content := range map[string]string{"format 99": c.file(database), "not a database": strings.Repeat("garbage ", 1000)} {
+		c.write(database, content)
+		contains(t, c.run(2, "--prompt", "x").stderr, cause, database)
+		contains(t, c.run(2, "status", s.RunID).stderr, cause)
+		contains(t, c.run(1, "list").stdout+c.run(1, "doctor").stdout, cause)
+		equal(t, "the file is untouched", c.file(database) == content, true)
+	}
+}
+
+func TestAFullDiskRefusesAndDestroysNothing(t *testing.T) {
+	t.Parallel()
+	c, _ := withoutEngine(t)
+	id := c.task(1, "--prompt", "earlier", "--wait").TaskID
+	c.run(0, "shutdown")
+	big := c.write("big.txt", strings.Repeat("x", 900_000))
+	// The supervisor inherits a limit on the size of its files, which stands for the end of the disk.
+	limited := filepath.Join(c.Dir, "limited")
+	must(t, kit.WriteProgram(limited, fmt.Sprintf("#!/bin/sh\nulimit -f 400\nexec %q \"$@\"\n", binary)))
+	contains(t, c.using(limited).run(2, "--prompt-file", big).stderr, "disk space")
+	contains(t, c.using(limited).receipt(1, "send", id, "--prompt-file", big).ErrorHint, "disk space")
+	equal(t, "list", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Recent: 1, TotalRecent: 1})
+	equal(t, "pending", c.task(0, "status", id).Pending, []string{"earlier"})
+	c.run(0, "shutdown")
+	c.run(0, "--prompt-file", big)
+}
+
+// confine takes away the right to write in the home and to use its socket. It
+// returns a way to run commands that this binds, which for root means as another user.
+func (c caller) confine() func(args ...string) (string, int) {
+	const nobody = 65534
+	root := os.Geteuid() == 0
+	chmod := func(file, dir fs.FileMode) {
+		must(c.t, filepath.WalkDir(c.State(), func(path string, entry fs.DirEntry, err error) error {
+			mode := map[fs.FileMode]fs.FileMode{0: file, fs.ModeDir: dir, fs.ModeSocket: file & 0o200}[entry.Type()]
+			if err == nil && root {
+				err = os.Chown(path, nobody, nobody)
+			}
+			must(c.t, err)
+			return os.Chmod(path, mode)
+		}))
+	}
+	chmod(0o400, 0o500)
+	c.t.Cleanup(func() { chmod(0o600, 0o700) })
+	must(c.t, os.Chmod(scratch, 0o711))
+	must(c.t, os.Chmod(c.Dir, 0o711))
+	return func(args ...string) (string, int) {
+		cmd := c.in("/").command(args...)
+		if root {
+			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		}
+		out, err := cmd.CombinedOutput()
+		if cmd.ProcessState == nil {
+			c.t.Fatal(err)
+		}
+		return string(out), cmd.ProcessState.ExitCode()
+	}
+}
+
+func TestReadsWorkFromAReadOnlyHomeWithoutSockets(t *testing.T) {
+	t.Parallel()
+	c := private(t, kit.OpenCode)
+	gate := make(chan struct{})
+	script := model.Script(kit.Reply{Text: "read in a sandbox", Gate: gate})
+	id := c.start(script)
+	called(t, script, 1)
+	_, _, supervisor := c.family(id)
+	sandboxed := c.confine()
+	expect := func(code int, fragment string, args ...string) {
+		t.Helper()
+		out, got := sandboxed(args...)
+		equal(t, fmt.Sprint("exit of ", args, out), got, code)
+		contains(t, out, fragment)
+	}
+	expect(0, "running", "status", id)
+	expect(2, "sandbox", "cancel", id)
+	close(gate)
+	expect(0, "read in a sandbox", "wait", id)
+
+	signal(t, supervisor, syscall.SIGTERM)
+	gone(t, supervisor)
+	expect(0, "read in a sandbox", "result", id)
+	expect(0, "read in a sandbox", "log", id)
+	expect(0, id, "list")
+	expect(0, "stay unread", "wait", id, "--any")
+}
+
+func TestARequestIsTakenOnceAndAnUnknownFieldIsRefused(t *testing.T) {
+	t.Parallel()
+	c := shared(t, kit.OpenCode)
+	script := model.Script(kit.Reply{Stall: true})
+	id := c.start(script)
+	called(t, script, 1)
+	call := func(request string) (resp api.Response) {
+		conn, err := net.Dial("unix", filepath.Join(c.State(), "supervisor.sock"))
+		must(t, err)
+		defer conn.Close()
+		_, err = conn.Write([]byte(request))
+		must(t, err)
+		must(t, json.NewDecoder(conn).Decode(&resp))
+		return resp
+	}
+	queue := fmt.Sprintf(`{"commands": [{"id": "cmd_1", "task_id": %q, "verb": "queue", "text": "once"}]}`, id)
+	equal(t, "the second receipt", call(queue).Receipts, call(queue).Receipts)
+	run, _ := api.SplitID(id)
+	equal(t, "a start that is sent again", call(fmt.Sprintf(`{"start": {"run_id": %q, "tasks": [{"prompt": "twice"}]}}`, run)).Fault, nil)
+	equal(t, "pending", c.task(0, "status", id).Pending, []string{"once"})
+
+	fault := call(`{"start": {"run_id": "run_0123456789ab", "tasks": [{"prompt": "x", "spec": {"no_network": true}}]}}`).Fault
+	contains(t, fault.Error(), "supervisor.too_old", "no_network")
+	c.run(2, "status", "run_0123456789ab")
+	c.run(0, "cancel", id)
+}
