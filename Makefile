@@ -3,7 +3,9 @@ ENGINES := internal/testkit/engines
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build engines demo test
+SEED ?= 1
+
+.PHONY: build engines demo test chaos bench test-windows test-release
 
 build:
 	$(BUILD) -o bin/de-run ./cmd/de-run
@@ -20,3 +22,15 @@ demo: build engines
 # The end-to-end tests mostly wait, so more of them run at once than there are cores.
 test: engines
 	go test -race -count=1 -parallel 8 -timeout 30m ./...
+
+chaos: engines
+	go test ./internal/e2e -run '^TestChaos$$' -count=1 -v -timeout 30m -args -chaos.tasks=200 -chaos.seed=$(SEED)
+
+bench: build engines
+	go run ./internal/testkit/cmd/bench $(ONLY)
+
+test-windows:
+	bash scripts/test-windows.sh
+
+test-release: engines
+	bash scripts/test-release.sh

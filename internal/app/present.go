@@ -1,7 +1,6 @@
 package app
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 
@@ -26,14 +25,6 @@ func (a *App) space(s *task.State) workspace.Space {
 	return workspace.Space{Dir: s.Spec.Dir, Store: a.Home.Task(s.ID), Worktree: s.Spec.Worktree, Env: a.Env}
 }
 
-func jsonString(text string) json.RawMessage {
-	var raw bytes.Buffer
-	encoder := json.NewEncoder(&raw)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return raw.Bytes()
-}
-
 // trouble is a Fault as the keys of a task or a round.
 type trouble struct {
 	raw   json.RawMessage
@@ -49,7 +40,7 @@ func (a *App) trouble(fault *api.Fault, taskID, engine string) (t trouble) {
 	failure := a.words.Explain(fault, "task", taskID, "engine", engine)
 	t = trouble{fault.Engine, failure.Error, &failure.ErrorKind, api.OrNull(failure.ErrorHint)}
 	if t.raw == nil {
-		t.raw = jsonString(t.cause)
+		t.raw, _ = api.Marshal(t.cause) // a string always encodes
 	}
 	return t
 }

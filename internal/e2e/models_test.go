@@ -25,19 +25,19 @@ func TestModelIsChosenInTheManualsOrder(t *testing.T) {
 		// The default agent's model is gone, so the choice falls back.
 		project := c.fresh("configured")
 		project.write("opencode.json", `{"model": "mock/alt", "agent": {"build": {"model": "gone/x"},
-			"review": {"mode": "primary", "model": "mock/gpt-4.5", "prompt": "YOU REVIEW"}}}`)
+			"review": {"mode": "primary", "model": "mock/gpt-3.5", "prompt": "YOU REVIEW"}}}`)
 		equal(t, "config", choice(project), "mock/alt config")
-		equal(t, "agent", choice(project, "--agent", "review"), "mock/gpt-4.5 agent")
+		equal(t, "agent", choice(project, "--agent", "review"), "mock/gpt-3.5 agent")
 		equal(t, "explicit", choice(project, "--agent", "review", "--model", "mock/m"), "mock/m explicit")
 
 		script := model.Script(kit.Say("one"), kit.Say("two"))
 		id := project.finish(api.OK, script, "--agent", "review").TaskID
 		task := project.task(0, "send", id, "more", "--wait")
-		equal(t, "a later round", *task.Model+" "+*task.ModelSource, "mock/gpt-4.5 session")
+		equal(t, "a later round", *task.Model+" "+*task.ModelSource, "mock/gpt-3.5 session")
 		contains(t, script.Requests()[1].Messages[0].Text, "YOU REVIEW")
 
 		models := parsed[api.Models](c, 0, "models", "--dir", project.dir)
-		equal(t, "models", models.Models, []api.Model{{Model: "mock/alt", Name: "alt"}, {Model: "mock/gpt-4.5", Name: "gpt-4.5"}, {Model: "mock/m", Name: "m", ProviderDefault: true}})
+		equal(t, "models", models.Models, []api.Model{{Model: "mock/alt", Name: "alt"}, {Model: "mock/gpt-3.5", Name: "gpt-3.5"}, {Model: "mock/m", Name: "m", ProviderDefault: true}})
 		equal(t, "default", *models.DefaultModel+" "+*models.DefaultSource, "mock/alt config")
 		for _, args := range [][]string{nil, {"--help"}} {
 			contains(t, strings.Join(strings.Fields(project.run(0, args...).stdout), " "), "de-run wait", "mock/alt alt (default)")

@@ -26,7 +26,7 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 				kit.Say("reviewed"))
 		}
 		// The engine offers a model either write and edit, or the patch tool.
-		models := []string{"mock/m", "mock/gpt-4.5"}
+		models := []string{"mock/m", "mock/gpt-3.5"}
 		for _, name := range models {
 			first, second := attempts(), attempts()
 			id := c.finish(api.OK, first, "--read-only", "--model", name).TaskID

@@ -30,9 +30,9 @@ func TestEditsCountFromTheNextRound(t *testing.T) {
 	got, first := chosen()
 	equal(t, "model, and the engine after it rewrote its own config", []any{got, first}, []any{"mock/alt", c.enginePID(id)})
 
-	c.write(global, `{"model": "mock/gpt-4.5"}`)
+	c.write(global, `{"model": "mock/gpt-3.5"}`)
 	got, _ = chosen()
-	equal(t, "after a global edit", got, "mock/gpt-4.5")
+	equal(t, "after a global edit", got, "mock/gpt-3.5")
 	close(gate)
 	equal(t, "the running task", c.ends(api.OK, id).Answer, "undisturbed")
 	gone(t, first)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"database/sql"
-	"encoding/json"
 
 	"de-run/internal/api"
 	"de-run/internal/task"
@@ -30,11 +29,7 @@ func ShelfOf(status api.Status) Shelf {
 }
 
 func text(v any) string {
-	raw, err := json.Marshal(v)
-	if err != nil {
-		// Only raw JSON that was never parsed could get here, and the column's reader would report it.
-		return err.Error()
-	}
+	raw, _ := api.Marshal(v) // its raw parts were all parsed on their way in
 	return string(raw)
 }
 

@@ -102,11 +102,11 @@ func (h *Home) Var(name, value string) string {
 	return strings.ToUpper(h.Engine.Name) + "_" + name + "=" + value
 }
 
-// Config enables one provider, mock, whose default model is m. To gpt-4.5 the engine offers its patch tool.
+// Config enables one provider, mock, whose default model is m. To gpt-3.5 the engine offers its patch tool.
 func Config(modelURL string) string {
 	const model = `{"tool_call":true,"limit":{"context":100000,"output":4000}}`
 	return fmt.Sprintf(`{"share":"disabled","enabled_providers":["mock"],"provider":{"mock":{"npm":"@ai-sdk/openai-compatible",`+
-		`"options":{"baseURL":%q,"apiKey":%q},"models":{"m":%[3]s,"alt":%[3]s,"gpt-4.5":%[3]s}}}}`, modelURL, APIKey, model)
+		`"options":{"baseURL":%q,"apiKey":%q},"models":{"m":%[3]s,"alt":%[3]s,"gpt-3.5":%[3]s}}}}`, modelURL, APIKey, model)
 }
 
 // StubInstall makes a config directory look installed, or the engine would run npm in it.

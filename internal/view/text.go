@@ -81,18 +81,18 @@ func Span(d time.Duration) string {
 
 // JSON encodes a value as raw UTF-8, indented or on one line, with no control code left in it.
 func JSON(value any, indent bool) (string, error) {
-	var raw bytes.Buffer
-	encoder := json.NewEncoder(&raw)
-	encoder.SetEscapeHTML(false)
-	if indent {
-		encoder.SetIndent("", "  ")
+	raw, err := api.Marshal(value)
+	if err == nil && indent {
+		var indented bytes.Buffer
+		err = json.Indent(&indented, raw, "", "  ")
+		raw = indented.Bytes()
 	}
-	if err := encoder.Encode(value); err != nil {
+	if err != nil {
 		return "", err
 	}
 	var out strings.Builder
-	out.Grow(raw.Len())
-	for _, c := range raw.String() {
+	out.Grow(len(raw))
+	for _, c := range string(raw) {
 		if c != '\n' && unicode.IsControl(c) {
 			fmt.Fprintf(&out, `\u%04x`, c)
 		} else {

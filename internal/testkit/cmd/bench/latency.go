@@ -1,0 +1,116 @@
+package main
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"de-run/internal/testkit"
+)
+
+const (
+	answer = "the scripted answer"
+	settle = 300 * time.Millisecond
+)
+
+func (b *bench) instant() string {
+	return b.model.Script(testkit.Reply{Text: answer, Repeat: true}).Prompt
+}
+
+func (b *bench) warm() {
+	ours, floor, plain, prompt := b.newUser(), b.newUser().newFloor(), b.newUser(), b.instant()
+	deRun := func() *contestant {
+		return timed("de-run start --wait", func() { wantAnswer(ours.deRun("--prompt", prompt, "--wait")) })
+	}
+	near, raw := deRun(), timed("floor", func() { wantAnswer(floor.task(prompt)) })
+	race(10, 61, settle, near, raw)
+	atMost("over the floor", ratio(near, raw), 1.25, "x")
+
+	// With a title, as de-run gives one: without it the engine spends a model call on one.
+	args := []string{"run", "--title", "bench", "--model", "mock/m", prompt}
+	far := deRun()
+	run := timed("opencode run", func() { wantAnswer(plain.run(plain.Command(), args...)) })
+	attach := timed("opencode run --attach", func() {
+		wantAnswer(floor.run(floor.Command(), append(args, "--attach", floor.base, "--password", password, "--dir", floor.project)...))
+	})
+	race(1, 9, settle, far, run, attach)
+	atLeast("faster than opencode run", ratio(run, far), 20, "x")
+	atLeast("faster than opencode run --attach", ratio(attach, far), 4, "x")
+}
+
+func (b *bench) cold() {
+	ours, theirs, prompt := b.newUser(), b.newUser(), b.instant()
+	deRun := &contestant{name: "de-run start --wait", run: func() time.Duration {
+		defer ours.deRun("shutdown")
+		began := time.Now()
+		wantAnswer(ours.deRun("--prompt", prompt, "--wait"))
+		return time.Since(began)
+	}}
+	raw := &contestant{name: "floor", run: func() time.Duration {
+		began := time.Now()
+		floor := theirs.newFloor()
+		defer floor.stop()
+		wantAnswer(floor.task(prompt))
+		return time.Since(began)
+	}}
+	race(1, 9, settle, deRun, raw)
+	atMost("over the floor", ratio(deRun, raw), 1.1, "x")
+}
+
+func (b *bench) send() {
+	ours, floor := b.newUser(), b.newUser().newFloor()
+	// Each way starts a task that waits on the model, and returns how to redirect it and how to end it.
+	redirect := func(name string, begin func(prompt string) (send func(string), end func())) *contestant {
+		return &contestant{name: name, run: func() time.Duration {
+			old, next := b.model.Script(testkit.Reply{Stall: true}), b.model.Script(testkit.Reply{Stall: true})
+			send, end := begin(old.Prompt)
+			defer end()
+			until(func() bool { return old.Calls() > 0 })
+			time.Sleep(settle)
+			began := time.Now()
+			send(next.Prompt)
+			until(func() bool { return next.Calls() > 0 })
+			return next.Requests()[0].At.Sub(began)
+		}}
+	}
+	deRun := redirect("de-run send", func(prompt string) (func(string), func()) {
+		id := ours.start("--prompt", prompt)
+		return func(text string) { ours.deRun("send", id, text) }, func() { ours.deRun("cancel", id) }
+	})
+	raw := redirect("abort and prompt", func(prompt string) (func(string), func()) {
+		session := floor.newSession()
+		floor.prompt(session, prompt)
+		return func(text string) {
+			floor.abort(session)
+			floor.prompt(session, text)
+		}, func() { floor.abort(session) }
+	})
+	race(5, 41, 0, deRun, raw)
+	atMost("over the raw calls", ratio(deRun, raw), 1.3, "x")
+}
+
+func (b *bench) burst() {
+	ours, floor := b.newUser(), b.newUser().newFloor()
+	// Each task makes one tool call.
+	prompt := func() string { return b.model.Script(testkit.Bash("true"), testkit.Say(answer)).Prompt }
+	together := func(n int, job func()) {
+		var jobs sync.WaitGroup
+		for range n {
+			jobs.Go(job)
+		}
+		jobs.Wait()
+	}
+	deRun := timed("de-run, 4 runs of 6", func() {
+		together(4, func() {
+			args := []string{"--wait"}
+			for range 6 {
+				args = slices.Concat(args, []string{"--prompt", prompt()})
+			}
+			wantAnswer(ours.deRun(args...))
+		})
+	})
+	raw := timed("floor, 24 sessions", func() { together(24, func() { wantAnswer(floor.task(prompt())) }) })
+	race(2, 9, time.Second, deRun, raw)
+	atMost("over the floor", ratio(deRun, raw), 1.15, "x")
+	atMost("engines", float64(ours.health().Engines), 1, "")
+}

@@ -1,0 +1,135 @@
+// Bench measures what de-run costs over the engine itself. It needs Linux, and a
+// machine that is doing nothing else. Arguments choose sections by name.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"de-run/internal/testkit"
+)
+
+// engine is the build nearest to DevEco, under its own name so that `opencode run` is comparable.
+var engine = testkit.Engine{Name: testkit.OpenCode.Name, Version: testkit.DevEco.Version}
+
+type bench struct {
+	scratch, binary string
+	model           *testkit.Model
+	// cleanUps end what the current section has started.
+	cleanUps []func()
+}
+
+// check ends the benchmark by a panic, so that its processes are stopped on the way out.
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func main() {
+	b := &bench{
+		scratch: must(os.MkdirTemp("", "bench")), model: testkit.NewModel(),
+		binary: filepath.Join(must(testkit.Root()), "bin", "de-run"),
+	}
+	defer func() { check(os.RemoveAll(b.scratch)) }()
+	defer b.model.Close()
+	fmt.Printf("OpenCode %s, an instant scripted model, %d cores, %s. Times are medians, with the quartiles.\n", engine.Version, runtime.NumCPU(), runtime.Version())
+	for _, section := range []struct {
+		name string
+		run  func()
+	}{
+		{"warm", b.warm}, {"cold", b.cold}, {"send", b.send}, {"reads", b.reads}, {"stored", b.stored},
+		{"idle", b.idle}, {"burst", b.burst}, {"growth", b.growth}, {"directories", b.directories},
+	} {
+		if len(os.Args) == 1 || slices.Contains(os.Args[1:], section.name) {
+			fmt.Printf("\n== %s\n", section.name)
+			b.section(section.run)
+		}
+	}
+}
+
+func (b *bench) section(run func()) {
+	defer func() {
+		for _, cleanUp := range slices.Backward(b.cleanUps) {
+			cleanUp()
+		}
+		b.cleanUps = nil
+	}()
+	run()
+}
+
+func (b *bench) build(name string) string {
+	path := filepath.Join(b.scratch, name)
+	check(exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "de-run/internal/testkit/cmd/"+name).Run())
+	return path
+}
+
+// contestant is one way to do a job. It returns the time that counts.
+type contestant struct {
+	name    string
+	run     func() time.Duration
+	samples []time.Duration
+}
+
+func timed(name string, run func()) *contestant {
+	return &contestant{name: name, run: func() time.Duration {
+		began := time.Now()
+		run()
+		return time.Since(began)
+	}}
+}
+
+// race runs the contestants in turn, so that a slow spell of the machine hits them all.
+// The pause lets one engine finish its housekeeping before the next is timed.
+func race(warmUps, rounds int, pause time.Duration, contestants ...*contestant) {
+	for round := range warmUps + rounds {
+		for i := range contestants {
+			c := contestants[(i+round)%len(contestants)]
+			time.Sleep(pause)
+			if took := c.run(); round >= warmUps {
+				c.samples = append(c.samples, took)
+			}
+		}
+	}
+	for _, c := range contestants {
+		fmt.Printf("  %-36s %9.1f ms  (%.1f to %.1f, n=%d)\n", c.name, c.quartile(2), c.quartile(1), c.quartile(3), rounds)
+	}
+}
+
+func (c *contestant) quartile(q int) float64 {
+	slices.Sort(c.samples)
+	return c.samples[(len(c.samples)-1)*q/4].Seconds() * 1000
+}
+
+func ratio(a, b *contestant) float64 { return a.quartile(2) / b.quartile(2) }
+
+func atMost(what string, got, goal float64, unit string) {
+	verdict(what, got, "at most", goal, unit, got <= goal)
+}
+
+func atLeast(what string, got, goal float64, unit string) {
+	verdict(what, got, "at least", goal, unit, got >= goal)
+}
+
+func verdict(what string, got float64, bound string, goal float64, unit string, met bool) {
+	fmt.Printf("  %-6s %s: %.2f%s (%s %g%s)\n", map[bool]string{true: "met", false: "MISSED"}[met], what, got, unit, bound, goal, unit)
+}
+
+func until(met func() bool) {
+	for limit := time.Now().Add(5 * time.Minute); !met(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(limit) {
+			log.Panic("gave up waiting")
+		}
+	}
+}
