@@ -10,7 +10,7 @@ import (
 // allowed is what each package may import besides the two leaves, api and task.
 var allowed = map[string]string{
 	"de-run":     "cli supervisor proc",
-	"cli":        "mcp view app",
+	"cli":        "mcp skill view app",
 	"mcp":        "view app",
 	"app":        "ipc store legacy engine workspace",
 	"supervisor": "ipc store engine workspace proc",
