@@ -17,7 +17,7 @@ cd "$HOME/shop"
 git init -q
 echo 'total() { echo $(($1 - $2)); }' >cart.sh
 git add cart.sh
-git -c user.name=demo -c user.email=demo@example.invalid commit -qm 'Add the cart'
+git -c user.name=demo -c user.email= commit -qm 'Add the cart'
 
 cat >"$HOME/review.txt" <<'END'
 Review cart.sh. @@[

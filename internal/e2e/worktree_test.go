@@ -35,7 +35,7 @@ func TestThreeWorktreesAreStartedReviewedAndApplied(t *testing.T) {
 		m := meter{caller: c}
 		out := m.caller.run(0, "--worktree", "--dir", "app", "--wait",
 			"--prompt", does(edit+`edit s/^1$/one/ shared.txt; cat untracked.txt ../top.txt >'中文 名.txt'; rm gone.txt`).Prompt,
-			"--prompt", does(edit+`edit s/^6$/six/ shared.txt; git mv old.txt new.txt; git -c user.name=t -c user.email=t@example.invalid commit -qam work`).Prompt,
+			"--prompt", does(edit+`edit s/^6$/six/ shared.txt; git mv old.txt new.txt; git -c user.name=t -c user.email= commit -qam work`).Prompt,
 			"--prompt", does(`printf 'a\0\377b' >image.bin; chmod +x run.sh; printf 'c\r\n' >>dos.txt; echo more >>../top.txt`).Prompt)
 		m.commands++
 		contains(t, out.stderr, "node_modules")

@@ -69,8 +69,8 @@ func newFolderOf(t *testing.T, initial files) checkout {
 	home := tempDir(t)
 	c := checkout{t, filepath.Join(home, "项目 app"), []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@test.invalid",
-		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@test.invalid",
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=",
+		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=",
 	}}
 	must(t, os.Mkdir(c.root, 0o755))
 	c.write(initial)

@@ -38,7 +38,7 @@ func (u *user) newProject() string {
 	for i := range 50 {
 		check(os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".txt")), fmt.Appendln(nil, dir, i), 0o600))
 	}
-	u.run("sh", "-c", `cd "$0" && git init -q && git add . && git -c user.name=b -c user.email=b@example.invalid commit -qm first`, dir)
+	u.run("sh", "-c", `cd "$0" && git init -q && git add . && git -c user.name=b -c user.email= commit -qm first`, dir)
 	return dir
 }
 
