@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -33,8 +32,8 @@ func (l Launch) Sessions(ctx context.Context, limit int) ([]api.Session, error) 
 func (l Launch) database(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, l.Path, "db", "path")
-	cmd.Env, cmd.WaitDelay, cmd.SysProcAttr = l.inherited(), time.Second, proc.Hidden()
+	cmd := proc.Command(ctx, l.inherited(), l.Path, "db", "path")
+	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
 	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 	if path := lines[len(lines)-1]; err == nil && filepath.IsAbs(path) {

@@ -102,7 +102,7 @@ func (c Client) connect(ctx context.Context, start bool) (net.Conn, error) {
 // start launches a supervisor. The channel gets its reason for failing, or nil
 // once it listens or has given way to another.
 func (c Client) start() (<-chan error, error) {
-	if err := os.MkdirAll(string(c.Home), 0o700); err != nil {
+	if err := makeHome(c.Home); err != nil {
 		return nil, err
 	}
 	log, err := os.OpenFile(c.Home.Log(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)

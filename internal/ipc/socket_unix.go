@@ -18,6 +18,8 @@ const (
 	maxSocketPath = 100
 )
 
+func makeHome(home api.Home) error { return os.MkdirAll(string(home), 0o700) }
+
 // Listen binds the home's socket. Only the holder of the lock may call it.
 func Listen(home api.Home) (net.Listener, error) {
 	path := filepath.Join(string(home), socketName)

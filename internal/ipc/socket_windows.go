@@ -3,72 +3,114 @@ package ipc
 import (
 	"crypto/rand"
 	"crypto/subtle"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
+	"time"
+
+	"golang.org/x/sys/windows"
 
 	"de-run/internal/api"
 )
+
+const handshakeLimit = 5 * time.Second
+
+// address is how to reach the supervisor. Any user can reach a loopback port, or
+// take a dead supervisor's, so each side shows that it has read this owner-only
+// file: the caller with Token, then the supervisor with Proof. Only then does
+// the request, which holds the caller's environment, go out.
+type address struct {
+	Port         int
+	Token, Proof string
+}
 
 func addressFile(home api.Home) string { return filepath.Join(string(home), "supervisor.addr") }
 
 type listener struct {
 	net.Listener
-	token string
+	address
 }
 
 type guarded struct {
 	net.Conn
-	token string
+	address
 }
 
-// Listen binds a loopback port and writes it, with a token, into the home. Only the holder of the lock may call it.
+// Listen binds a loopback port and writes its address into the home. Only the holder of the lock may call it.
 func Listen(home api.Home) (net.Listener, error) {
 	tcp, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	l := listener{tcp, rand.Text()}
-	return l, os.WriteFile(addressFile(home), []byte(tcp.Addr().String()+" "+l.token), 0o600)
+	addr := address{tcp.Addr().(*net.TCPAddr).Port, rand.Text(), rand.Text()}
+	file, err := createPrivate(addressFile(home))
+	if err == nil {
+		err = errors.Join(json.NewEncoder(file).Encode(addr), file.Close())
+	}
+	if err != nil {
+		_ = tcp.Close()
+		return nil, err
+	}
+	return listener{tcp, addr}, nil
 }
 
 func (l listener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return guarded{conn, l.token}, err
+	return guarded{conn, l.address}, err
 }
 
 func admit(conn net.Conn) error {
-	token := conn.(guarded).token
-	given := make([]byte, len(token))
+	addr := conn.(guarded).address
+	if err := expect(conn, addr.Token); err != nil {
+		return err
+	}
+	_, err := io.WriteString(conn, addr.Proof)
+	return err
+}
+
+func expect(conn net.Conn, secret string) error {
+	given := make([]byte, len(secret))
 	if _, err := io.ReadFull(conn, given); err != nil {
 		return err
 	}
-	if subtle.ConstantTimeCompare(given, []byte(token)) != 1 {
+	if subtle.ConstantTimeCompare(given, []byte(secret)) != 1 {
 		return errors.New("wrong token")
 	}
 	return nil
 }
 
 func dial(home api.Home) (net.Conn, error) {
-	// The port of a dead supervisor may be anybody's by now.
 	if !Alive(home) {
 		return nil, ErrAbsent
 	}
+	// A starting supervisor has yet to replace its predecessor's file, so the caller tries again after any error.
 	content, err := os.ReadFile(addressFile(home))
 	if err != nil {
 		return nil, err
 	}
-	addr, token, _ := strings.Cut(string(content), " ")
-	conn, err := net.Dial("tcp", addr)
+	var addr address
+	if err := json.Unmarshal(content, &addr); err != nil {
+		return nil, err
+	}
+	conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: addr.Port})
+	if errors.Is(err, windows.WSAEACCES) {
+		return nil, fmt.Errorf("%w: %w", fs.ErrPermission, err)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if _, err := io.WriteString(conn, token); err != nil {
+	_ = conn.SetDeadline(time.Now().Add(handshakeLimit))
+	if _, err = io.WriteString(conn, addr.Token); err == nil {
+		err = expect(conn, addr.Proof)
+	}
+	if err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return conn, nil
+	return conn, conn.SetDeadline(time.Time{})
 }

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,6 +36,19 @@ type Spec struct {
 	// Farewell is sent to Addr before a server is ended.
 	Addr     string
 	Farewell []byte
+}
+
+func (s Spec) command() *exec.Cmd {
+	env := append(s.Env, MarkVar+"="+s.Mark)
+	if s.Argv == nil {
+		return grouped(shell(s.Shell, s.Dir, env))
+	}
+	return grouped(program(context.Background(), s.Argv, env))
+}
+
+// Command is for a short, unguarded run of a program that needs no terminal.
+func Command(ctx context.Context, env []string, argv ...string) *exec.Cmd {
+	return hidden(program(ctx, argv, env))
 }
 
 // Identity tells a process from a later one with the same ID.

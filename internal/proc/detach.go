@@ -34,14 +34,19 @@ func Relay() error {
 	return err
 }
 
-func spawn(role string, env []string, stdout, stderr *os.File) (*exec.Cmd, error) {
+func spawn(role string, env []string, stdout, stderr *os.File) (cmd *exec.Cmd, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, role)
-	// The caller's directory must stay free to be removed.
-	cmd.Dir = filepath.VolumeName(self) + string(filepath.Separator)
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = env, stdout, stderr, detached()
-	return cmd, cmd.Start()
+	for _, attr := range escapes() {
+		cmd = exec.Command(self, role)
+		// The caller's directory must stay free to be removed.
+		cmd.Dir = filepath.VolumeName(self) + string(filepath.Separator)
+		cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = env, stdout, stderr, attr
+		if err = cmd.Start(); err == nil {
+			break
+		}
+	}
+	return cmd, err
 }

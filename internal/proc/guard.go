@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -15,6 +16,13 @@ const (
 	farewellLimit = 3 * time.Second
 	termLimit     = time.Second
 )
+
+// A pen knows the guard's descendants even when they have lost both their parent and their mark.
+type pen interface {
+	members() []Identity
+	// release lets those that are left outlive the guard.
+	release()
+}
 
 // Guard is the role that runs one child and ends it when control closes. The
 // kernel closes that pipe whenever the supervisor dies, which no signal handler could match.
@@ -26,10 +34,9 @@ func Guard(control io.Reader, reports io.Writer, output *os.File) error {
 	if err := orders.Decode(&spec); err != nil {
 		return err
 	}
-	cmd := command(spec)
-	cmd.Dir, cmd.Env = spec.Dir, append(spec.Env, MarkVar+"="+spec.Mark)
-	cmd.Stdout, cmd.Stderr = output, output
-	release, err := confine()
+	cmd := spec.command()
+	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, output, output
+	pen, err := confine()
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -39,12 +46,13 @@ func Guard(control io.Reader, reports io.Writer, output *os.File) error {
 	id := Identity{PID: cmd.Process.Pid, Created: createdAt(cmd.Process.Pid), Mark: spec.Mark}
 	_ = out.Encode(report{Identity: id}) // if nobody reads it, control is closed too
 
-	var since atomic.Pointer[time.Time]
+	var first, since atomic.Pointer[time.Time]
 	since.Store(new(time.Time))
 	closed, exited := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(closed)
 		for t := new(time.Time); orders.Decode(t) == nil; t = new(time.Time) {
+			first.CompareAndSwap(nil, t)
 			since.Store(t)
 		}
 	}()
@@ -57,26 +65,32 @@ func Guard(control io.Reader, reports io.Writer, output *os.File) error {
 	case <-exited:
 		if spec.Farewell == nil {
 			// A command that ran to its end may leave a daemon on purpose.
-			release()
+			pen.release()
 			return out.Encode(report{Exit: cmd.ProcessState.ExitCode()})
 		}
 		// What exited may be only a launcher, with the server still behind it.
 	case <-closed:
 	}
 	ended := report{Exit: -1}
-	if err := end(spec, id, exited, *since.Load()); err != nil {
+	// What ran before any round is the child itself, however many launchers deep.
+	// What came later, and before the open rounds, may have been left on purpose.
+	ready, from := first.Load(), *since.Load()
+	penned := slices.DeleteFunc(pen.members(), func(p Identity) bool {
+		return ready != nil && p.startedAfter(*ready) && !p.startedAfter(from)
+	})
+	if err := end(spec, id, exited, from, penned); err != nil {
 		ended.Error = err.Error()
 	} else {
-		release()
+		pen.release()
 		<-exited
 		ended.Exit = cmd.ProcessState.ExitCode()
 	}
 	return out.Encode(ended)
 }
 
-func end(spec Spec, id Identity, exited <-chan struct{}, since time.Time) error {
+func end(spec Spec, id Identity, exited <-chan struct{}, since time.Time, penned []Identity) error {
 	// The tree is listed first: its links are lost as each parent ends.
-	tree, _ := victims(id, time.Time{}) // reap reports a table that cannot be read
+	tree, _ := victims(id, time.Time{}, penned) // reap reports a table that cannot be read
 	if spec.Farewell != nil {
 		farewell(spec.Addr, spec.Farewell)
 	}

@@ -3,28 +3,60 @@
 package proc
 
 import (
+	"context"
 	"os/exec"
 	"syscall"
+
+	"github.com/shirou/gopsutil/v4/process"
 )
 
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-// Hidden is for a short command that needs no terminal.
-func Hidden() *syscall.SysProcAttr { return nil }
+// escapes are the ways to leave the caller behind, best first.
+func escapes() []*syscall.SysProcAttr { return []*syscall.SysProcAttr{detached()} }
 
-func command(spec Spec) *exec.Cmd {
-	argv := spec.Argv
-	if argv == nil {
-		argv = []string{"/bin/sh", "-c", "--", spec.Shell}
+// dropInherited keeps the caller's other pipes from the supervisor: a harness may wait for them to close.
+func dropInherited() {
+	for fd := 3; fd < 1024; fd++ {
+		syscall.CloseOnExec(fd)
 	}
-	cmd := exec.Command(argv[0], argv[1:]...)
+}
+
+func program(ctx context.Context, argv, env []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env = env
+	return cmd
+}
+
+func shell(line, _ string, env []string) *exec.Cmd {
+	return program(context.Background(), []string{"/bin/sh", "-c", "--", line}, env)
+}
+
+func hidden(cmd *exec.Cmd) *exec.Cmd { return cmd }
+
+func grouped(cmd *exec.Cmd) *exec.Cmd {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
 }
 
-func confine() (release func(), err error) { return func() {}, nil }
+// Text decodes what a command printed.
+func Text(output []byte) string { return string(output) }
 
 func terminate(pid int) { _ = syscall.Kill(-pid, syscall.SIGTERM) }
+
+func parentOf(pid int) int {
+	parent, _ := handle(pid).Ppid() // 0 for a process that is gone
+	return int(parent)
+}
+
+func parents() (map[int]int, error) {
+	pids, err := process.Pids()
+	parent := make(map[int]int, len(pids))
+	for _, pid := range pids {
+		parent[int(pid)] = parentOf(int(pid))
+	}
+	return parent, err
+}
 
 func groupOf(pid int) int {
 	group, err := syscall.Getpgid(pid)
@@ -34,12 +66,17 @@ func groupOf(pid int) int {
 	return group
 }
 
+// Jobs lists the process groups that a server has started for commands.
+func (id Identity) Jobs() []int {
+	found, _ := process.Pids() // with no table there is nothing to wait for
+	var groups []int
+	for _, p := range found {
+		if pid := int(p); pid != id.PID && groupOf(pid) == pid && groupOf(parentOf(pid)) == id.PID {
+			groups = append(groups, pid)
+		}
+	}
+	return groups
+}
+
 // GroupRuns reports whether a group from Jobs still has a member.
 func GroupRuns(group int) bool { return syscall.Kill(-group, 0) == nil }
-
-// dropInherited keeps the caller's other pipes from the supervisor: a harness may wait for them to close.
-func dropInherited() {
-	for fd := 3; fd < 1024; fd++ {
-		syscall.CloseOnExec(fd)
-	}
-}

@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -11,22 +12,13 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
-const (
-	reapLimit = 3 * time.Second
-	// Linux derives creation times from a boot time that it gives in whole seconds.
-	clockSlack = 1100
-)
+const reapLimit = 3 * time.Second
 
 func handle(pid int) *process.Process { return &process.Process{Pid: int32(pid)} }
 
 func createdAt(pid int) int64 {
 	created, _ := handle(pid).CreateTime() // 0 for a process that is gone
 	return created
-}
-
-func parentOf(pid int) int {
-	parent, _ := handle(pid).Ppid()
-	return int(parent)
 }
 
 func markOf(pid int) string {
@@ -42,47 +34,35 @@ func markOf(pid int) string {
 // Alive reports whether the process still runs. One that only awaits its parent does not.
 func (id Identity) Alive() bool {
 	created := createdAt(id.PID)
-	if created == 0 || max(created-id.Created, id.Created-created) > clockSlack {
-		return false
-	}
-	status, _ := handle(id.PID).Status()
-	return !slices.Contains(status, process.Zombie)
+	return created != 0 && max(created-id.Created, id.Created-created) <= clockSlack && !defunct(id.PID)
 }
 
-func table() ([]int, error) {
-	found, err := process.Pids()
+// table maps each process to its parent.
+func table() (map[int]int, error) {
+	parent, err := parents()
 	if err != nil {
 		return nil, err
 	}
 	// An unreadable table can look like an empty one, which would pass for proof.
-	if env, _ := handle(os.Getpid()).Environ(); len(env) == 0 || !slices.Contains(found, int32(os.Getpid())) {
+	_, listed := parent[os.Getpid()]
+	if env, _ := handle(os.Getpid()).Environ(); len(env) == 0 || !listed {
 		return nil, errors.New("the process table cannot be read")
 	}
-	pids := make([]int, len(found))
-	for i, pid := range found {
-		pids[i] = int(pid)
-	}
-	return pids, nil
+	return parent, nil
 }
 
-// victims lists the process, its group, the marked processes started after since, and all their descendants.
-func victims(id Identity, since time.Time) ([]Identity, error) {
-	pids, err := table()
-	if err != nil {
-		return nil, err
-	}
+// family lists the chosen processes and all their descendants, but never this process.
+func family(chosen func(Identity) bool) ([]Identity, error) {
+	parent, err := table()
 	var found []Identity
 	children := map[int][]Identity{}
-	for _, pid := range pids {
-		p := Identity{PID: pid, Created: createdAt(pid)}
-		young := !since.IsZero() && p.Created >= since.UnixMilli()-clockSlack
-		switch {
+	for _, pid := range slices.Sorted(maps.Keys(parent)) {
+		switch p := (Identity{PID: pid, Created: createdAt(pid)}); {
 		case pid == os.Getpid():
-		case pid == id.PID && id.Alive(), (young || groupOf(pid) == id.PID) && markOf(pid) == id.Mark:
+		case chosen(p):
 			found = append(found, p)
 		default:
-			parent := parentOf(pid)
-			children[parent] = append(children[parent], p)
+			children[parent[pid]] = append(children[parent[pid]], p)
 		}
 	}
 	for i := 0; i < len(found); i++ {
@@ -93,7 +73,25 @@ func victims(id Identity, since time.Time) ([]Identity, error) {
 			}
 		}
 	}
-	return found, nil
+	return found, err
+}
+
+func (id Identity) startedAfter(t time.Time) bool {
+	return !t.IsZero() && id.Created >= t.UnixMilli()-clockSlack
+}
+
+func (id Identity) among(others []Identity) bool {
+	return slices.ContainsFunc(others, func(other Identity) bool { return other.PID == id.PID && other.Alive() })
+}
+
+// victims lists the process, its group, the marked processes started after since, the known ones, and all their descendants.
+func victims(id Identity, since time.Time, known []Identity) ([]Identity, error) {
+	alive := id.Alive()
+	return family(func(p Identity) bool {
+		// Once the leader is gone, only the mark tells its group from a later one with the same number.
+		grouped := groupOf(p.PID) == id.PID
+		return alive && (grouped || p.PID == id.PID) || p.among(known) || (grouped || p.startedAfter(since)) && markOf(p.PID) == id.Mark
+	})
 }
 
 // Reap kills a process with its tree, and the processes with its mark that were
@@ -102,12 +100,11 @@ func Reap(id Identity, since time.Time) error { return reap(id, since, nil) }
 
 func reap(id Identity, since time.Time, known []Identity) error {
 	for deadline := time.Now().Add(reapLimit); ; time.Sleep(10 * time.Millisecond) {
-		found, err := victims(id, since)
+		found, err := victims(id, since, known)
 		if err != nil {
 			return err
 		}
-		known = slices.DeleteFunc(append(known, found...), func(p Identity) bool { return !p.Alive() })
-		if len(known) == 0 {
+		if known = slices.DeleteFunc(found, func(p Identity) bool { return !p.Alive() }); len(known) == 0 {
 			return nil
 		}
 		if time.Now().After(deadline) {
@@ -129,32 +126,13 @@ type Stray struct {
 
 // Marked lists the processes whose mark has the prefix.
 func Marked(prefix string) ([]Stray, error) {
-	pids, err := table()
+	parent, err := table()
 	var found []Stray
-	for _, pid := range pids {
+	for _, pid := range slices.Sorted(maps.Keys(parent)) {
 		if mark := markOf(pid); strings.HasPrefix(mark, prefix) {
 			name, _ := handle(pid).Name()
-			parent := parentOf(pid)
-			found = append(found, Stray{pid, name, mark, markOf(parent) != mark && parentOf(parent) != os.Getpid()})
+			found = append(found, Stray{pid, name, mark, markOf(parent[pid]) != mark && parent[parent[pid]] != os.Getpid()})
 		}
 	}
 	return found, err
-}
-
-// Jobs lists the process groups that a server has started for commands.
-func (id Identity) Jobs() []int {
-	found, _ := process.Pids() // with no table there is nothing to wait for
-	var groups []int
-	for _, p := range found {
-		if pid := int(p); pid != id.PID && groupOf(pid) == pid && markOf(pid) == id.Mark && groupOf(parentOf(pid)) == id.PID {
-			groups = append(groups, pid)
-		}
-	}
-	return groups
-}
-
-// Caged reports whether this process is in a sandbox that ends it with the command that started it.
-func Caged() bool {
-	name, _ := handle(1).Name()
-	return name == "bwrap"
 }

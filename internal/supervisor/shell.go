@@ -51,7 +51,7 @@ func (j job) shell(ctx context.Context, name, command string) (api.Check, error)
 	}
 	if info, err := out.Stat(); err == nil {
 		tail, _ := io.ReadAll(io.NewSectionReader(out, max(info.Size()-tailBytes, 0), tailBytes))
-		result.Output = lastBytes(string(tail), tailBytes)
+		result.Output = lastBytes(proc.Text(tail), tailBytes)
 	}
 	return result, stored
 }
