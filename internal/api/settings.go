@@ -56,17 +56,6 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d * scale, err
 }
 
-// Absolute resolves a path from cwd, with ~ for the home: no shell expands one in a file.
-func Absolute(env Env, cwd, path string) string {
-	switch {
-	case path == "~" || len(path) > 1 && path[0] == '~' && (path[1] == '/' || path[1] == filepath.Separator):
-		return filepath.Join(env.Home(), path[1:])
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
-	}
-	return filepath.Join(cwd, path)
-}
-
 // Home is the state directory; its methods are the one map of what lies in it.
 type Home string
 

@@ -90,12 +90,8 @@ func (a *App) findEngine(choice string) (found api.Engine, fellBack bool, err er
 
 // directory resolves a path as the engine will: absolute, and without links.
 func (a *App) directory(path string) (string, error) {
-	dir, err := filepath.EvalSymlinks(api.Absolute(a.Env, a.Cwd, path))
-	var info os.FileInfo
-	if err == nil {
-		info, err = os.Stat(dir)
-	}
-	if err != nil || !info.IsDir() {
+	dir := api.Canonical(api.Absolute(a.Env, a.Cwd, path))
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return "", api.Usage("usage.dir", "dir", api.Absolute(a.Env, a.Cwd, path))
 	}
 	return dir, nil
@@ -103,11 +99,7 @@ func (a *App) directory(path string) (string, error) {
 
 // project is the one that holds a path, which need not exist any more.
 func (a *App) project(path string) string {
-	dir, err := a.directory(path)
-	if err != nil {
-		dir = api.Absolute(a.Env, a.Cwd, path)
-	}
-	return workspace.Project(dir)
+	return workspace.Project(api.Canonical(api.Absolute(a.Env, a.Cwd, path)))
 }
 
 // Keep stores text that is too long to print, and returns its path. With no

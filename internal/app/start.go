@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode"
@@ -264,6 +265,8 @@ func checkSpec(s *api.Spec) error {
 		return api.Usage("usage.positive", "name", "--max-steps", "value", s.MaxSteps)
 	case s.MaxTokens < 0:
 		return api.Usage("usage.positive", "name", "--max-tokens", "value", s.MaxTokens)
+	case runtime.GOOS == "windows" && strings.ContainsAny(strings.TrimSpace(s.Check)+strings.TrimSpace(s.Setup), "\r\n"):
+		return api.Usage("usage.one_line")
 	case s.Setup != "" && !s.Worktree:
 		return api.Usage("usage.needs", "flag", "--setup", "other", "--worktree")
 	case s.Session != "" && (s.ReadOnly || s.Worktree):

@@ -17,7 +17,7 @@ func (s *session) printer() *view.Printer {
 	env := s.caller.Env
 	p := &view.Printer{
 		Words: s.words, Verbose: s.verbose, Now: time.Now(), Limit: view.Limit, Truncate: max(s.truncate, 0), Keep: s.app.Keep,
-		Colour: isTerminal(s.Out) && env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb",
+		Colour: env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb" && takesColour(s.Out),
 	}
 	// A caller who asks for more than the limit of each answer has room for it.
 	if info, err := s.Out.Stat(); s.truncate == 0 || s.truncate >= view.Limit || err == nil && info.Mode().IsRegular() {

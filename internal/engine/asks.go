@@ -38,13 +38,7 @@ func (r *Round) raise(a ask) {
 
 func (p Place) inOriginal(pattern string) bool {
 	// The model may spell the path through a link, and its last folders may not exist yet.
-	path := filepath.FromSlash(strings.TrimSuffix(pattern, "*"))
-	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			path = resolved
-			break
-		}
-	}
+	path := api.Canonical(filepath.Clean(strings.TrimSuffix(pattern, "*")))
 	inside := func(root string) bool {
 		rel, err := filepath.Rel(root, path)
 		return err == nil && filepath.IsLocal(rel)

@@ -3,7 +3,6 @@ package proc
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -39,14 +38,10 @@ func program(ctx context.Context, argv, env []string) *exec.Cmd {
 	return cmd
 }
 
-// shell refuses what cmd.exe would get wrong and still exit 0 on.
 func shell(line, dir string, env []string) *exec.Cmd {
-	line = strings.TrimSpace(line)
-	cmd := interpret(context.Background(), line, env)
-	switch {
-	case strings.ContainsAny(line, "\r\n"):
-		cmd.Err = errors.New("cmd.exe would run only the first line; join the lines with &&")
-	case strings.HasPrefix(dir, `\\`):
+	cmd := interpret(context.Background(), strings.TrimSpace(line), env)
+	// cmd.exe would carry on in the Windows folder, where a check might pass.
+	if strings.HasPrefix(dir, `\\`) {
 		cmd.Err = fmt.Errorf("cmd.exe cannot run in %s; map it to a drive letter", dir)
 	}
 	return cmd

@@ -50,7 +50,8 @@ func (j job) shell(ctx context.Context, name, command string) (api.Check, error)
 		result.ExitCode = code
 	}
 	if info, err := out.Stat(); err == nil {
-		tail, _ := io.ReadAll(io.NewSectionReader(out, max(info.Size()-tailBytes, 0), tailBytes))
+		// More is read than kept, as a line that is cut inside a character may be decoded wrongly.
+		tail, _ := io.ReadAll(io.NewSectionReader(out, max(info.Size()-2*tailBytes, 0), 2*tailBytes))
 		result.Output = lastBytes(proc.Text(tail), tailBytes)
 	}
 	return result, stored
