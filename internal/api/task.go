@@ -73,6 +73,8 @@ type Task struct {
 	// WorkDir is what the paths of its tool calls are shown from.
 	WorkDir   string `json:"-"`
 	HasSchema bool   `json:"-"`
+	// Legacy marks a task of the Python tool, which takes no commands.
+	Legacy bool `json:"-"`
 }
 
 // Brief drops the long keys.

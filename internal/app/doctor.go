@@ -1,7 +1,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -47,7 +51,20 @@ func (d *doctor) state() {
 	if err == nil && len(records) > 0 {
 		err = api.Fail(api.KindCrash, "doctor.orphans", "count", len(records))
 	}
-	d.check("state", string(d.Home), err)
+	d.check("state", string(d.Home), cmp.Or(d.hasRoom(), err))
+}
+
+// hasRoom writes as much as a small task does, since a full disk can still be read.
+func (d *doctor) hasRoom() error {
+	probe, err := os.CreateTemp(string(d.Home), "probe")
+	if err == nil {
+		_, err = probe.Write(make([]byte, 64<<10))
+		err = cmp.Or(err, probe.Close(), os.Remove(probe.Name()))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return api.Fail(api.KindCrash, "store.unwritable", "path", d.Home, "cause", err)
+	}
+	return nil
 }
 
 func (d *doctor) supervisor(ctx context.Context) bool {

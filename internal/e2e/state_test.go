@@ -62,6 +62,7 @@ func TestThePythonToolsRunsOpen(t *testing.T) {
 
 	s := c.snapshot(1, "wait", "task_00000000000b")
 	equal(t, "without its worker", []any{s.Tasks[0].Status, s.WorkerAlive, s.PendingCommands[0].Kind}, []any{api.Orphaned, false, api.Queue})
+	lacks(t, c.run(0, "list").stdout, "de-run recover")
 	worker := flock.New(filepath.Join(filepath.Dir(lost), "worker.lock"))
 	must(t, worker.Lock())
 	s = c.snapshot(124, "wait", "run_00000000000b", "--timeout", "0")
@@ -121,6 +122,8 @@ func TestAFullDiskRefusesAndDestroysNothing(t *testing.T) {
 	contains(t, c.using(limited).receipt(1, "send", id, "--prompt-file", big).ErrorHint, "disk space")
 	equal(t, "list", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Recent: 1, TotalRecent: 1})
 	equal(t, "pending", c.task(0, "status", id).Pending, []string{"earlier"})
+	must(t, kit.WriteProgram(limited, fmt.Sprintf("#!/bin/sh\nulimit -f 1\nexec %q \"$@\"\n", binary)))
+	contains(t, api.Value(parsed[api.Diagnosis](c.using(limited), 1, "doctor").Checks[1].Fix), "disk space")
 	c.run(0, "shutdown")
 	c.run(0, "--prompt-file", big)
 }

@@ -96,7 +96,7 @@ func (r *Run) load(path string) error {
 	for i := range r.Tasks {
 		// The Python tool did not tell the final reply from the narration before it.
 		t := &r.Tasks[i]
-		t.Engine, t.Answer, t.Cause = "deveco", api.Value(t.FinalResult), cause(t.Error)
+		t.Legacy, t.Engine, t.Answer, t.Cause = true, "deveco", api.Value(t.FinalResult), cause(t.Error)
 		for j := range t.History {
 			round := &t.History[j]
 			round.Answer, round.Cause = round.FinalResult, cause(round.Error)

@@ -36,8 +36,11 @@ func (p *Printer) Listing(l *api.Listing) string {
 	if unread {
 		out += p.T("view.unread_key") + "\n"
 	}
-	if len(l.Attention) > 0 {
+	if slices.ContainsFunc(l.Attention, func(r api.Row) bool { return !r.Legacy }) {
 		out += p.T("view.orphans_key") + "\n"
+	}
+	if slices.ContainsFunc(l.Attention, func(r api.Row) bool { return r.Legacy }) {
+		out += p.T("view.legacy_orphans_key") + "\n"
 	}
 	if older := l.Summary.TotalRecent - l.Summary.Recent; older > 0 {
 		out += p.T("view.older", "count", older) + "\n"
