@@ -1,16 +1,15 @@
 package task
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"regexp"
+	"fmt"
+	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
-
-	"de-run/internal/api"
 )
 
 // CheckSchema reports why a schema cannot be used.
@@ -24,12 +23,12 @@ func resolve(raw json.RawMessage) (*jsonschema.Resolved, error) {
 	if err := json.Unmarshal(raw, &schema); err != nil {
 		return nil, err
 	}
-	if err := usable(&schema); err != nil {
-		return nil, err
-	}
 	// With no loader, a $ref to anything outside the schema is an error and never a fetch.
 	resolved, err := schema.Resolve(nil)
 	if err != nil {
+		return nil, err
+	}
+	if err := usable(&schema); err != nil {
 		return nil, err
 	}
 	// The library names a draft that it does not know only when it validates.
@@ -42,120 +41,105 @@ func resolve(raw json.RawMessage) (*jsonschema.Resolved, error) {
 var typeNames = []string{"", "null", "boolean", "object", "array", "number", "string", "integer"}
 
 // usable refuses what the library accepts: a misspelt type, which no answer
-// could fit, and a $ref that leads back to itself, which would overflow the stack.
+// could fit, and a $ref that leads back to itself, which would overflow the
+// stack and take the supervisor down with all its tasks.
 func usable(root *jsonschema.Schema) error {
-	var err error
-	var visit func(s *jsonschema.Schema)
-	visit = func(s *jsonschema.Schema) {
-		if s == nil || err != nil {
-			return
-		}
-		for _, name := range append([]string{s.Type}, s.Types...) {
-			if !slices.Contains(typeNames, name) {
-				err = errors.New("unknown type " + name)
+	g := graph{named: map[string]*jsonschema.Schema{}, next: map[*jsonschema.Schema][]*jsonschema.Schema{}, done: map[*jsonschema.Schema]bool{}}
+	if err := g.add(root, "", false); err != nil {
+		return err
+	}
+	base, _ := url.Parse(root.ID) // the library has parsed it, and every $ref
+	for _, s := range g.all {
+		for _, ref := range []string{s.Ref, s.DynamicRef} {
+			if ref == "" {
+				continue
 			}
-		}
-		if circular(root, s, nil) {
-			err = errors.New("circular $ref")
-		}
-		for _, group := range []map[string]*jsonschema.Schema{s.Properties, s.PatternProperties, s.Defs, s.Definitions} {
-			for _, sub := range group {
-				visit(sub)
+			target, _ := base.Parse(ref)
+			if target.Host != base.Host || target.Path != base.Path || g.named[target.Fragment] == nil {
+				return errors.New("cannot follow $ref " + ref)
 			}
-		}
-		for _, sub := range slices.Concat(inPlace(s), s.PrefixItems, s.ItemsArray, []*jsonschema.Schema{s.Items, s.AdditionalProperties, s.Contains}) {
-			visit(sub)
+			g.next[s] = append(g.next[s], g.named[target.Fragment])
 		}
 	}
-	visit(root)
-	return err
+	if slices.ContainsFunc(g.all, g.circular) {
+		return errors.New("circular $ref")
+	}
+	return nil
 }
 
-// inPlace lists the subschemas that apply to the same value as s.
-func inPlace(s *jsonschema.Schema) []*jsonschema.Schema {
-	return slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Not, s.If, s.Then, s.Else})
+// graph joins each subschema to those that apply to the same value as it does.
+type graph struct {
+	all []*jsonschema.Schema
+	// named has each by its JSON pointer, and by its anchors.
+	named map[string]*jsonschema.Schema
+	next  map[*jsonschema.Schema][]*jsonschema.Schema
+	// done is false for those on the path that is being searched.
+	done map[*jsonschema.Schema]bool
 }
 
-func circular(root, s *jsonschema.Schema, path []*jsonschema.Schema) bool {
-	if s == nil || slices.Contains(path, s) {
-		return s != nil
+// add takes in s and all below it. Under an inner $id, names and refs mean something else.
+func (g *graph) add(s *jsonschema.Schema, pointer string, inner bool) error {
+	for _, name := range append([]string{s.Type}, s.Types...) {
+		if !slices.Contains(typeNames, name) {
+			return errors.New("unknown type " + name)
+		}
 	}
-	next := append(inPlace(s), root.Defs[strings.TrimPrefix(s.Ref, "#/$defs/")], root.Definitions[strings.TrimPrefix(s.Ref, "#/definitions/")])
-	if s.Ref == "#" {
-		next = append(next, root)
+	oldAnchor, isAnchor := strings.CutPrefix(s.ID, "#")
+	if inner = inner || pointer != "" && s.ID != "" && !isAnchor; inner && s.Ref+s.DynamicRef != "" {
+		return errors.New("a $ref under an inner $id is not supported")
 	}
-	return slices.ContainsFunc(next, func(sub *jsonschema.Schema) bool { return circular(root, sub, append(path, s)) })
+	g.all, g.named[pointer] = append(g.all, s), s
+	for _, anchor := range []string{s.Anchor, s.DynamicAnchor, oldAnchor} {
+		if anchor != "" && anchor[0] != '/' && !inner {
+			g.named[anchor] = s
+		}
+	}
+	for path, sub := range subschemas(s) {
+		if keyword, _, _ := strings.Cut(path, "/"); slices.Contains(inPlace, keyword) {
+			g.next[s] = append(g.next[s], sub)
+		}
+		if err := g.add(sub, pointer+"/"+path, inner); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-var fence = regexp.MustCompile("(?ms)^[ \t]*```(?i:json[c5]?)?[ \t]*\r?\n(.*?)^[ \t]*```")
-
-// extract finds the answer's JSON and tests it. The problem is for the model and the caller alike.
-func extract(answer string, schema json.RawMessage) (output json.RawMessage, problem string) {
-	resolved, err := resolve(schema)
-	if err != nil {
-		return nil, err.Error()
+func (g *graph) circular(s *jsonschema.Schema) bool {
+	if done, seen := g.done[s]; seen {
+		return !done
 	}
-	raw, err := locate(answer)
-	var value any
-	if err == nil {
-		err = json.Unmarshal(raw, &value)
-	}
-	if err == nil {
-		err = resolved.Validate(value)
-	}
-	if err != nil {
-		return nil, api.Clip(err.Error(), 500)
-	}
-	var compact bytes.Buffer
-	_ = json.Compact(&compact, raw) // it has just been parsed
-	return compact.Bytes(), ""
+	g.done[s] = false
+	found := slices.ContainsFunc(g.next[s], g.circular)
+	g.done[s] = true
+	return found
 }
 
-// locate picks one value by its place, never by whether it fits: an example
-// that fits must not stand in for a result that does not. It is the whole
-// answer, else the last fenced JSON, else the longest object or array in the prose.
-func locate(answer string) (json.RawMessage, error) {
-	if json.Valid([]byte(answer)) {
-		return json.RawMessage(answer), nil
-	}
-	for _, block := range slices.Backward(fence.FindAllStringSubmatch(answer, -1)) {
-		if text := strings.TrimSpace(block[1]); json.Valid([]byte(text)) || strings.IndexAny(text, "{[") == 0 {
-			return json.RawMessage(text), nil
-		}
-	}
-	var best json.RawMessage
-	longest, problem := 0, errors.New("no JSON found")
-	for rest := answer; ; {
-		start := strings.IndexAny(rest, "{[")
-		if start < 0 {
-			return best, problem
-		}
-		var value json.RawMessage
-		err := json.NewDecoder(strings.NewReader(rest[start:])).Decode(&value)
-		// A broken value is skipped whole, or a piece of it could pass for the answer.
-		length := len(value)
-		if err != nil {
-			length = bracketed(rest[start:])
-		}
-		if length >= longest {
-			best, longest, problem = value, length, err
-		}
-		rest = rest[start+length:]
-	}
-}
+var inPlace = []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
 
-// bracketed is the length of text up to the bracket that closes its first, or all of it.
-func bracketed(text string) int {
-	depth := 0
-	for i, c := range text {
-		switch c {
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth == 0 {
-				return i + 1
-			}
+// subschemas has those directly below s, by their JSON pointer from it.
+func subschemas(s *jsonschema.Schema) map[string]*jsonschema.Schema {
+	all := map[string]*jsonschema.Schema{
+		"not": s.Not, "if": s.If, "then": s.Then, "else": s.Else, "items": s.Items, "additionalItems": s.AdditionalItems,
+		"contains": s.Contains, "unevaluatedItems": s.UnevaluatedItems, "additionalProperties": s.AdditionalProperties,
+		"propertyNames": s.PropertyNames, "unevaluatedProperties": s.UnevaluatedProperties, "contentSchema": s.ContentSchema,
+	}
+	for keyword, list := range map[string][]*jsonschema.Schema{
+		"allOf": s.AllOf, "anyOf": s.AnyOf, "oneOf": s.OneOf, "prefixItems": s.PrefixItems, "items": s.ItemsArray,
+	} {
+		for i, sub := range list {
+			all[fmt.Sprint(keyword, "/", i)] = sub
 		}
 	}
-	return len(text)
+	escape := strings.NewReplacer("~", "~0", "/", "~1")
+	for keyword, group := range map[string]map[string]*jsonschema.Schema{
+		"properties": s.Properties, "patternProperties": s.PatternProperties, "$defs": s.Defs, "definitions": s.Definitions,
+		"dependentSchemas": s.DependentSchemas, "dependencies": s.DependencySchemas,
+	} {
+		for name, sub := range group {
+			all[keyword+"/"+escape.Replace(name)] = sub
+		}
+	}
+	maps.DeleteFunc(all, func(_ string, sub *jsonschema.Schema) bool { return sub == nil })
+	return all
 }
