@@ -130,11 +130,12 @@ func (m *machine) followUps() (texts []string) {
 func (m *machine) orphan(fault *api.Fault) {
 	m.end(api.Orphaned, fault)
 	for len(m.Commands) > 0 {
+		receipt := api.Receipt{Fault: fault}
 		if m.Commands[0].Verb == api.Cancel {
 			// Recovery must not start what the caller wanted stopped.
-			m.Pending = nil
+			receipt.Dropped, m.Pending, m.Unwanted = m.followUps(), nil, true
 		}
-		m.confirm(api.Receipt{Fault: fault})
+		m.confirm(receipt)
 	}
 }
 

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -31,7 +32,13 @@ func (e Prepared) apply(m *machine) {
 	}
 	prompt := m.Pending[0]
 	if !prompt.ours() {
-		m.Checks = 0
+		m.Checks, m.Unwanted = 0, false
+	}
+	// Each is tried once on an attempt, or the two could call for each other without end.
+	if prompt.Source == Repair || prompt.Source == Resume {
+		m.Tried = append(slices.Clip(m.Tried), prompt.Source)
+	} else {
+		m.Tried = nil
 	}
 	m.Pending, m.Session, m.Open = m.Pending[1:], e.Session, true
 	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Seat: e.Seat, StartedAt: m.now, Changed: m.Round.Changed}
@@ -109,6 +116,7 @@ func (e Finished) apply(m *machine) {
 		}
 	}
 	r := &m.Round
+	e.Report.MessageID = cmp.Or(e.Report.MessageID, r.Report.MessageID)
 	r.Report, r.Changed = e.Report, e.Changed
 	switch {
 	case m.Halt == byCommand:
@@ -127,7 +135,7 @@ func (e Finished) apply(m *machine) {
 		m.fail(api.Failed, r.Report.Fault)
 	case r.Report.Finish == "tool-calls" && m.refusal != "":
 		// Refusing one ask refuses the session's other open asks without words, which ends its turn.
-		m.retry(r.Prompt.Source != Resume, api.Incomplete, noAnswer(r.Report.Finish), Prompt{resuming(m.refusal), Resume})
+		m.retry(!slices.Contains(m.Tried, Resume), api.Incomplete, noAnswer(r.Report.Finish), Prompt{resuming(m.refusal), Resume})
 	case !r.Report.Complete:
 		m.fail(api.Incomplete, noAnswer(r.Report.Finish))
 	default:
@@ -164,7 +172,7 @@ func (m *machine) answered() {
 		m.Round.Output = output
 		if problem != "" {
 			fault := api.Fail(api.KindSchema, "task.schema", "cause", problem)
-			m.retry(m.Round.Prompt.Source != Repair, api.Incomplete, fault, Prompt{repairing(problem), Repair})
+			m.retry(!slices.Contains(m.Tried, Repair), api.Incomplete, fault, Prompt{repairing(problem), Repair})
 			return
 		}
 	}
@@ -194,7 +202,7 @@ func (e Checked) apply(m *machine) {
 
 // retry ends the round as a failure, and the task too unless it may try again.
 func (m *machine) retry(may bool, status api.Status, fault *api.Fault, prompt Prompt) {
-	if !may {
+	if !may || m.Unwanted {
 		m.fail(status, fault)
 		return
 	}
@@ -236,5 +244,9 @@ func (m *machine) record(status api.Status, fault *api.Fault) {
 	r.Status, r.Fault, r.EndedAt = status, fault, m.now
 	r.Report.Activity, r.Report.Retry, r.Report.Fault = api.Activity{}, nil, nil
 	m.Open, m.Resends = false, 0
+	if r.Report.MessageID == "" && !r.Prompt.ours() {
+		// The engine never showed that it has the prompt, so a later "continue" would have nothing to continue.
+		m.Pending = slices.Concat([]Prompt{r.Prompt}, m.Pending)
+	}
 	m.do(Record{*r})
 }

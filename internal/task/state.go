@@ -59,8 +59,13 @@ type State struct {
 	Open bool `json:"open,omitempty"`
 
 	// Checks counts failed checks, and Resends refused submissions, since the caller's last prompt.
-	Checks    int     `json:"checks,omitempty"`
-	Resends   int     `json:"resends,omitempty"`
+	Checks  int `json:"checks,omitempty"`
+	Resends int `json:"resends,omitempty"`
+	// Tried has the Repair and Resume prompts since the caller's last prompt, or the last Fix.
+	Tried []Source `json:"tried,omitempty"`
+	// Unwanted means that a cancel of the last round could not be proven. Recovery then writes no prompt of its own.
+	Unwanted bool `json:"unwanted,omitempty"`
+
 	HoldUntil float64 `json:"hold_until,omitempty"`
 	Stalled   bool    `json:"stalled,omitempty"`
 	Discarded bool    `json:"discarded,omitempty"`

@@ -1,0 +1,176 @@
+package task
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"de-run/internal/api"
+)
+
+// TestMain fixes the seed, so that a run proves the same each time. To search
+// further: go test ./internal/task -rapid.seed=0 -rapid.checks=100000
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.steps": "60", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
+	reached := map[string]bool{}
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld(t, drawSpec(t), "<first>")
+		// A task that is mostly left alone gets further than one that is not.
+		calm := pick(t, "calm", 1, 4, 16)
+		step := func(e Event) {
+			t.Logf("%T%+v", e, e)
+			for _, effect := range w.step(e) {
+				if r, ok := effect.(Record); ok {
+					reached[string(r.Round.Status)], reached[string(r.Round.Prompt.Source)] = true, true
+				}
+			}
+			reached[string(w.state.Stage)], reached[string(w.state.Status())] = true, true
+		}
+		t.Repeat(map[string]func(*rapid.T){"step": func(t *rapid.T) {
+			if w.state.Stage == Ended || rapid.IntRange(0, calm).Draw(t, "who") == calm {
+				step(drawDisturbance(t, w))
+				return
+			}
+			for _, e := range drawWork(t, w) {
+				step(e)
+			}
+		}})
+		// Left alone it comes to an end, whatever the model does, and every command has had its reply.
+		for turns := 0; w.state.Stage != Ended; turns++ {
+			w.need(turns < 5000, "it does not end")
+			for _, e := range drawEnding(t, w) {
+				step(e)
+			}
+		}
+	})
+	for _, want := range []string{
+		"ok", "failed", "incomplete", "cancelled", "interrupted", "timeout", "orphaned", "interrupting",
+		"checking", "holding", "recovering", "order", "follow_up", "repair", "fix", "resume",
+	} {
+		if !reached[want] && !t.Failed() {
+			t.Errorf("no order of events reached %s", want)
+		}
+	}
+}
+
+func pick[T any](t *rapid.T, label string, from ...T) T {
+	return rapid.SampledFrom(from).Draw(t, label)
+}
+
+func drawSpec(t *rapid.T) api.Spec {
+	spec := api.Spec{
+		Timeout: pick(t, "timeout", 900, 3), MaxSteps: pick(t, "steps", 0, 2), MaxTokens: pick(t, "tokens", 0, 100),
+		Ask: rapid.Bool().Draw(t, "ask"), Worktree: rapid.Bool().Draw(t, "worktree"),
+	}
+	if rapid.Bool().Draw(t, "schema") {
+		spec.Schema = []byte(testSchema)
+	}
+	if spec.Rounds = rapid.IntRange(0, 3).Draw(t, "rounds"); spec.Rounds > 0 {
+		spec.Check = "make test"
+	}
+	return spec
+}
+
+// drawDisturbance is what may come at any moment.
+func drawDisturbance(t *rapid.T, w *world) Event {
+	verb := pick(t, "verb", api.Send, api.Queue, api.Cancel, api.Recover, "crash", api.Queue, api.Allow, api.Deny, api.Reply, api.Stop, "tick", api.Discard, "new verb")
+	switch {
+	case verb == "crash":
+		return Abandoned{}
+	case verb == "tick":
+		return Ticked{pick(t, "time", time.Second, time.Minute, time.Hour)}
+	case w.state.Outcome == api.Orphaned && rapid.Bool().Draw(t, "recover"):
+		return w.command(api.Recover, "")
+	case verb == api.Send || verb == api.Queue || verb == api.Reply:
+		return w.command(verb, fmt.Sprintf("<text %d>", w.serial))
+	}
+	return w.command(verb, "")
+}
+
+// drawWork is what the job under way may report.
+func drawWork(t *rapid.T, w *world) []Event {
+	switch pick(t, "work", "end", "end", "end", "progress", "ask", "withdraw", "tick", "unproven") {
+	case "progress":
+		if w.doing(Prepare{}) {
+			return []Event{Admitted{}}
+		}
+		if w.doing(Submit{}) {
+			return []Event{Progressed{Report{
+				MessageID: "msg", Tokens: pick(t, "tokens", 10, 200), Spins: pick(t, "spins", 0, 1, maxSpins),
+				Actions: map[string]int{"bash": pick(t, "calls", 1, 3)}, Retry: pick(t, "retry", nil, &Retry{RateLimited: true}),
+			}}}
+		}
+	case "ask":
+		if w.doing(Submit{}) {
+			return []Event{w.ask(pick(t, "kind", api.AskPermission, api.AskQuestion), "")}
+		}
+	case "withdraw":
+		if len(w.asks) > 0 {
+			return []Event{Withdrawn{pick(t, "ask", w.asks...).ID}}
+		}
+	case "tick":
+		return []Event{Ticked{pick(t, "time", time.Second, time.Minute, time.Hour)}}
+	case "unproven":
+		if w.job != nil {
+			return []Event{Unproven{api.Fail(api.KindEngine, "engine.unproven")}}
+		}
+	}
+	return drawEnding(t, w)
+}
+
+func (w *world) ask(kind, redirect string) Event {
+	w.serial++
+	return Asked{Ask{ID: fmt.Sprint("a", w.serial), Ask: api.Ask{Kind: kind, Text: "may I"}, Redirect: redirect}}
+}
+
+// drawEnding ends the job. One that was halted may have finished all the same.
+func drawEnding(t *rapid.T, w *world) []Event {
+	switch w.job.(type) {
+	case nil:
+		return []Event{Ticked{holdFor}}
+	case Prepare:
+		if pick(t, "prepared", true, true, true, true, false) {
+			return []Event{Prepared{Session: "ses"}}
+		}
+		if w.halted {
+			return []Event{Unprepared{}}
+		}
+		return []Event{Unprepared{api.Fail(api.KindEngine, "engine.exited")}}
+	case RunCheck:
+		return []Event{Checked{Check: api.Check{ExitCode: pick(t, "exit", 1, 0, -1)}}}
+	}
+	if !w.state.Open {
+		return []Event{Finished{}}
+	}
+	ending := pick(t, "ending", "answer", "prose", "tool-calls", "answer", "error", "refused", "empty", "unseen", "costly")
+	if ending == "tool-calls" && w.doing(Submit{}) {
+		return []Event{w.ask(api.AskPermission, "/worktree"), Finished{Report: endings[ending]}}
+	}
+	return []Event{Finished{Report: endings[ending]}}
+}
+
+// endings are the reports that the engine's package can give for a round that is over.
+var endings = map[string]Report{
+	"answer":     {MessageID: "msg", Complete: true, Finish: "stop", Answer: fitting},
+	"prose":      {MessageID: "msg", Complete: true, Finish: "stop", Answer: "It is done."},
+	"costly":     {MessageID: "msg", Complete: true, Finish: "stop", Answer: fitting, Tokens: 200, Actions: map[string]int{"bash": 3}},
+	"empty":      {MessageID: "msg", Finish: "stop"},
+	"length":     {MessageID: "msg", Finish: "length", Answer: fitting},
+	"aborted":    {MessageID: "msg", Fault: api.Fail(api.KindEngine, "engine.aborted")},
+	"tool-calls": {MessageID: "msg", Finish: "tool-calls"},
+	"error":      {MessageID: "msg", Fault: api.Fail(api.KindProvider, "engine.provider")},
+	"refused":    {MessageID: "msg", Fault: api.Fail(api.KindRateLimit, "engine.new_sessions"), Refused: true},
+	"unseen":     {Fault: api.Fail(api.KindCrash, "engine.died")},
+}

@@ -1,0 +1,132 @@
+package task
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/datadriven"
+
+	"de-run/internal/api"
+)
+
+// TestScenarios plays the events in testdata, a line each, and shows where each
+// leaves the task and what it sets off. `go test -rewrite` renews the traces.
+func TestScenarios(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			spec := api.Spec{Timeout: 900, Ask: d.HasArg("ask")}
+			for name, field := range map[string]*int{"timeout": &spec.Timeout, "rounds": &spec.Rounds, "steps": &spec.MaxSteps, "tokens": &spec.MaxTokens} {
+				d.MaybeScanArgs(t, name, field)
+			}
+			if d.HasArg("schema") {
+				spec.Schema = []byte(testSchema)
+			}
+			if spec.Rounds > 0 {
+				spec.Check = "make test"
+			}
+			w := newWorld(t, spec, "FIRST")
+			var trace strings.Builder
+			for line := range strings.SplitSeq(d.Input, "\n") {
+				effects := w.step(w.parse(line))
+				fmt.Fprintf(&trace, "%-19s %s\n", line, strings.Join(append([]string{describeState(&w.state)}, describeEffects(&w.state, effects)...), "; "))
+			}
+			return trace.String()
+		})
+	})
+}
+
+func (w *world) parse(line string) Event {
+	word, rest, _ := strings.Cut(line, " ")
+	number, _ := strconv.Atoi(rest)
+	progress := Report{MessageID: "msg"}
+	switch word {
+	case "admitted":
+		return Admitted{}
+	case "prepared":
+		return Prepared{Session: "ses"}
+	case "unprepared":
+		return Unprepared{api.Fail(api.KindEngine, "engine.exited")}
+	case "finished":
+		report, known := endings[rest]
+		w.need(known || rest == "", "no ending is called %s", rest)
+		return Finished{Report: report}
+	case "checked":
+		return Checked{Check: api.Check{ExitCode: number}}
+	case "unproven":
+		return Unproven{api.Fail(api.KindEngine, "engine.unproven")}
+	case "crash":
+		return Abandoned{}
+	case "tick":
+		return Ticked{time.Duration(number) * time.Second}
+	case "asked":
+		if rest == "original" {
+			return w.ask(api.AskPermission, "/worktree")
+		}
+		return w.ask(rest, "")
+	case "withdrawn":
+		return Withdrawn{rest}
+	case "steps":
+		progress.Actions = map[string]int{"bash": number}
+	case "tokens":
+		progress.Tokens = number
+	case "spins":
+		progress.Spins = number
+	case "limited":
+		progress.Retry = &Retry{RateLimited: true}
+	default:
+		return w.command(api.Verb(word), rest)
+	}
+	return Progressed{progress}
+}
+
+func describeState(s *State) string {
+	text := string(s.Status()) + describeFault(s.Fault)
+	if block := s.Blocked(); block != nil {
+		text += " on " + block.Kind
+	}
+	if s.Stage == Ended && len(s.Pending) > 0 {
+		text += fmt.Sprintf(" with %d pending", len(s.Pending))
+	}
+	return text
+}
+
+func describeFault(f *api.Fault) string {
+	if f == nil {
+		return ""
+	}
+	return " (" + f.Code + ")"
+}
+
+func describeEffects(s *State, effects []Effect) (words []string) {
+	for _, effect := range effects {
+		text := strings.TrimPrefix(fmt.Sprintf("%T", effect), "task.")
+		switch e := effect.(type) {
+		case Save:
+			continue
+		case Submit:
+			if p := s.Round.Prompt; p.ours() {
+				text += " " + string(p.Source)
+			} else {
+				text += " " + strings.ReplaceAll(p.Text, overriding("", ""), "+")
+			}
+		case Respond:
+			text += fmt.Sprintf(" %s allow=%t %q", e.ID, e.Allow, api.Clip(e.Text, 24))
+		case Record:
+			text += fmt.Sprint(" ", e.Round.N, " ", e.Round.Status)
+		case Confirm:
+			r := e.Receipt
+			text += fmt.Sprint(" ", r.CommandID, " ", r.Status, describeFault(r.Fault))
+			if r.Dropped != nil {
+				text += fmt.Sprint(" dropped ", r.Dropped)
+			}
+			if r.Released != nil {
+				text += fmt.Sprint(" released ", r.Released)
+			}
+		}
+		words = append(words, text)
+	}
+	return words
+}

@@ -1,0 +1,301 @@
+package task
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"de-run/internal/api"
+)
+
+const (
+	testSchema = `{"type":"object","required":["n"]}`
+	fitting    = `{"n":1}`
+)
+
+type failer interface {
+	Fatalf(format string, args ...any)
+}
+
+// world stands for the driver, the store and the engine. It keeps its own
+// account of what has happened, and holds every step against the promises.
+type world struct {
+	t     failer
+	now   time.Time
+	state State
+	// stored is what a crash leaves: the state as of the last step with an effect.
+	stored []byte
+
+	// job is the effect that started the job under way.
+	job    Effect
+	halted bool
+	// running is true from a Submit or RunCheck until there is proof of its stop.
+	running bool
+	// asks wait in the engine for a Respond.
+	asks []Ask
+
+	// What the open round has shown: its final report, whether the engine has its prompt, and whether its check passed.
+	report        Report
+	taken, passed bool
+	recorded      int
+	last          api.Status
+	// own lists the sources of de-run's own rounds since the caller's last one.
+	own []Source
+	// cancelled holds from a cancel, even one whose stop is unproven, until the caller gives new text.
+	cancelled bool
+
+	serial  int
+	waiting []api.Command
+	texts   []*text
+}
+
+// text is accepted from a caller. It has to end up with the engine, or be given up by a command.
+type text struct {
+	words  string
+	queued bool
+	// sent counts the submissions that may have had an effect.
+	sent  int
+	given bool
+	// held means that it came back from a round that failed, and needs a caller's word to go out again.
+	held bool
+}
+
+func newWorld(t failer, spec api.Spec, prompt string) *world {
+	w := &world{t: t, now: time.Unix(1e9, 0), texts: []*text{{words: prompt}}}
+	var effects []Effect
+	w.state, effects = New("task_1_1", spec, prompt, w.now)
+	w.carryOut(effects)
+	return w
+}
+
+func (w *world) need(promise bool, format string, args ...any) {
+	if !promise {
+		w.t.Fatalf("%s\n%s", fmt.Sprintf(format, args...), encode(w.state))
+	}
+}
+
+func encode(s State) []byte {
+	raw, _ := json.Marshal(s)
+	return raw
+}
+
+func (w *world) doing(job Effect) bool { return w.job == job }
+
+func (w *world) command(verb api.Verb, words string) Event {
+	w.serial++
+	return Commanded{api.Command{ID: fmt.Sprint("c", w.serial), Verb: verb, Text: words}}
+}
+
+// step delivers an event that the driver could deliver now.
+func (w *world) step(e Event) []Effect {
+	w.observe(e)
+	old, before := w.state, encode(w.state)
+	var effects []Effect
+	w.state, effects = Step(old, w.now, e)
+	w.need(slices.Equal(before, encode(old)), "the step changed the old state")
+	w.carryOut(effects)
+	w.inspect()
+	return effects
+}
+
+func (w *world) observe(e Event) {
+	ends := func(jobs ...Effect) {
+		w.need(slices.Contains(jobs, w.job), "%T cannot end the job %T", e, w.job)
+		w.job, w.halted, w.asks = nil, false, nil
+	}
+	switch e := e.(type) {
+	case Commanded:
+		w.waiting = append(w.waiting, e.Command)
+	case Ticked:
+		w.now = w.now.Add(e.By)
+	case Asked:
+		w.asks = append(w.asks, e.Ask)
+	case Withdrawn:
+		w.asks = slices.DeleteFunc(w.asks, func(a Ask) bool { return a.ID == e.ID })
+	case Progressed:
+		w.taken = w.taken || e.Report.MessageID != ""
+	case Prepared, Unprepared:
+		ends(Prepare{})
+	case Finished:
+		ends(Submit{}, Settle{})
+		w.running, w.report, w.passed, w.taken = false, e.Report, false, w.taken || e.Report.MessageID != ""
+	case Checked:
+		ends(RunCheck{})
+		w.running, w.passed = false, e.Check.ExitCode == 0
+	case Unproven:
+		ends(Prepare{}, Submit{}, RunCheck{}, Settle{})
+		w.running = true
+	case Abandoned:
+		w.job, w.halted, w.asks, w.state = nil, false, nil, State{}
+		w.need(json.Unmarshal(w.stored, &w.state) == nil, "the stored state cannot be read")
+		w.taken = w.state.Round.Report.MessageID != ""
+	}
+}
+
+func (w *world) carryOut(effects []Effect) {
+	if len(effects) > 0 {
+		w.stored = encode(w.state)
+	}
+	// A round that the provider turned away had no effect, and is taken back without a record.
+	if w.state.Stage == Holding && w.report.Refused {
+		w.takeBack(w.state.Round.Prompt, false)
+		w.report = Report{}
+	}
+	for _, effect := range effects {
+		switch e := effect.(type) {
+		case Prepare, Settle:
+			w.start(e)
+		case RunCheck:
+			w.start(e)
+			w.running = true
+		case Submit:
+			w.submit()
+		case Halt:
+			w.need(w.job != nil && !w.halted, "a halt with no job to stop")
+			w.halted = true
+		case Respond:
+			i := slices.IndexFunc(w.asks, func(a Ask) bool { return a.ID == e.ID })
+			w.need(i >= 0 && !w.halted, "a response to %s, which is not open or is being stopped", e.ID)
+			w.need(e.Allow || e.Text != "", "a refusal without words")
+			w.need(!e.Allow || w.asks[i].Redirect == "", "the original tree was allowed")
+			w.asks = slices.Delete(w.asks, i, i+1)
+		case Record:
+			w.record(e.Round)
+		case Confirm:
+			w.confirm(e.Receipt)
+		}
+	}
+}
+
+func (w *world) start(job Effect) {
+	w.need(w.job == nil, "%T starts while %T is under way", job, w.job)
+	w.need(!w.running || job == Settle{}, "%T starts before the last stop is proven", job)
+	w.need(!w.state.Discarded, "%T starts in a discarded worktree", job)
+	w.job = job
+}
+
+func (w *world) submit() {
+	w.start(Submit{})
+	w.running, w.taken, w.passed, w.report = true, false, false, Report{}
+	prompt := w.state.Round.Prompt
+	w.need(w.state.Open, "a prompt goes out without its mark")
+	w.need(!w.cancelled, "a %s prompt goes out after a cancel", prompt.Source)
+	if prompt.ours() {
+		since := w.own[lastIndex(w.own, Fix)+1:]
+		w.need(prompt.Source == Fix || !slices.Contains(since, prompt.Source), "a second %s round: %v", prompt.Source, w.own)
+		w.own = append(w.own, prompt.Source)
+		fixes := len(slices.DeleteFunc(slices.Clone(w.own), func(s Source) bool { return s != Fix }))
+		w.need(fixes == 0 || fixes < w.state.Spec.Rounds, "more rounds than --rounds: %v", w.own)
+		return
+	}
+	w.own = nil
+	w.need(prompt.Source == Order || w.last == api.OK || w.last == "", "queued text runs after %s", w.last)
+	earlier := false
+	for _, t := range w.texts {
+		if !strings.Contains(prompt.Text, t.words) {
+			earlier = earlier || t.sent == 0 && !t.given
+			continue
+		}
+		t.sent++
+		w.need(t.sent == 1 && strings.Count(prompt.Text, t.words) == 1 && !t.held, "%s is submitted twice", t.words)
+		w.need(!t.given, "%s is submitted after it was given up", t.words)
+		w.need(!earlier, "%s overtakes earlier text", t.words)
+	}
+}
+
+func lastIndex(sources []Source, s Source) (last int) {
+	last = -1
+	for i := range sources {
+		if sources[i] == s {
+			last = i
+		}
+	}
+	return last
+}
+
+func (w *world) takeBack(prompt Prompt, held bool) {
+	if prompt.ours() && !held {
+		w.own = w.own[:len(w.own)-1]
+	}
+	for _, t := range w.texts {
+		if strings.Contains(prompt.Text, t.words) {
+			t.sent, t.held = t.sent-1, held
+		}
+	}
+}
+
+func (w *world) record(r Round) {
+	spec := &w.state.Spec
+	w.recorded++
+	w.last = r.Status
+	w.need(r.N == w.recorded, "round %d is recorded in place %d", r.N, w.recorded)
+	w.need(!w.running, "a round is %s before its stop is proven", r.Status)
+	unexplained := r.Status == api.OK || r.Status == api.Cancelled || r.Status == api.Interrupted
+	w.need(unexplained == (r.Fault == nil), "a round is %s with the fault %v", r.Status, r.Fault)
+	if !w.taken {
+		w.takeBack(r.Prompt, true)
+	}
+	if r.Status == api.OK {
+		w.need(w.report.Complete && w.report.Fault == nil && r.Report.Answer == w.report.Answer, "ok without a complete answer")
+		w.need(spec.Schema == nil || w.report.Answer == fitting && string(r.Output) == fitting, "ok with an answer that does not fit")
+		w.need(spec.Check == "" || w.passed, "ok without a passed check")
+		w.need(spec.MaxSteps == 0 || w.report.Steps() <= spec.MaxSteps, "ok beyond --max-steps")
+	}
+}
+
+func (w *world) confirm(r api.Receipt) {
+	w.need(len(w.waiting) > 0 && w.waiting[0].ID == r.CommandID, "the reply to %s is out of turn", r.CommandID)
+	c := w.waiting[0]
+	w.waiting = w.waiting[1:]
+	w.need(r.Status != api.Cancelled || !w.running, "a receipt says cancelled before the stop is proven")
+	// A cancel whose stop is unproven still clears what was pending. One that finds an orphan does nothing.
+	cancels := c.Verb == api.Cancel && (r.Fault == nil || r.Fault.Code != "task.is_orphaned")
+	for _, t := range w.texts {
+		if t.sent == 0 && (slices.Contains(r.Dropped, t.words) || cancels && !t.queued) {
+			t.given = true
+		}
+	}
+	if w.cancelled = w.cancelled || cancels; r.Fault != nil {
+		return
+	}
+	switch c.Verb {
+	case api.Send, api.Queue:
+		w.need(c.Verb == api.Queue || !w.running, "a send is confirmed while the old work goes on")
+		if w.cancelled = false; c.Verb == api.Send || r.Status == api.Queued {
+			w.last = ""
+		}
+		for _, t := range w.texts {
+			t.held = false
+		}
+		w.texts = append(w.texts, &text{words: c.Text, queued: c.Verb == api.Queue})
+	case api.Cancel, api.Stop:
+		w.need(r.Status.Ended() && r.Status != api.Orphaned && w.job == nil && !w.running, "a %s is confirmed before the stop", c.Verb)
+		w.need(c.Verb == api.Stop || r.Queued == 0, "a cancel leaves text pending")
+	}
+}
+
+// inspect checks what must hold between steps.
+func (w *world) inspect() {
+	s, status := &w.state, w.state.Status()
+	jobs := map[Stage]Effect{Preparing: Prepare{}, Running: Submit{}, Checking: RunCheck{}, Recovering: Settle{}, Holding: nil, Ended: nil}
+	job, known := jobs[s.Stage]
+	w.need(known && job == w.job, "the stage %s has the job %T", s.Stage, w.job)
+	w.need(w.halted == (s.Halt != ""), "the state and the job disagree about a halt")
+	w.need(s.Stage != Preparing && s.Stage != Holding || len(s.Pending) > 0, "it gets ready for no prompt")
+	w.need(len(s.Commands) == len(w.waiting), "%d commands await a reply", len(w.waiting))
+	w.need(len(w.waiting) == 0 || w.halted || w.doing(Settle{}), "a command waits for nothing")
+	w.need(w.halted && len(s.Asks) == 0 || len(s.Asks) == len(w.asks), "an ask is neither answered nor shown")
+	w.need(len(s.Asks) == 0 || s.Spec.Ask && s.Blocked().Kind == "ask", "an ask waits for a caller who does not know")
+	w.need(status != api.Queued || s.Blocked() != nil, "it is queued and does not say why")
+	w.need(!status.Ended() || s.Blocked() == nil, "it has ended and is blocked")
+	w.need(!status.Ended() || status == api.Orphaned || !w.running && !s.Open, "it is %s before the stop is proven", status)
+	w.need(status != api.OK || cmp.Or(w.last, api.Queued) == api.OK && len(s.Pending) == 0, "it is ok after a round that was %s, or with text pending", w.last)
+	w.need(!status.Ended() || status == api.OK || status == api.Cancelled || s.Fault != nil, "it is %s without a fault", status)
+	for _, t := range w.texts {
+		pending := slices.ContainsFunc(s.Pending, func(p Prompt) bool { return strings.Contains(p.Text, t.words) })
+		w.need(t.sent > 0 || t.given || pending, "%s is lost", t.words)
+	}
+}
