@@ -107,7 +107,7 @@ func (p *planner) plan(ctx context.Context, b Batch) ([]api.NewTask, error) {
 		}
 	}
 	if b.Flags.Rounds != nil && !slices.ContainsFunc(items, func(it Item) bool { return it.Check != "" }) {
-		return nil, api.Usage("usage.needs", "flag", "--rounds", "other", "--check")
+		return nil, api.Usage("usage.needs", "verb", "start", "flag", "--rounds", "other", "--check")
 	}
 	// Last, so that bad input is named even on a machine with no engine.
 	for i := range tasks {
@@ -268,7 +268,7 @@ func checkSpec(s *api.Spec) error {
 	case runtime.GOOS == "windows" && strings.ContainsAny(strings.TrimSpace(s.Check)+strings.TrimSpace(s.Setup), "\r\n"):
 		return api.Usage("usage.one_line")
 	case s.Setup != "" && !s.Worktree:
-		return api.Usage("usage.needs", "flag", "--setup", "other", "--worktree")
+		return api.Usage("usage.needs", "verb", "start", "flag", "--setup", "other", "--worktree")
 	case s.Session != "" && (s.ReadOnly || s.Worktree):
 		return api.Usage("usage.session_rules")
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -208,7 +209,9 @@ func assign(field any, key string, raw []byte) error {
 		*field = raw
 		return nil
 	case **int:
-		*field = nil // it points at the flag's value, which other items share
+		*field, raw = nil, plainNumber(raw) // it points at the flag's value, which other items share
+	case *int:
+		raw = plainNumber(raw)
 	case *bool:
 		wrong = api.Usage("usage.want_bool", "key", key)
 	case *string:
@@ -223,6 +226,17 @@ func assign(field any, key string, raw []byte) error {
 		return api.Usage("usage.surrogate", "key", key)
 	}
 	return nil
+}
+
+// plainNumber respells 600.0, 6e2 and "600" as 600, and leaves what is no number as it is.
+func plainNumber(raw []byte) []byte {
+	var number json.Number
+	if json.Unmarshal(raw, &number) == nil {
+		if value, err := number.Float64(); err == nil {
+			return strconv.AppendFloat(nil, value, 'f', -1, 64)
+		}
+	}
+	return raw
 }
 
 func meantKey(key string) string {

@@ -44,6 +44,7 @@ func savedForms() map[string]string {
 		"trailing commas": edit("}\n]", ",},\n]"),
 		"key case":        edit(`"dir"`, `"Dir"`, `"prompt"`, `"PROMPT"`, "read_only", "readOnly", "max_steps", "Max-Steps"),
 		"wrapped":         `{"Tasks": ` + cleanTasks + `}`,
+		"numbers":         edit(": 5", `: "5"`, ": 60", ": 60.0"),
 		"nulls":           edit(`"b",`, `"b", "session": null, "title": null,`),
 	}
 }
@@ -83,6 +84,7 @@ func TestBadFilesNameTheirCause(t *testing.T) {
 		`[{"dir": "a", "DIR": "b"}]`:        "usage.key_twice",
 		`[{"read_only": "true"}]`:           "usage.want_bool",
 		`[{"timeout": 1.5}]`:                "usage.want_number",
+		`[{"timeout": "5m"}]`:               "usage.want_number",
 		`[{"prompt": ["a"]}]`:               "usage.want_text",
 		`[{"prompt": "\ud83d"}]`:            "usage.surrogate",
 		`{"read_only": true, "tasks": [1]}`: "usage.key_outside",

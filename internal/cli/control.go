@@ -33,7 +33,7 @@ func (s *session) send() *cobra.Command {
 		case len(texts) > 1:
 			return api.Usage("usage.one_text")
 		case !wait && (w.raw || w.Limit != nil):
-			return api.Usage("usage.needs", "flag", "--raw, --timeout", "other", "--wait")
+			return api.Usage("usage.needs", "verb", "send", "flag", "--raw, --timeout", "other", "--wait")
 		}
 		receipt, err := s.app.Send(ctx, args[0], texts[0], queue)
 		if err != nil || !wait || receipt.Failure != nil {

@@ -26,7 +26,7 @@ func (s *session) start() *cobra.Command {
 			return s.sessions(ctx, *sessions, batch.Flags.Engine)
 		}
 		if w.raw && !wait {
-			return api.Usage("usage.needs", "flag", "--raw", "other", "--wait")
+			return api.Usage("usage.needs", "verb", "start", "flag", "--raw", "other", "--wait")
 		}
 		receipt, err := s.app.Start(ctx, batch)
 		if err != nil {
