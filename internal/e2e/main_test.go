@@ -44,12 +44,7 @@ func runAll(m *testing.M) (code int, err error) {
 	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
 		return 1, err
 	}
-	// The binary gets the race detector when the tests have it.
-	var flags []string
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		flags = append(flags, "-race")
-	}
-	if binary, err = build("de-run", "de-run/cmd/de-run", flags...); err != nil {
+	if binary, err = buildProduct("de-run"); err != nil {
 		return 1, err
 	}
 	model = testkit.NewModel()
@@ -69,6 +64,14 @@ func runAll(m *testing.M) (code int, err error) {
 		err = errors.Join(err, fmt.Errorf("a race in the binary:\n%s", report))
 	}
 	return code, err
+}
+
+// buildProduct gives the binary the race detector when the tests have it.
+func buildProduct(name string, flags ...string) (string, error) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags = append(flags, "-race")
+	}
+	return build(name, "de-run/cmd/de-run", flags...)
 }
 
 func build(name, pkg string, flags ...string) (string, error) {

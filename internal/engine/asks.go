@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,22 +54,32 @@ func (r *Round) withdraw(id string) {
 	}
 }
 
-// findAsks raises the asks whose events were lost, or whose answers did not arrive.
+// owns reports whether an ask is this round's. One outlives its aborted round, and allowing it would revive the old call.
+func (r *Round) owns(session string, a ask) bool {
+	return slices.ContainsFunc(r.threads, func(th *thread) bool {
+		return th.id == session && (a.Tool.MessageID == "" && th.replied() || th.byID[a.Tool.MessageID] != nil)
+	})
+}
+
+// findAsks makes up for lost events, and raises again an ask whose answer did not arrive.
 func (r *Round) findAsks(ctx context.Context) {
+	unlisted := maps.Clone(r.asks)
 	for _, route := range []string{"/permission", "/question"} {
 		var listed []struct {
 			ask
 			SessionID string
 		}
-		_ = r.server.get(ctx, route, r.place.Dir, &listed) // tried again at a later poll
+		if r.server.get(ctx, route, r.place.Dir, &listed) != nil {
+			unlisted = nil // tried again at a later poll
+		}
 		for _, a := range listed {
-			// An ask stays listed after its round was aborted, and allowing it would revive the old call.
-			if slices.ContainsFunc(r.threads, func(th *thread) bool {
-				return th.id == a.SessionID && (a.Tool.MessageID == "" || th.byID[a.Tool.MessageID] != nil)
-			}) {
+			if delete(unlisted, a.ID); r.owns(a.SessionID, a.ask) {
 				r.raise(a.ask)
 			}
 		}
+	}
+	for id := range unlisted {
+		r.withdraw(id)
 	}
 }
 

@@ -14,6 +14,12 @@ func (r *Round) absorb() (gap bool) {
 			gap = true
 		case e.respond != nil:
 			e.respond()
+		case e.Type == "permission.asked" || e.Type == "question.asked":
+			if r.owns(e.session(), e.Properties.ask) {
+				r.raise(e.Properties.ask)
+			} else {
+				gap = true // it is an earlier round's, unless its message's event was lost
+			}
 		default:
 			r.apply(e)
 		}
@@ -61,8 +67,6 @@ func (r *Round) apply(e *event) {
 			r.failure, r.failedAt = p.Error, time.Now()
 			r.seemsOver = r.seemsOver || root.status.Type == statusIdle
 		}
-	case "permission.asked", "question.asked":
-		r.raise(p.ask)
 	case "permission.replied", "question.replied", "question.rejected":
 		r.withdraw(p.RequestID)
 	}
@@ -89,6 +93,6 @@ func (r *Round) setStatus(th *thread, s status) {
 		}
 	}
 	if s.Type == statusRetry {
-		r.retry = &task.Retry{Attempt: s.Attempt, Message: r.server.hide(s.Message), Next: s.Next / 1000, RateLimited: aboutRate(s.Message)}
+		r.retry = &task.Retry{Attempt: s.Attempt, Message: r.server.hide(s.Message), Next: s.Next / 1000, RateLimited: heldBack(s.Message)}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode"
 
 	"de-run/internal/api"
 )
@@ -55,8 +56,14 @@ func mentions(text string, fragments ...string) bool {
 }
 
 func aboutRate(text string) bool {
-	return mentions(text, "rate limit", "ratelimit", "rate_limit", "rate exceeded", "too many requests", "429",
-		"queue", "waitinginline", "in line", "排队", "限流", "频繁") || aboutQuota(text)
+	return mentions(text, "rate limit", "ratelimit", "rate_limit", "rate exceeded", "too many requests",
+		"waitinginline", "waiting in line", "排队", "限流", "频繁")
+}
+
+// heldBack reports whether a retry's reason is a limit or a queue. It comes as words alone, with no status.
+func heldBack(reason string) bool {
+	words := strings.FieldsFunc(reason, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return aboutRate(reason) || aboutQuota(reason) || mentions(reason, "queue") || slices.Contains(words, "429")
 }
 
 func aboutQuota(text string) bool {
@@ -67,7 +74,9 @@ func aboutQuota(text string) bool {
 func (s *Session) classify(raw json.RawMessage) *api.Fault {
 	raw = json.RawMessage(s.server.hide(string(raw)))
 	e := parseError(raw)
-	message, _, _ := strings.Cut(strings.TrimSpace(e.Data.Message), "\n")
+	// A stack trace names files, which could pass for the cause.
+	message, _, _ := strings.Cut(e.Data.Message, "\n    at ")
+	message = strings.Join(strings.Fields(message), " ")
 	text, code := e.Name+" "+message+" "+e.Data.ResponseBody, e.Data.StatusCode
 	kind, key := api.KindEngine, "engine.error"
 	switch {
@@ -91,8 +100,7 @@ func (s *Session) classify(raw json.RawMessage) *api.Fault {
 		kind, key = api.KindUsage, "engine.agent"
 	case code == http.StatusPaymentRequired || aboutQuota(text):
 		kind, key = api.KindQuota, "engine.quota"
-	case code == http.StatusTooManyRequests || e.Name == "QueueError" ||
-		mentions(text, "rate limit", "ratelimit", "too many requests", newSessionLimit):
+	case code == http.StatusTooManyRequests || e.Name == "QueueError" || aboutRate(text):
 		kind, key = api.KindRateLimit, "engine.rate_limit"
 	case code == http.StatusForbidden:
 		kind, key = api.KindAuth, "engine.auth"

@@ -16,6 +16,7 @@ import (
 
 const (
 	maxLog    = 4 << 20
+	maxLine   = 4000
 	tailLines = 6
 )
 
@@ -52,8 +53,11 @@ func (o *output) copy(log io.Writer, r io.Reader, hide func(string) string) {
 	ready := sync.OnceFunc(func() { close(o.ready) })
 	var quoted quotation
 	written := 0
-	for lines := bufio.NewScanner(r); written < maxLog && lines.Scan(); {
-		line := hide(ansi.Strip(lines.Text()))
+	lines := bufio.NewScanner(r)
+	// A stack trace quotes a line of minified source.
+	lines.Buffer(nil, maxLog)
+	for written < maxLog && lines.Scan() {
+		line := api.Clip(hide(ansi.Strip(lines.Text())), maxLine)
 		if quoted.holds(line) {
 			continue
 		}

@@ -37,7 +37,7 @@ type reader struct {
 }
 
 func (s *Session) newReader(since int64) reader {
-	r := reader{Session: s, since: since, transcript: transcript{items: map[string]*item{}, seed: maphash.MakeSeed()}}
+	r := reader{Session: s, since: since, transcript: transcript{items: map[string]*item{}, seed: maphash.MakeSeed(), hide: s.server.hide}}
 	r.thread(s.ID)
 	return r
 }
@@ -118,17 +118,8 @@ func (r *reader) summary(failure []byte) task.Report {
 			report.Abort = report.Fault.Engine
 		}
 	}
-	hide := r.server.hide
-	report.Text, report.Answer, report.Activity.Repeated = hide(report.Text), hide(report.Answer), hide(report.Activity.Repeated)
-	r.hideSteps(report.Activity.Calls)
+	report.Text, report.Answer = r.hide(report.Text), r.hide(report.Answer)
 	return report
-}
-
-func (r *reader) hideSteps(steps []api.Step) []api.Step {
-	for i := range steps {
-		steps[i].Text, steps[i].Error = r.server.hide(steps[i].Text), r.server.hide(steps[i].Error)
-	}
-	return steps
 }
 
 // Recall reads the open round of a task whose engine is gone.
@@ -146,7 +137,7 @@ func (s *Server) Recall(ctx context.Context, t *task.State, place Place) (task.R
 	}
 	report := r.summary(nil)
 	report.Upstream = statusIdle
-	return report, r.hideSteps(r.takeSteps()), nil
+	return report, r.takeSteps(), nil
 }
 
 // extent counts the messages that belong to the prompt. The session's lock died

@@ -79,13 +79,17 @@ func (th *thread) describe(r *task.Report) {
 	// answered is true while nothing but a compaction has followed a final reply.
 	answered := false
 	for i, m := range th.messages {
+		// What was said before a child woke its parent does not answer for the new turn.
+		if m.Role == roleUser && !th.fromCompaction(i) {
+			answered, kept, cut = false, nil, nil
+		}
 		if m.Role != roleAssistant || m.Summary {
 			continue
 		}
 		texts = append(texts, textsOf(m.items)...)
 		reply := strings.Join(m.reply(), "\n\n")
 		last, r.Answer = m, strings.Join(slices.DeleteFunc(slices.Concat(kept, cut, []string{reply}), isEmpty), "\n\n")
-		final := m.Finish == "stop" && m.Time.Completed != 0 && len(m.Error) == 0
+		final := m.Finish == "stop" && m.endsTurn() && len(m.Error) == 0
 		answered = final && (reply != "" || answered && !m.calls())
 		switch {
 		case final && reply != "" && i+1 < len(th.messages) && th.messages[i+1].compacts():
@@ -117,7 +121,7 @@ func textsOf(items []*item) (texts []string) {
 
 // reply is the text after the message's last tool call. What comes before one is narration.
 func (m *message) reply() []string {
-	if m.Finish == "tool-calls" {
+	if m.goesOn() {
 		return nil
 	}
 	for i, it := range slices.Backward(m.items) {
@@ -126,6 +130,16 @@ func (m *message) reply() []string {
 		}
 	}
 	return textsOf(m.items)
+}
+
+// goesOn reports whether the engine owes the model a tool's result. Some models say "stop" with a tool call.
+func (m *message) goesOn() bool {
+	return m.Finish == "tool-calls" || slices.ContainsFunc(m.items, func(it *item) bool { return it.owed })
+}
+
+// endsTurn reports whether the message is one after which the engine goes idle, with an answer or without.
+func (m *message) endsTurn() bool {
+	return m.Time.Completed != 0 && (len(m.Error) > 0 || !bool(m.Summary) && !m.goesOn() && m.Finish != "" && m.Finish != "unknown")
 }
 
 func (m *message) has(kind string) bool {

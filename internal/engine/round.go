@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"de-run/internal/api"
@@ -12,13 +13,20 @@ import (
 
 const (
 	publishEvery = 100 * time.Millisecond
-	// Events are hints: now and then the engine is asked directly.
-	pollEvery = 5 * time.Second
 	// These limits count polls, so that the machine's sleep does not use them up.
 	idlePolls, startPolls = 6, 12
 	// An error before our message is stored may still be followed by the message.
 	errorGrace = 500 * time.Millisecond
 )
+
+// pollText is a string so that a test's build can shorten it with -ldflags -X.
+var pollText = "5s"
+
+// Events are hints: now and then the engine is asked directly.
+func pollEvery() time.Duration {
+	d, _ := time.ParseDuration(pollText) // no user sets it
+	return d
+}
 
 // Observer hears of a round as it goes. Steps come with task.Progressed.
 type Observer func(task.Event, []api.Step)
@@ -97,7 +105,7 @@ func (r *Round) submit(texts []string) *api.Fault {
 }
 
 func (r *Round) follow(ctx context.Context) (*api.Fault, error) {
-	poll := time.NewTicker(pollEvery)
+	poll := time.NewTicker(pollEvery())
 	defer poll.Stop()
 	var publish, recheck <-chan time.Time
 	for {
@@ -179,8 +187,7 @@ func (r *Round) conclude(ctx context.Context) (over bool, fault *api.Fault, err 
 		return false, nil, nil
 	}
 	if !idle {
-		// The engine can stay busy for good after its final reply.
-		if r.idle = 0; r.quiet > idlePolls && r.report().Complete {
+		if r.idle = 0; r.quiet > idlePolls && r.staleBusy() {
 			return true, nil, r.stop()
 		}
 		return false, nil, nil
@@ -207,13 +214,26 @@ func (r *Round) conclude(ctx context.Context) (over bool, fault *api.Fault, err 
 		return true, nil, r.stop()
 	case last.Time.Completed != 0 && !r.awaitsChild():
 		return true, nil, nil
-	case r.ran && !begun && last.ID < r.Seat.Anchor:
-		// Older engines compare IDs, whose clock wraps, and take this prompt for answered.
+	case (r.ran || r.idle > idlePolls) && !begun && r.wrapped(ctx):
 		return true, api.Fail(api.KindSession, "engine.session_stuck", "session", r.ID), r.stop()
 	case r.idle > idlePolls:
 		return true, nil, r.stop()
 	}
 	return false, nil, nil
+}
+
+// staleBusy reports whether nothing but its status speaks against the round's end. The engine can stay busy for good.
+func (r *Round) staleBusy() bool {
+	working := func(child *thread) bool { return child.status.Type != statusIdle }
+	return r.root().last().endsTurn() && !r.awaitsChild() && !slices.ContainsFunc(r.threads[1:], working)
+}
+
+// wrapped reports whether an earlier reply's ID sorts after our prompt's. Older
+// engines compare IDs, whose clock wraps, and take such a prompt for answered.
+func (r *Round) wrapped(ctx context.Context) bool {
+	// Prompts that were ignored before ours stand between the two.
+	recent, _, _ := r.page(ctx, r.ID, 20, "") // asked again at the next poll
+	return slices.ContainsFunc(recent, func(m storedMessage) bool { return m.Info.Role == roleAssistant && m.Info.ID > r.root().last().ID })
 }
 
 func (r *Round) publish() task.Report {
@@ -222,6 +242,6 @@ func (r *Round) publish() task.Report {
 	if !r.idleSince.IsZero() && r.idle > 0 {
 		report.IdleSince = api.Seconds(r.idleSince)
 	}
-	r.observe(task.Progressed{Report: report}, r.hideSteps(r.takeSteps()))
+	r.observe(task.Progressed{Report: report}, r.takeSteps())
 	return report
 }

@@ -115,7 +115,10 @@ func (s *Server) follow() {
 	for down := time.Duration(0); s.life.Err() == nil; {
 		began, pause := time.Now(), 20*time.Millisecond
 		if s.readStream() {
-			down = 0
+			// Each connection makes every round catch up, so a stream that ends at once is not chased.
+			if down = 0; time.Since(began) < time.Second {
+				pause = 250 * time.Millisecond
+			}
 		} else if _, err := s.health(connectLimit); err == nil {
 			down, pause = 0, 250*time.Millisecond
 		} else {

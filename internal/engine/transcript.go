@@ -20,6 +20,7 @@ type transcript struct {
 	changed []*item
 	items   map[string]*item
 	seed    maphash.Seed
+	hide    func(string) string
 }
 
 type thread struct {
@@ -29,8 +30,8 @@ type thread struct {
 	byID     map[string]*message
 	// settled counts the first messages, which were read from the engine and can no longer change.
 	settled int
-	// background is set on a child whose parent does not wait for it.
-	background bool
+	// wakes is the parent of a background child, which does not wait for it.
+	wakes *thread
 }
 
 type message struct {
@@ -45,6 +46,8 @@ type item struct {
 	order     int
 	text      []byte
 	synthetic bool
+	// owed is set on a call whose result the engine will take back to the model.
+	owed bool
 	// input is equal for calls that do the same thing.
 	input uint64
 	dirty bool
@@ -129,10 +132,10 @@ func (t *transcript) putPart(th *thread, m *message, p *part) {
 			it.text = []byte(p.Text)
 		}
 		if m.Role == roleAssistant && !bool(m.Summary) && (p.Time.End != 0 || m.Time.Completed != 0) {
-			it.Text, it.State = api.Clip(strings.TrimSpace(string(it.text)), 1000), "completed"
+			it.Text, it.State = t.clip(strings.TrimSpace(string(it.text)), 1000), "completed"
 		}
 	case partTool:
-		t.putCall(it, p)
+		t.putCall(th, it, p)
 	case partCompaction:
 		it.State = "completed"
 	}
@@ -141,28 +144,33 @@ func (t *transcript) putPart(th *thread, m *message, p *part) {
 	}
 }
 
-func (t *transcript) putCall(it *item, p *part) {
+func (t *transcript) putCall(th *thread, it *item, p *part) {
 	state := &p.State
+	it.owed = !p.Metadata.ProviderExecuted && !state.Metadata.Interrupted
 	// A pending call has no input yet, and a late event must not reopen a finished one.
 	if state.Status == "pending" || state.Status == api.StepRunning && it.State != "" && it.State != api.StepRunning {
 		return
 	}
 	var in struct{ Command, FilePath, Pattern, Path, URL, Query, Description, Name, PatchText string }
 	_ = decode(state.Input, &in) // an input of another shape is shown as it is
-	it.Text = api.Clip(cmp.Or(in.Command, in.FilePath, strings.TrimSpace(in.Pattern+" "+in.Path), patched(in.PatchText),
+	it.Text = t.clip(cmp.Or(in.Command, in.FilePath, strings.TrimSpace(in.Pattern+" "+in.Path), patched(in.PatchText),
 		in.URL, in.Query, in.Description, in.Name, string(state.Input)), 500)
-	it.State, it.Error = state.Status, api.Clip(state.Error, 300)
+	it.State, it.Error = state.Status, t.clip(state.Error, 300)
 	if it.input = maphash.Bytes(t.seed, state.Input); in.Command != "" {
 		it.input = maphash.String(t.seed, in.Command) // the model rewords the description
 	}
 	if code, err := strconv.Atoi(string(state.Metadata.Exit)); err == nil {
 		it.ExitCode = &code
 	}
-	if child := state.Metadata.SessionID; p.Tool == "task" && child != "" {
-		th := t.thread(child)
-		th.background = th.background || state.Metadata.Background
+	if id := state.Metadata.SessionID; p.Tool == "task" && id != "" {
+		if child := t.thread(id); state.Metadata.Background {
+			child.wakes = th
+		}
 	}
 }
+
+// clip hides secrets first, since half of one would not be found.
+func (t *transcript) clip(text string, limit int) string { return api.Clip(t.hide(text), limit) }
 
 // patched lists the files that a patch names.
 func patched(patch string) string {
@@ -198,7 +206,7 @@ func (t *transcript) commands() (running []*item) {
 // awaitsChild reports whether a background child has yet to wake the parent with its result.
 func (t *transcript) awaitsChild() bool {
 	return slices.ContainsFunc(t.threads, func(child *thread) bool {
-		return child.background && !slices.ContainsFunc(t.root().messages, func(m *message) bool {
+		return child.wakes != nil && !slices.ContainsFunc(child.wakes.messages, func(m *message) bool {
 			return m.Role == roleUser && m.Time.Created >= child.last().Time.Created && slices.ContainsFunc(m.items, func(it *item) bool {
 				return it.synthetic && strings.Contains(string(it.text), child.id)
 			})

@@ -99,14 +99,15 @@ type part struct {
 	Type, Text, Tool         string
 	Synthetic, Ignored       bool
 	Time                     struct{ Start, End int64 }
+	Metadata                 struct{ ProviderExecuted bool }
 	State                    struct {
 		Status, Error string
 		Input         json.RawMessage
 		Time          struct{ Start int64 }
 		Metadata      struct {
-			Exit       json.RawMessage
-			SessionID  string
-			Background bool
+			Exit                    json.RawMessage
+			SessionID               string
+			Background, Interrupted bool
 		}
 	}
 }

@@ -10,12 +10,19 @@ import (
 
 const (
 	stallAfter = time.Minute
-	holdFor    = time.Minute
 	maxResends = 3
 	// A healthy round has at most three calls in a row without a tool: one that
 	// overflows, the final reply, and the filler after a compaction.
 	maxSpins = 5
 )
+
+// holdText is a string so that a test's build can shorten it with -ldflags -X.
+var holdText = "60s"
+
+func holdFor() time.Duration {
+	d, _ := time.ParseDuration(holdText) // no user sets it
+	return d
+}
 
 // between is the stage of a task whose job a command has stopped. That command
 // moves it on within the same step, so it is never stored.
@@ -77,7 +84,7 @@ func (e Ticked) apply(m *machine) {
 	m.elapsed += e.By
 	m.quiet += e.By
 	switch {
-	case m.Stage == Holding && m.elapsed >= holdFor:
+	case m.Stage == Holding && m.elapsed >= holdFor():
 		m.enter(Preparing, Prepare{})
 	case m.Stage != Running && m.Stage != Checking:
 	case m.elapsed.Seconds() >= float64(m.Spec.Timeout):
@@ -161,7 +168,7 @@ func (m *machine) hold() {
 	m.Round.N--
 	m.Open = false
 	m.Resends++
-	m.HoldUntil = m.now + holdFor.Seconds()
+	m.HoldUntil = m.now + holdFor().Seconds()
 	m.enter(Holding, Save{})
 }
 

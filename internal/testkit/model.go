@@ -157,6 +157,10 @@ func (m *Model) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
 		send(`{"choices":[{"index":0,"delta":{"tool_calls":[{"index":%d,"id":"call_%d","type":"function","function":{"name":%s,"arguments":%s}}]}}]}`,
 			i, m.serial.Add(1), quote(t.Name), quote(string(t.Args)))
 	}
+	if reply.Finish == "reset" {
+		w.(http.Flusher).Flush()
+		panic(http.ErrAbortHandler)
+	}
 	if reply.Finish == "cut" {
 		return
 	}

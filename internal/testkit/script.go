@@ -14,7 +14,7 @@ import (
 type Reply struct {
 	Text  string `json:"text,omitempty"`
 	Tools []Tool `json:"tools,omitempty"`
-	// Finish overrides the finish reason. "cut" ends the stream without one.
+	// Finish overrides the finish reason. "cut" ends the stream without one, and "reset" breaks its connection.
 	Finish string `json:"finish,omitempty"`
 	// Status, when set, answers with that HTTP error and Text as its message.
 	Status     int    `json:"status,omitempty"`
