@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"de-run/internal/api"
@@ -51,6 +52,15 @@ type Waiting struct {
 	Limit *time.Duration
 	// Progress, if set, gets the tasks about twice a second.
 	Progress func(*api.Snapshot)
+}
+
+// Command is the same wait as a command line, for a caller who must repeat it.
+func (w Waiting) Command() string {
+	command := "de-run wait " + strings.Join(w.Refs, " ")
+	if w.Any {
+		command += " --any"
+	}
+	return command
 }
 
 // Wait returns when the tasks have ended, when one of them asks, or, with expired set, at the limit.

@@ -61,11 +61,7 @@ func (s *session) await(ctx context.Context, w waiting, refs ...string) error {
 	if !expired {
 		return s.report(snapshot, w.raw, exitAsk)
 	}
-	again := "de-run wait " + strings.Join(refs, " ")
-	if w.Any {
-		again += " --any"
-	}
-	plain := func(p *view.Printer, snapshot *api.Snapshot) string { return p.Expired(snapshot, again) }
+	plain := func(p *view.Printer, snapshot *api.Snapshot) string { return p.Expired(snapshot, w.Command()) }
 	if w.raw && !s.json {
 		_, _ = io.WriteString(s.Err, plain(s.printer(), snapshot))
 		return exitExpired
