@@ -72,7 +72,10 @@ func (th *thread) describe(r *task.Report) {
 	if len(th.messages) == 0 {
 		return
 	}
-	r.MessageID = th.messages[0].ID
+	// A message is stored before its text, and an engine that is killed in between does not have the prompt.
+	if len(th.messages) > 1 || len(th.messages[0].items) > 0 {
+		r.MessageID = th.messages[0].ID
+	}
 	// kept holds earlier replies that belong to the answer, and cut the start of one whose stream broke.
 	var texts, kept, cut []string
 	var last *message
