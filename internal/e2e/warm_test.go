@@ -61,9 +61,13 @@ func TestANewLoginCountsFromTheNextRound(t *testing.T) {
 			var engines []int
 			for _, key := range []string{"old-key", "the-new-key"} {
 				c.write(filepath.Join(data, "opencode", "auth.json"), fmt.Sprintf(`{"mock": {"type": "api", "key": %q}}`, key))
-				script := model.Script(kit.Say("hi"))
-				engines = append(engines, c.enginePID(c.finish(api.OK, script).TaskID))
-				equal(t, "key", script.Requests()[0].Key, key)
+				// Tasks that arrive together must not take each other for rounds that hold the old login.
+				script := model.Script(kit.Reply{Text: "hi", Repeat: true})
+				s := c.snapshot(0, "--prompt", script.Prompt, "--prompt", script.Prompt, "--prompt", script.Prompt, "--wait")
+				engines = append(engines, c.enginePID(s.Tasks[0].TaskID))
+				for _, request := range script.Requests() {
+					equal(t, "key", request.Key, key)
+				}
 			}
 			// DevEco rewrites its login every half hour, which must not cost an engine.
 			equal(t, "the engine was kept", engines[0] == engines[1], engine == kit.DevEco)

@@ -48,6 +48,7 @@ func (s *supervisor) clean(req *api.Clean, env api.Env) (*api.Cleaned, error) {
 	if req.Project != "" || req.DryRun {
 		return cleaned, nil
 	}
+	s.sessions.prune(before)
 	for _, dir := range []string{s.Home.Engines(), s.Home.Output()} {
 		for _, name := range olderThan(dir, before) {
 			if !s.procs.isLive(name) {

@@ -152,7 +152,8 @@ func (d *driver) obey(o order) {
 		o.reply <- *receipt
 		return
 	}
-	if err == nil && !slices.Contains(d.state.Commands, o.Command) {
+	// It has waiters from when it is taken until its receipt is stored.
+	if err == nil && d.waiters[o.ID] == nil {
 		next, effects := task.Step(d.state, time.Now(), task.Commanded{Command: o.Command})
 		if err = d.save(&next, slices.Concat(d.due, effects)); err == nil {
 			if d.state.Stage == task.Ended {

@@ -2,8 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"os"
 	"path/filepath"
@@ -119,7 +117,7 @@ func (j job) setUp(ctx context.Context) error {
 // sit fills in the seat, which its caller releases if that fails.
 func (j job) sit(ctx context.Context, s *seat) (err error) {
 	if j.state.Session != "" {
-		if s.lock, err = j.lockSession(j.state.Session); err != nil {
+		if s.lock, err = j.sessions.lock(j.state.Session); err != nil {
 			return err
 		}
 	}
@@ -138,19 +136,9 @@ func (j job) sit(ctx context.Context, s *seat) (err error) {
 		return nil
 	})
 	if s.session, err = s.lease.server.Open(ctx, s.lease.catalog, &j.state, place); err == nil && s.lock == nil {
-		s.lock, err = j.lockSession(s.session.ID)
+		s.lock, err = j.sessions.lock(s.session.ID)
 	}
 	return errors.Join(err, baseline.Wait())
-}
-
-func (j job) lockSession(id string) (*flock.Flock, error) {
-	sum := sha256.Sum256([]byte(id))
-	lock := flock.New(filepath.Join(j.Home.Sessions(), hex.EncodeToString(sum[:])+".lock"))
-	held, err := lock.TryLock()
-	if err == nil && !held {
-		return nil, api.Fail(api.KindSession, "task.session_locked", "session", id)
-	}
-	return lock, err
 }
 
 func (j job) submit(ctx context.Context) news {
@@ -200,8 +188,8 @@ func (j job) settle(ctx context.Context) news {
 	}
 	report, steps, err := j.recall(ctx)
 	if fault := api.AsFault(err, api.KindEngine, "supervisor.failed"); fault != nil {
-		// A transcript that is gone stays gone. An engine that did not start may do so next time.
-		if fault.Kind == api.KindEngine {
+		// A transcript that is gone stays gone. After any other failure, the next try may find an answer in it.
+		if fault.Kind != api.KindSession && fault.Kind != api.KindWorkspace {
 			return news{event: task.Unproven{Fault: fault}}
 		}
 		report = t.Round.Report

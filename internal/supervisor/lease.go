@@ -26,7 +26,8 @@ type lease struct {
 	pool *pool
 	warm *warm
 	dir  *directory
-	// opened is when its round began.
+	// loaded is set once it may be using the directory's instance, and opened is when its round began.
+	loaded bool
 	opened time.Time
 }
 
@@ -90,11 +91,11 @@ func (l *lease) freshCatalog(login string) (*engine.Catalog, error) {
 	d := l.dir
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	shared := l.enter() && d.catalog != nil
 	if d.catalog != nil && d.login == login {
 		return d.catalog, nil
 	}
 	// An instance keeps the logins that it was made with. With others in it, a refresh is all that can be done.
-	shared := d.catalog != nil && l.pool.users(d) > 1
 	if d.catalog != nil && !shared {
 		l.pool.unload(l.warm, d)
 	}
@@ -108,10 +109,18 @@ func (l *lease) freshCatalog(login string) (*engine.Catalog, error) {
 	return catalog, nil
 }
 
-func (p *pool) users(d *directory) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return d.users
+// enter reports whether others may be using the instance. Those that still wait for its lock are not.
+func (l *lease) enter() (shared bool) {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	others := l.dir.users
+	for other := range l.warm.leases {
+		if other.dir == l.dir && !other.loaded {
+			others--
+		}
+	}
+	l.loaded = true
+	return others > 0
 }
 
 // died reports whether err came from the engine's death, so that another engine may succeed.

@@ -187,7 +187,9 @@ func (p *pool) boot(life context.Context, launch engine.Launch) (server *engine.
 			return nil, errClosing
 		}
 		mark := s.procs.newMark()
+		s.procs.set(mark, true) // or clean could take its folder from under it
 		if server, err = engine.Start(launch, filepath.Join(s.Home.Engines(), mark), mark); err != nil {
+			s.procs.set(mark, false)
 			return nil, api.Fail(api.KindEngine, "engine.cannot_run", "path", launch.Path, "cause", err)
 		}
 		context.AfterFunc(life, server.Stop)

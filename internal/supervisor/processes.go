@@ -3,6 +3,7 @@ package supervisor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -56,6 +57,8 @@ func (p *processes) wait(c *proc.Child) (int, error) {
 // sweep ends the chosen processes that have no guard of ours, with what their open rounds started.
 func (p *processes) sweep(chosen func(store.Process) bool) error {
 	stored, err := p.store.Processes()
+	stored = slices.DeleteFunc(stored, func(process store.Process) bool { return p.isLive(process.Mark) || !chosen(process) })
+	// Each task of a run that is recovered comes here, and must not read all the others.
 	if err != nil || len(stored) == 0 {
 		return err
 	}
@@ -64,9 +67,6 @@ func (p *processes) sweep(chosen func(store.Process) bool) error {
 		return err
 	}
 	for _, process := range stored {
-		if p.isLive(process.Mark) || !chosen(process) {
-			continue
-		}
 		since := sweepTime(process, tasks)
 		reaped := proc.Reap(proc.Identity{PID: process.PID, Created: process.Created, Mark: process.Mark}, since)
 		if reaped == nil {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/mod/semver"
@@ -89,6 +91,10 @@ func (s *supervisor) space(id string, spec *api.Spec, env api.Env) workspace.Spa
 
 // start stores a run whole or not at all.
 func (s *supervisor) start(run *api.Start, env api.Env) (notes []api.Message, err error) {
+	// The ID names a folder that is about to be emptied.
+	if len(run.Tasks) == 0 || !strings.HasPrefix(run.RunID, "run_") || filepath.Base(run.RunID) != run.RunID {
+		return nil, api.Usage("usage.unknown_id", "id", run.RunID)
+	}
 	if stored, err := s.store.Get(api.TaskID(run.RunID, 1), false); err != nil || len(stored) > 0 {
 		return nil, err
 	}
@@ -180,7 +186,7 @@ func (s *supervisor) deliver(o order) error {
 		if err != nil {
 			return err
 		}
-		if len(stored) == 0 {
+		if len(stored) == 0 || stored[0].State.ID != o.TaskID {
 			return api.Usage("usage.unknown_id", "id", o.TaskID)
 		}
 		if stored[0].Err != nil {

@@ -31,11 +31,12 @@ const (
 
 type supervisor struct {
 	api.Settings
-	build api.Build
-	store *store.Store
-	slots *slots
-	pool  *pool
-	procs *processes
+	build    api.Build
+	store    *store.Store
+	slots    *slots
+	pool     *pool
+	procs    *processes
+	sessions *sessions
 
 	mu      sync.Mutex
 	drivers map[string]*driver
@@ -83,7 +84,7 @@ func Run(ctx context.Context, env api.Env, build api.Build, ready io.Writer) err
 
 func newSupervisor(settings api.Settings, build api.Build, db *store.Store) *supervisor {
 	s := &supervisor{
-		Settings: settings, build: build, store: db, slots: newSlots(settings.MaxActive),
+		Settings: settings, build: build, store: db, slots: newSlots(settings.MaxActive), sessions: &sessions{dir: settings.Home.Sessions()},
 		drivers: map[string]*driver{}, closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	sum := sha256.Sum256([]byte(settings.Home))
