@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -169,8 +170,17 @@ func (a *App) Recover(ctx context.Context, ref string) (*api.Snapshot, error) {
 		return nil, err
 	}
 	entries, err := a.toRecover(ref)
+	// Orphans look live while a new supervisor is taking over. It answers only once it has marked them.
+	if err == nil && slices.ContainsFunc(entries, func(e entry) bool { return e.state != nil && !e.Status.Ended() }) {
+		if _, err = a.call(ctx, api.Request{}); err == nil {
+			entries, err = a.toRecover(ref)
+		}
+	}
 	if err != nil {
 		return nil, err
+	}
+	if ref == "" {
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.Status != api.Orphaned })
 	}
 	if len(entries) == 0 {
 		return &api.Snapshot{PendingCommands: []api.PendingCommand{}, Tasks: []api.Task{}}, nil
@@ -202,7 +212,7 @@ func (a *App) toRecover(ref string) (entries []entry, err error) {
 	}
 	records, err := a.records((*store.Store).Unfinished)
 	for i := range records {
-		if r := &records[i]; r.Err == nil && r.State.Outcome == api.Orphaned {
+		if r := &records[i]; r.Err == nil {
 			entries = append(entries, a.present(r))
 		}
 	}
