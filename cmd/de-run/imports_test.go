@@ -10,7 +10,8 @@ import (
 // allowed is what each package may import besides the two leaves, api and task.
 var allowed = map[string]string{
 	"de-run":     "cli supervisor proc",
-	"cli":        "mcp skill view app",
+	"cli":        "mcp skill view view/watch app",
+	"view/watch": "view",
 	"mcp":        "view app",
 	"app":        "ipc store legacy engine workspace",
 	"supervisor": "ipc store engine workspace proc",

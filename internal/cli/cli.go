@@ -72,7 +72,7 @@ func (s *session) verbs() []*cobra.Command {
 	return []*cobra.Command{
 		s.start(), s.status(), s.wait(), s.result(), s.send(), s.cancel(), s.answer(), s.list(), s.log(),
 		s.diff(), s.apply(), s.discard(), s.models(), s.recover(), s.clean(), s.doctor(), s.shutdown(),
-		s.mcp(), s.skill(),
+		s.watch(), s.mcp(), s.skill(),
 	}
 }
 

@@ -18,7 +18,7 @@ func (s *session) complete(verbs []*cobra.Command, args []string) error {
 		help := s.words.T("help." + cmd.Name())
 		cmd.Short, _, _ = strings.Cut(help, "\n")
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
-		if strings.Contains("status wait result send cancel answer log diff apply discard recover", cmd.Name()) {
+		if strings.Contains("status wait result send cancel answer log diff apply discard recover watch", cmd.Name()) {
 			cmd.ValidArgsFunction = s.completeTask
 		}
 		root.AddCommand(cmd)
