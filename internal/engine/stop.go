@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,8 +19,9 @@ import (
 const (
 	proofLimit = 30 * time.Second
 	holdLimit  = 10 * time.Second
-	// The engine kills a command 3 s after it has ignored SIGTERM.
-	commandLimit = 4 * time.Second
+	// The engine kills a command this long after it has ignored SIGTERM.
+	termGrace    = 3 * time.Second
+	commandLimit = termGrace + 2*time.Second
 )
 
 // stop ends the work of the whole tree. A nil error is proof: an abort's reply, then an idle tree.
@@ -51,7 +54,13 @@ func (r *Round) stop() error {
 			r.reply(ctx, a, task.Respond{})
 		}
 	}
-	awaitCommands(ctx, commands, groups)
+	// A command that has an exit code ended by itself, and one that waited for permission never began.
+	commands = slices.DeleteFunc(commands, func(it *item) bool {
+		return it.ExitCode != nil || slices.ContainsFunc(slices.Collect(maps.Values(r.asks)), func(a ask) bool { return a.Tool.CallID == it.callID })
+	})
+	if err := endCommands(len(commands), groups); err != nil {
+		return api.Fail(api.KindEngine, "engine.unproven", "cause", err, "log", r.server.Log)
+	}
 	return nil
 }
 
@@ -112,17 +121,26 @@ func (r *Round) abortTree(ctx context.Context) error {
 	return cmp.Or(err, errors.New("the session is still busy"))
 }
 
-// awaitCommands gives a command that ignores SIGTERM the time to die. Nothing
-// tells a neighbour's process group from ours, so it counts them and kills none.
-func awaitCommands(ctx context.Context, commands []*item, groups []int) {
-	ctx, cancel := context.WithTimeout(ctx, commandLimit)
-	defer cancel()
-	aborted := len(slices.DeleteFunc(commands, func(it *item) bool { return it.ExitCode != nil }))
-	others := max(len(groups)-aborted, 0)
-	for {
-		groups = slices.DeleteFunc(groups, func(group int) bool { return !proc.GroupRuns(group) })
-		if len(groups) <= others || !sleep(ctx, 5*time.Millisecond) {
-			return
+// endCommands sees n aborted commands out. Nothing names their process groups
+// among the neighbours', but their shells are the first to end.
+func endCommands(n int, groups []int) error {
+	var ended []int
+	for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		if len(ended) < n {
+			ended = slices.DeleteFunc(slices.Clone(groups), proc.LeaderRuns)
+		}
+		left := slices.DeleteFunc(slices.Clone(ended), func(group int) bool { return !proc.GroupRuns(group) })
+		switch waited := time.Since(began); {
+		case len(left) == 0 && (len(ended) >= min(n, len(groups)) || waited > commandLimit):
+			return nil
+		case waited > commandLimit:
+			return fmt.Errorf("process group %d is still running", left[0])
+		case len(ended) == n && waited > termGrace:
+			// The engine forgets a command once its shell is gone, though a process of it ignored SIGTERM.
+			// With more shells gone than ours, one that is left could be a neighbour's daemon.
+			for _, group := range left {
+				proc.KillGroup(group)
+			}
 		}
 	}
 }

@@ -44,6 +44,7 @@ type message struct {
 type item struct {
 	api.Step
 	order     int
+	callID    string
 	text      []byte
 	synthetic bool
 	// owed is set on a call whose result the engine will take back to the model.
@@ -118,7 +119,7 @@ func (t *transcript) putPart(th *thread, m *message, p *part) {
 	it := t.items[p.ID]
 	if it == nil {
 		at := cmp.Or(p.State.Time.Start, p.Time.Start, time.Now().UnixMilli())
-		it = &item{order: len(t.items), Step: api.Step{Key: p.ID, Kind: p.Type, Child: th != t.root(), Tool: p.Tool, At: float64(at) / 1000}}
+		it = &item{order: len(t.items), callID: p.CallID, Step: api.Step{Key: p.ID, Kind: p.Type, Child: th != t.root(), Tool: p.Tool, At: float64(at) / 1000}}
 		t.items[p.ID] = it
 	}
 	if !slices.Contains(m.items, it) {
@@ -127,8 +128,8 @@ func (t *transcript) putPart(th *thread, m *message, p *part) {
 	before := it.Step
 	switch p.Type {
 	case partText:
-		// The stored text stays empty until it ends.
-		if it.synthetic = p.Synthetic; p.Text != "" {
+		// The stored text stays empty until it ends, and for good if its call broke and was tried again.
+		if it.synthetic = p.Synthetic; p.Text != "" || m.Finish != "" && m.Time.Completed != 0 {
 			it.text = []byte(p.Text)
 		}
 		if m.Role == roleAssistant && !bool(m.Summary) && (p.Time.End != 0 || m.Time.Completed != 0) {

@@ -96,7 +96,7 @@ func (m modelRef) name() string {
 
 type part struct {
 	ID, SessionID, MessageID string
-	Type, Text, Tool         string
+	Type, Text, Tool, CallID string
 	Synthetic, Ignored       bool
 	Time                     struct{ Start, End int64 }
 	Metadata                 struct{ ProviderExecuted bool }
@@ -133,7 +133,7 @@ type ask struct {
 		Question string
 		Options  []struct{ Label string }
 	}
-	Tool struct{ MessageID string }
+	Tool struct{ MessageID, CallID string }
 }
 
 type rule struct {

@@ -5,6 +5,7 @@ package proc
 import (
 	"context"
 	"os/exec"
+	"slices"
 	"syscall"
 
 	"github.com/shirou/gopsutil/v4/process"
@@ -78,5 +79,22 @@ func (id Identity) Jobs() []int {
 	return groups
 }
 
-// GroupRuns reports whether a group from Jobs still has a member.
-func GroupRuns(group int) bool { return syscall.Kill(-group, 0) == nil }
+// GroupRuns reports whether a group from Jobs still has a member that runs.
+func GroupRuns(group int) bool {
+	if syscall.Kill(-group, 0) != nil {
+		return false
+	}
+	if LeaderRuns(group) {
+		return true
+	}
+	pids, err := process.Pids()
+	return err != nil || slices.ContainsFunc(pids, func(pid int32) bool { return runsIn(int(pid), group) })
+}
+
+// LeaderRuns reports whether the process that began a group from Jobs still runs.
+func LeaderRuns(group int) bool { return runsIn(group, group) }
+
+func runsIn(pid, group int) bool { return groupOf(pid) == group && !defunct(pid) }
+
+// KillGroup ends a group from Jobs. GroupRuns tells when it has.
+func KillGroup(group int) { _ = syscall.Kill(-group, syscall.SIGKILL) }

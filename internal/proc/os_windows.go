@@ -76,3 +76,9 @@ func (Identity) Jobs() []int { return nil }
 
 // GroupRuns is false, as there are no groups.
 func GroupRuns(int) bool { return false }
+
+// LeaderRuns is false likewise.
+func LeaderRuns(int) bool { return false }
+
+// KillGroup has nothing to end.
+func KillGroup(int) {}

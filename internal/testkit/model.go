@@ -119,12 +119,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		req.Messages = append(req.Messages, Message{msg.Role, string(msg.Content)})
 	}
 	reply := m.Answer(req)
-	if reply.Gate != nil {
-		select {
-		case <-reply.Gate:
-		case <-r.Context().Done():
-			return
-		}
+	if reply.Finish != "reset" && !passes(r, reply.Gate) {
+		return
 	}
 	if reply.Status == 0 {
 		m.stream(w, r, reply)
@@ -136,6 +132,18 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(reply.Status)
 	_, _ = fmt.Fprintf(w, `{"error":{"message":%s,"code":%s}}`, quote(reply.Text), quote(reply.Code))
+}
+
+// passes waits at a gate, and is false if the engine hangs up first.
+func passes(r *http.Request, gate <-chan struct{}) bool {
+	if gate != nil {
+		select {
+		case <-gate:
+		case <-r.Context().Done():
+			return false
+		}
+	}
+	return true
 }
 
 func (m *Model) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
@@ -159,6 +167,7 @@ func (m *Model) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
 	}
 	if reply.Finish == "reset" {
 		w.(http.Flusher).Flush()
+		passes(r, reply.Gate)
 		panic(http.ErrAbortHandler)
 	}
 	if reply.Finish == "cut" {

@@ -24,7 +24,7 @@ type Reply struct {
 	Tokens int `json:"tokens,omitempty"`
 	// Stall sends Text, then nothing until the engine hangs up.
 	Stall bool `json:"stall,omitempty"`
-	// Gate holds the reply until it is closed.
+	// Gate holds the reply until it is closed. With "reset" it holds the break, after Text.
 	Gate <-chan struct{} `json:"-"`
 	// Repeat gives this reply to every later call too.
 	Repeat bool `json:"repeat,omitempty"`
