@@ -147,7 +147,7 @@ func TestAHoldIsShownAndCanBeCancelled(t *testing.T) {
 
 func TestDevEcosProviderIsRefreshedBeforeAnotherIsChosen(t *testing.T) {
 	c := onStandIn(t, "logged-out")
-	equal(t, "model", *c.finish(api.OK, steps("hi")).Model, "mock/m")
+	equal(t, "model", *c.finish(api.OK, steps("hi")).Model, "acme/m")
 	contains(t, c.run(0, "doctor").stdout, "deveco auth login")
 	task := c.finish(api.Failed, steps(plainError("Model not found: deveco/GLM.")), "--model", "deveco/GLM")
 	failedWith(t, task, api.KindAuth)

@@ -69,7 +69,7 @@ func (c *client) hide(text string) string {
 	return text
 }
 
-// refusal is a reply that is not the one asked for. Unlike a lost connection, it says that the call was not carried out.
+// refusal is a reply that is not the one asked for. Unlike a lost connection, its status says whether the call was carried out.
 type refusal struct {
 	route  string
 	status int
@@ -148,8 +148,8 @@ func (c *client) call(ctx context.Context, method, route, dir string, in, out an
 	}
 	defer resp.Body.Close()
 	raw, err := io.ReadAll(resp.Body)
-	if err == nil && out != nil {
-		err = decode(raw, out)
+	if err == nil && out != nil && decode(raw, out) != nil {
+		err = &refusal{route: resp.Request.URL.Path, status: resp.StatusCode, name: "unexpected body"}
 	}
 	return resp.Header, err
 }

@@ -146,6 +146,16 @@ func (r *Round) follow(ctx context.Context) (*api.Fault, error) {
 	}
 }
 
+// catchUp also forgets a failure that a later reply has overtaken, as that reply's event would.
+func (r *Round) catchUp(ctx context.Context) error {
+	before := r.root().lastReply()
+	err := r.reader.catchUp(ctx)
+	if before != "" && r.root().lastReply() != before {
+		r.failure = nil
+	}
+	return err
+}
+
 // resync makes up for events that may have been lost. What fails here is tried again at a later poll.
 func (r *Round) resync(ctx context.Context) {
 	items, last := len(r.items), r.root().last().ID

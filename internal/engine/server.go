@@ -156,9 +156,12 @@ func (s *Server) checkAPI() error {
 	for route := range doc.Paths {
 		offered[parameter.ReplaceAllString(route, "ID")] = true
 	}
+	if !offered["/session"] {
+		return api.Fail(api.KindEngine, "engine.other_api", "path", s.Path, "cause", "/doc: no /session")
+	}
 	missing := slices.DeleteFunc([]string{
 		"/global/event", "/global/dispose", "/instance/dispose", "/config", "/config/providers", "/agent",
-		"/session", "/session/status", "/session/ID", "/session/ID/message", "/session/ID/children",
+		"/session/status", "/session/ID", "/session/ID/message", "/session/ID/children",
 		"/session/ID/prompt_async", "/session/ID/abort", "/permission", "/permission/ID/reply", "/question", "/question/ID/reply",
 	}, func(route string) bool { return offered[route] })
 	if len(missing) > 0 {

@@ -85,8 +85,16 @@ func (th *thread) last() *message {
 }
 
 // replied reports whether the engine has begun to answer.
-func (th *thread) replied() bool {
-	return slices.ContainsFunc(th.messages, func(m *message) bool { return m.Role == roleAssistant })
+func (th *thread) replied() bool { return th.lastReply() != "" }
+
+// lastReply is the ID of the newest assistant message.
+func (th *thread) lastReply() string {
+	for _, m := range slices.Backward(th.messages) {
+		if m.Role == roleAssistant {
+			return m.ID
+		}
+	}
+	return ""
 }
 
 // replace puts what the engine has stored in place of all that is not settled.

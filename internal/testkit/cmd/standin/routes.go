@@ -120,11 +120,11 @@ func (e *engine) on(route func(*session, http.ResponseWriter, *http.Request) any
 }
 
 func (e *engine) providers(http.ResponseWriter, *http.Request) any {
-	providers := []object{{"id": "mock", "models": object{"m": object{}}}}
+	providers := []object{{"id": "acme", "models": object{"m": object{}}}}
 	if e.loggedIn {
 		providers = append(providers, object{"id": "deveco", "models": object{"GLM": object{}}})
 	}
-	return object{"providers": providers, "default": object{"mock": "m", "deveco": "GLM"}}
+	return object{"providers": providers, "default": object{"acme": "m", "deveco": "GLM"}}
 }
 
 func (e *engine) dispose(_ http.ResponseWriter, r *http.Request) any {

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"de-run/internal/proc"
+)
+
+const password = "PASSWORD0123456789ABCDEFGH"
+
+// serving is a server that answers each path with its JSON, and any other with 404.
+func serving(t *testing.T, replies map[string]string) *Server {
+	t.Helper()
+	return handledBy(t, func(w http.ResponseWriter, r *http.Request) {
+		reply, found := replies[r.URL.Path]
+		if !found {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = fmt.Fprint(w, reply)
+	})
+}
+
+func handledBy(t *testing.T, handler http.HandlerFunc) *Server {
+	t.Helper()
+	fake := httptest.NewServer(handler)
+	s := &Server{Child: &proc.Child{}}
+	s.init(fake.Listener.Addr().String(), "user", password)
+	t.Cleanup(fake.Close)
+	t.Cleanup(s.close)
+	return s
+}
+
+// said is a message before it has its place in a session: the fields of its info, and those of each part.
+type said struct {
+	info  string
+	parts []string
+}
+
+func user(parts ...string) said { return said{`"role":"user","summary":{"diffs":[]}`, parts} }
+
+// reply is a completed assistant message of 10 tokens.
+func reply(finish string, parts ...string) said {
+	return said{fmt.Sprintf(`"role":"assistant","finish":%q,"time":{"completed":9},"tokens":{"total":10}`, finish), parts}
+}
+
+func (s said) with(fields string) said { return said{s.info + "," + fields, s.parts} }
+
+func text(words string) string { return fmt.Sprintf(`"type":"text","text":%q`, words) }
+
+func synthetic(words string) string { return text(words) + `,"synthetic":true` }
+
+func bash(command string) string {
+	return fmt.Sprintf(`"type":"tool","tool":"bash","state":{"status":"completed","input":{"command":%q},"metadata":{"exit":0}}`, command)
+}
+
+func delegate(child string, background bool) string {
+	return fmt.Sprintf(`"type":"tool","tool":"task","state":{"status":"completed","input":{"description":%[1]q},"metadata":{"sessionId":%[1]q,"background":%t}}`, child, background)
+}
+
+var (
+	prompt  = user(text("do it"))
+	compact = user(`"type":"compaction"`)
+	summed  = reply("stop", text("SUMMARY")).with(`"summary":true`)
+	goOn    = user(synthetic("Continue"))
+)
+
+// stored is a session's messages as the engine lists them. Their IDs are its own and a number.
+func stored(session string, messages ...said) string {
+	var all []string
+	for i, m := range messages {
+		var parts []string
+		for j, p := range m.parts {
+			parts = append(parts, fmt.Sprintf(`{"id":"%s%d.%d",%s}`, session, i, j, p))
+		}
+		all = append(all, fmt.Sprintf(`{"info":{"id":"%s%d","time":{"created":%d},%s},"parts":[%s]}`, session, i, 100+i, m.info, strings.Join(parts, ",")))
+	}
+	return "[" + strings.Join(all, ",") + "]"
+}
+
+// tree serves sessions by ID. The round's own is "root".
+func tree(t *testing.T, sessions map[string][]said) *Session {
+	t.Helper()
+	replies := map[string]string{}
+	for id, messages := range sessions {
+		replies["/session/"+id+"/message"] = stored(id, messages...)
+	}
+	return &Session{ID: "root", server: serving(t, replies)}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"fmt"
+	"testing"
+
+	"de-run/internal/api"
+	"de-run/internal/task"
+)
+
+// watched is a round that is driven by hand, in orders of events that an engine shows only by chance.
+type watched struct {
+	*Round
+	t *testing.T
+	// replies is what the engine answers, and heard the asks that were raised (+) and withdrawn (-).
+	replies map[string]string
+	heard   []string
+}
+
+func watch(t *testing.T, messages ...said) *watched {
+	t.Helper()
+	w := &watched{t: t, replies: map[string]string{
+		"/session/root/message": stored("root", messages...), "/session/child/message": stored("child", prompt),
+		"/session/root/children": "[]", "/session/root/abort": "true", "/session/status": "{}", "/permission": "[]", "/question": "[]",
+	}}
+	w.Round = (&Session{ID: "root", server: serving(t, w.replies)}).NewRound(func(e task.Event, _ []api.Step) {
+		switch e := e.(type) {
+		case task.Asked:
+			w.heard = append(w.heard, "+"+e.Ask.ID)
+		case task.Withdrawn:
+			w.heard = append(w.heard, "-"+e.ID)
+		}
+	})
+	w.since = 0
+	return w
+}
+
+func (w *watched) hear(kind, properties string) {
+	var e event
+	must(w.t, decode(fmt.Appendf(nil, `{"type":%q,"properties":%s}`, kind, properties), &e))
+	w.server.stream.deliver(&e)
+	if w.absorb() {
+		w.resync(w.t.Context())
+	}
+}
+
+func asking(id, message string) string {
+	return fmt.Sprintf(`{"id":%q,"sessionID":"root","permission":"bash","tool":{"messageID":%q}}`, id, message)
+}
+
+func TestOnlyTheRoundsOwnAsksAreRaised(t *testing.T) {
+	w := watch(t, prompt, reply(""))
+	w.replies["/permission"] = "[" + asking("aborted", "earlier") + "]"
+	w.hear("permission.asked", asking("aborted", "earlier"))
+	equal(t, "an aborted round's ask", w.heard, nil)
+
+	// The event of the second one's message is lost, and so is that of the first one's answer.
+	w.hear("permission.asked", asking("first", "root1"))
+	w.replies["/session/root/message"] = stored("root", prompt, reply("tool-calls"), reply(""))
+	w.replies["/permission"] = "[" + asking("aborted", "earlier") + "," + asking("second", "root2") + "]"
+	w.hear("permission.asked", asking("second", "root2"))
+	equal(t, "asks", w.heard, []string{"+first", "+second", "-first"})
+
+	delete(w.replies, "/permission")
+	w.resync(t.Context())
+	equal(t, "after a listing that failed", len(w.heard), 3)
+}
+
+func TestWhenARoundIsOver(t *testing.T) {
+	const idle, busy, childBusy = `{}`, `{"root":{"type":"busy"}}`, `{"child":{"type":"busy"}}`
+	report, unfinished := reply("stop", text("report")), reply("").with(`"time":{"completed":0}`)
+	for name, test := range map[string]struct {
+		messages []said
+		status   string
+		over     bool
+	}{
+		"answered":                     {[]said{prompt, report}, idle, true},
+		"ended by a refused call":      {[]said{prompt, reply("tool-calls", bash("ls"))}, idle, true},
+		"idle before the prompt shows": {nil, idle, false},
+		"idle before the first reply":  {[]said{prompt}, idle, false},
+		"an error's first idle":        {[]said{prompt, unfinished}, idle, false},
+		"busy just after the answer":   {[]said{prompt, report}, busy, false},
+		"a child at work":              {[]said{prompt, reply("tool-calls", delegate("child", false)), report}, childBusy, false},
+		"a child about to report":      {[]said{prompt, reply("tool-calls", delegate("child", true)), report}, idle, false},
+	} {
+		w := watch(t, test.messages...)
+		w.replies["/session/status"] = test.status
+		over, fault, _ := w.conclude(t.Context())
+		equal(t, name, []any{over, fault}, []any{test.over, (*api.Fault)(nil)})
+	}
+}
+
+func TestOnlyAFinishedTurnCanHaveAStaleStatus(t *testing.T) {
+	report := reply("stop", text("report"))
+	for name, test := range map[string]struct {
+		messages []said
+		stale    bool
+	}{
+		"answered":           {[]said{prompt, report}, true},
+		"length":             {[]said{prompt, reply("length")}, true},
+		"an error":           {[]said{prompt, reply("").with(`"error":{"name":"APIError"}`)}, true},
+		"between steps":      {[]said{prompt, reply("stop", bash("ls"), text("Running it."))}, false},
+		"a slow model":       {[]said{prompt, report.with(`"time":{"completed":0}`)}, false},
+		"after a compaction": {[]said{prompt, report, compact, summed}, false},
+		"a quiet child":      {[]said{prompt, reply("tool-calls", delegate("child", false)), report}, false},
+	} {
+		w := watch(t, test.messages...)
+		w.replies["/session/status"] = `{"root":{"type":"busy"},"child":{"type":"busy"}}`
+		must(t, w.catchUp(t.Context()))
+		_, err := w.treeIdle(t.Context())
+		must(t, err)
+		equal(t, name, w.staleBusy(), test.stale)
+	}
+}
+
+func TestTheRoundBeforeIsNotChargedToThisOne(t *testing.T) {
+	w := watch(t)
+	w.since = 100
+	w.hear("session.error", `{"sessionID":"root","error":{"name":"MessageAbortedError"}}`)
+	w.hear("message.updated", `{"info":{"id":"old","sessionID":"root","role":"assistant","time":{"created":99,"completed":101},"tokens":{"total":5}}}`)
+	w.hear("session.status", `{"sessionID":"root","status":{"type":"idle"}}`)
+	report := w.publish()
+	equal(t, "fault, tokens and the end", []any{report.Fault, report.Tokens, w.seemsOver}, []any{(*api.Fault)(nil), 0, false})
+}
+
+func TestAnErrorThatWasRecoveredFromIsForgotten(t *testing.T) {
+	// The stream is lost just after the overflow, and the round ends with an empty reply.
+	w := watch(t, prompt, reply(""))
+	w.resync(t.Context())
+	w.hear("session.error", `{"sessionID":"root","error":{"name":"ContextOverflowError"}}`)
+	equal(t, "at first", api.Value(w.publish().Fault).Kind, api.KindContext)
+	w.replies["/session/root/message"] = stored("root", prompt, reply(""), compact, summed, goOn, reply("stop"))
+	w.hear(eventConnected, "{}")
+	equal(t, "afterwards", w.publish().Fault, nil)
+}
