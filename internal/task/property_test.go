@@ -139,7 +139,7 @@ func (w *world) ask(kind, redirect string) Event {
 func drawEnding(t *rapid.T, w *world) []Event {
 	switch w.job.(type) {
 	case nil:
-		return []Event{Ticked{holdFor}}
+		return []Event{Ticked{holdFor()}}
 	case Prepare:
 		if pick(t, "prepared", true, true, true, true, false) {
 			return []Event{Prepared{Session: "ses"}}
