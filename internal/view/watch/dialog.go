@@ -15,13 +15,17 @@ type dialog struct {
 	taskID string
 	// title is the question to the user.
 	title string
-	verb  api.Verb
+	// verb is empty in a dialog that only tells. It takes the keys of a user who was
+	// still typing, which would otherwise be commands.
+	verb api.Verb
 	// ask is the one that is being answered.
 	ask  *api.Ask
 	line line
 }
 
-func (d *dialog) takesText() bool { return d.verb != api.Cancel && d.verb != api.Allow }
+func (d *dialog) takesText() bool {
+	return d.verb == api.Send || d.verb == api.Queue || d.verb == api.Reply
+}
 
 func (m *model) begin(key string) (cmd tea.Cmd) {
 	t := m.current()
@@ -61,8 +65,9 @@ func (m *model) begin(key string) (cmd tea.Cmd) {
 func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 	d := m.dialog
 	switch no := strings.EqualFold(key.Text, "n"); {
-	case key.Code == tea.KeyEscape:
+	case key.Code == tea.KeyEscape || key.Code == tea.KeyEnter && d.verb == "":
 		m.dialog = nil
+	case d.verb == "":
 	case m.opened && slices.Contains([]rune{tea.KeyUp, tea.KeyDown, tea.KeyPgUp, tea.KeyPgDown}, key.Code):
 		m.move(key.String())
 	case d.takesText() && key.Code != tea.KeyEnter:

@@ -41,15 +41,33 @@ func paint(s style, text string) string {
 // wrap paints a text as lines that fit the screen. Those that continue a line are indented.
 func (m *model) wrap(s style, text string, indent int) (lines []string) {
 	for line := range strings.Lines(strings.ReplaceAll(view.Safe(text), "\t", "    ")) {
-		line, margin := strings.TrimRight(line, "\n"), ""
-		if ansi.StringWidth(line) > m.width {
-			line = ansi.Hardwrap(line, max(m.width-indent, 2), true)
-		}
-		for part := range strings.SplitSeq(line, "\n") {
-			lines, margin = append(lines, margin+paint(s, part)), strings.Repeat(" ", indent)
+		line = strings.TrimRight(line, "\n")
+		for margin := 0; ; margin = indent {
+			part := fitting(line, max(m.width-margin, 2))
+			lines, line = append(lines, strings.Repeat(" ", margin)+paint(s, part)), line[len(part):]
+			if line == "" {
+				break
+			}
 		}
 	}
 	return lines
+}
+
+// fitting is the start of a line that fits. It ends at a space only if one is
+// near: wrapping by words would take a whole Chinese sentence for one.
+func fitting(line string, width int) string {
+	end, used := 0, 0
+	for end < len(line) {
+		cluster, n := ansi.FirstGraphemeCluster(line[end:], ansi.GraphemeWidth)
+		if used += n; used > width && end > 0 {
+			if space := strings.LastIndexByte(line[:end], ' '); space > 0 && end-space <= 20 {
+				end = space + 1
+			}
+			break
+		}
+		end += len(cluster)
+	}
+	return line[:end]
 }
 
 func name(t *api.Task) string { return cmp.Or(api.Value(t.Name), t.Title) }

@@ -154,7 +154,7 @@ func (m *model) take(r reading) {
 	}
 	// The main agent may have answered first, and a yes must not go to the next ask.
 	if d := m.dialog; d != nil && d.ask != nil && !reflect.DeepEqual(d.ask, m.task.Ask) {
-		m.dialog, m.notice = nil, m.p.T("watch.ask_gone")
+		m.dialog = &dialog{title: m.p.T("watch.ask_gone")}
 	}
 }
 
