@@ -1,0 +1,105 @@
+package wintest
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+
+	"de-run/internal/api"
+)
+
+func TestAKilledSupervisorLeavesNothing(t *testing.T) {
+	for name, victims := range map[string]func(chain) []held{
+		"the guard ends the engine":       func(p chain) []held { return []held{p.supervisor} },
+		"the job does, without the guard": func(p chain) []held { return []held{p.supervisor, p.guard} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCaller(t)
+			p := c.busy()
+			for _, victim := range victims(p) {
+				victim.kill()
+			}
+			c.gone(p.all()...)
+			c.want(c.task(0, "status", "busy"), api.Orphaned, "")
+			// The handles that this test holds keep the dead processes' IDs in use, which must not pass for life.
+			c.run(0, "recover", "busy")
+			c.want(c.task(0, "status", "busy"), api.Failed, "")
+			c.want(c.task(0, "send", "busy", "--wait", "--prompt", "say=again"), api.OK, "again")
+		})
+	}
+}
+
+func TestAnIdleEngineEndsWithItsLauncher(t *testing.T) {
+	c := newCaller(t)
+	p := c.busy()
+	c.run(0, "cancel", "busy")
+	p.node.kill()
+	c.gone(p.engine, p.batch, p.guard)
+	c.want(c.task(0, "start", "--wait", "--prompt", "hello"), api.OK, "done")
+}
+
+func TestWhatATaskLeftOnPurposeOutlivesAnOrderlyExit(t *testing.T) {
+	c := newCaller(t)
+	c.run(0, "start", "--wait", "--prompt", "daemon="+filepath.Join(c.dir, "daemon.pid"))
+	daemon := c.sleeper("daemon.pid")
+	if left := c.health().Leftovers; !slices.Equal(left, []string{fmt.Sprint(daemon.pid, " deveco.exe")}) {
+		t.Errorf("the leftovers are %q, want %d", left, daemon.pid)
+	}
+	p := c.busy()
+	c.run(0, "cancel", "busy")
+	c.run(0, "shutdown")
+	if c.gone(p.all()...); !daemon.runs() {
+		t.Error("the daemon was ended")
+	}
+}
+
+func TestWorkRunsOnAHiddenConsoleOfItsOwn(t *testing.T) {
+	c := newCaller(t)
+	task := c.task(0, "start", "--wait", "--rounds", "1", "--prompt", "hello", "--check", role("window"))
+	sharers := strings.Fields(strings.Trim(task.Check.Output, "[]"))
+	if len(sharers) == 0 || slices.Contains(sharers, strconv.Itoa(c.health().PID)) {
+		t.Errorf("the console is shared by %v", sharers)
+	}
+}
+
+// inJob runs de-run as a harness does that ends all it started, and returns that end.
+func (c *caller) inJob(flags uint32, args ...string) (closeJob func()) {
+	job, err := windows.CreateJobObject(nil, nil)
+	must(c.T, err)
+	var info windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	info.BasicLimitInformation.LimitFlags = flags | windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)))
+	must(c.T, err)
+	cmd := c.command(self, append([]string{"role", "gated", binary}, args...)...)
+	gate, err := cmd.StdinPipe()
+	must(c.T, err)
+	must(c.T, cmd.Start())
+	must(c.T, cmd.Process.WithHandle(func(h uintptr) { err = windows.AssignProcessToJobObject(job, windows.Handle(h)) }))
+	must(c.T, err)
+	must(c.T, gate.Close())
+	must(c.T, cmd.Wait())
+	return func() { must(c.T, windows.CloseHandle(job)) }
+}
+
+func TestTheSupervisorLeavesTheCallersJob(t *testing.T) {
+	c := newCaller(t)
+	closeJob := c.inJob(windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK, c.busyArgs()...)
+	c.sleeper("tool.pid")
+	closeJob()
+	c.want(c.task(0, "send", "busy", "--wait", "--prompt", "say=still here"), api.OK, "still here")
+}
+
+func TestAJobThatCannotBeLeftStillRunsTasks(t *testing.T) {
+	c := newCaller(t)
+	closeJob := c.inJob(0, c.busyArgs()...)
+	p := c.chain()
+	closeJob()
+	c.gone(p.all()...)
+	c.want(c.task(0, "status", "busy"), api.Orphaned, "")
+}

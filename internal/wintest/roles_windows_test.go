@@ -1,0 +1,83 @@
+package wintest
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// play makes the test binary one of the other programs that a test needs.
+func play(role string, args []string) int {
+	switch role {
+	case "launch":
+		return launch(args, os.Stdout)
+	case "gated": // launches once its input ends
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		return launch(args, os.Stdout)
+	case "echo":
+		fmt.Printf("%q\n", args)
+	case "gbk": // 编译失败, as a compiler on a Chinese Windows prints it
+		fmt.Print("\xb1\xe0\xd2\xeb\xca\xa7\xb0\xdc\r\n")
+	case "sleep":
+		check(os.WriteFile(args[0], []byte(strconv.Itoa(os.Getpid())), 0o600))
+		time.Sleep(10 * time.Minute)
+	case "orphan": // leaves a sleeper that has neither a parent nor a mark
+		cmd := exec.Command(os.Args[0], "role", "sleep", args[0])
+		cmd.Env = []string{"SystemRoot=" + os.Getenv("SystemRoot")}
+		cmd.Dir, cmd.Stdout = os.Getenv("SystemRoot"), os.Stdout
+		check(cmd.Start())
+	case "console":
+		console(args)
+	case "window": // fails if its console has one
+		if window, _, _ := kernel32.NewProc("GetConsoleWindow").Call(); windows.IsWindowVisible(windows.HWND(window)) {
+			return 1
+		}
+		var pids [64]uint32
+		n, _, _ := kernel32.NewProc("GetConsoleProcessList").Call(uintptr(unsafe.Pointer(&pids)), uintptr(len(pids)))
+		fmt.Println(pids[:n])
+	default:
+		log.Fatal("no role ", role)
+	}
+	return 0
+}
+
+var kernel32 = windows.NewLazySystemDLL("kernel32.dll")
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func launch(argv []string, out *os.File) int {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdout, cmd.Stderr = out, os.Stderr
+	check(cmd.Start())
+	_ = cmd.Wait()
+	return cmd.ProcessState.ExitCode()
+}
+
+// console runs a program on its console, then prints whether escape codes are on, and what the screen shows.
+func console(argv []string) {
+	screen, err := os.OpenFile("CONOUT$", os.O_RDWR, 0)
+	check(err)
+	h := windows.Handle(screen.Fd())
+	mode := uint32(windows.ENABLE_PROCESSED_OUTPUT | windows.ENABLE_WRAP_AT_EOL_OUTPUT)
+	check(windows.SetConsoleMode(h, mode))
+	launch(argv, screen)
+	check(windows.GetConsoleMode(h, &mode))
+	var cells [2000]uint16
+	var n uint32
+	if ok, _, err := kernel32.NewProc("ReadConsoleOutputCharacterW").Call(uintptr(h), uintptr(unsafe.Pointer(&cells)), uintptr(len(cells)), 0, uintptr(unsafe.Pointer(&n))); ok == 0 {
+		log.Fatal(err)
+	}
+	fmt.Println(mode&windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING != 0, strings.Fields(windows.UTF16ToString(cells[:n])))
+}
