@@ -16,8 +16,9 @@ export WINEDLLOVERRIDES='mscoree,mshtml='
 unset DISPLAY WAYLAND_DISPLAY
 trap 'wineserver -k || true; wineserver -w; rm -rf "$scratch"' EXIT
 
-# A Chinese Windows, whose code page is GBK.
-wine() { env LC_ALL=zh_CN.UTF-8 wine "$@"; }
+# A Chinese Windows, whose code page is GBK. Wine needs only the locale's name, and that it is UTF-8.
+ln -s /usr/lib/locale/C.utf8 "$scratch/zh_CN.UTF-8"
+wine() { env LOCPATH="$scratch" LC_ALL=zh_CN.UTF-8 wine "$@"; }
 
 # Wine 8 lacks the call behind os.RemoveAll; the winefix tag has Go use its older way.
 windows() { GOOS=windows GOARCH=amd64 CGO_ENABLED=0 go "$@"; }
@@ -38,4 +39,4 @@ if [[ ! -f $random ]]; then
 fi
 
 cd "$scratch"
-wine wintest.exe -test.v -test.timeout 15m -programs . "$@" </dev/null 2>&1 | cat
+wine wintest.exe -test.v -test.timeout 15m -programs . "$@" </dev/null
