@@ -36,5 +36,5 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - run: go vet ./cmd/... ./internal/proc ./internal/ipc
-      - run: go test -count=1 ./cmd/... ./internal/task ./internal/view
+      - run: go vet ./cmd/... ./internal/proc ./internal/ipc ./internal/wintest
+      - run: go test -count=1 ./cmd/... ./internal/task ./internal/view ./internal/wintest

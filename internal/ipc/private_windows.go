@@ -1,8 +1,10 @@
 package ipc
 
 import (
+	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -11,59 +13,50 @@ import (
 )
 
 // ownerOnly gives all access to this user, and takes nothing from the folder above. File modes mean nothing here.
-func ownerOnly(inheritance string) (*windows.SECURITY_DESCRIPTOR, error) {
+func ownerOnly(path, inheritance string) (name *uint16, attributes *windows.SecurityAttributes, err error) {
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return windows.SecurityDescriptorFromString("D:P(A;" + inheritance + ";FA;;;" + user.User.Sid.String() + ")")
+	security, err := windows.SecurityDescriptorFromString("D:P(A;" + inheritance + ";FA;;;" + user.User.Sid.String() + ")")
+	if err != nil {
+		return nil, nil, err
+	}
+	name, err = windows.UTF16PtrFromString(path)
+	return name, &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(*attributes)), SecurityDescriptor: security}, err
 }
 
-// makeHome leaves the access list of a folder that is already in use: the user may keep other things in it.
+// makeHome leaves the access list of a folder that exists: the user may keep other things in it.
 func makeHome(home api.Home) error {
-	if err := os.MkdirAll(string(home), 0o700); err != nil {
+	if info, err := os.Stat(string(home)); err == nil && info.IsDir() {
+		return nil
+	}
+	name, attributes, err := ownerOnly(string(home), "OICI")
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(string(home)), 0o700)); err != nil {
 		return err
 	}
-	if entries, err := os.ReadDir(string(home)); err != nil || len(entries) > 0 {
+	if err := windows.CreateDirectory(name, attributes); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	security, err := ownerOnly("OICI")
-	if err != nil {
-		return err
-	}
-	return restrict(string(home), security)
-}
-
-func restrict(path string, security *windows.SECURITY_DESCRIPTOR) error {
-	list, _, err := security.DACL()
-	if err != nil {
-		return err
-	}
-	return windows.SetNamedSecurityInfo(path, windows.SE_FILE_OBJECT,
-		windows.DACL_SECURITY_INFORMATION|windows.PROTECTED_DACL_SECURITY_INFORMATION, nil, nil, list, nil)
+	return nil // another caller was first
 }
 
 // createPrivate makes a file that is the owner's alone from its first moment.
 func createPrivate(path string) (*os.File, error) {
-	security, err := ownerOnly("")
+	name, attributes, err := ownerOnly(path, "")
 	if err != nil {
 		return nil, err
 	}
-	name, err := windows.UTF16PtrFromString(path)
-	if err != nil {
-		return nil, err
-	}
-	attributes := windows.SecurityAttributes{SecurityDescriptor: security}
-	attributes.Length = uint32(unsafe.Sizeof(attributes))
-	h, err := windows.CreateFile(name, windows.GENERIC_WRITE, windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE, &attributes, windows.CREATE_ALWAYS, windows.FILE_ATTRIBUTE_NORMAL, 0)
+	h, err := windows.CreateFile(name, windows.GENERIC_WRITE|windows.WRITE_DAC, windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE,
+		attributes, windows.CREATE_ALWAYS, windows.FILE_ATTRIBUTE_NORMAL, 0)
 	if err != nil {
 		return nil, &fs.PathError{Op: "create", Path: path, Err: err}
 	}
 	file := os.NewFile(uintptr(h), path)
-	// A file that was there keeps its own list, which a copy of the home may have widened.
-	if err := restrict(path, security); err != nil {
+	// A file that was there keeps its own list, which copying the home may have widened.
+	if err := windows.SetKernelObjectSecurity(h, windows.DACL_SECURITY_INFORMATION, attributes.SecurityDescriptor); err != nil {
 		_ = file.Close()
-		return nil, err
+		return nil, &fs.PathError{Op: "restrict", Path: path, Err: err}
 	}
 	return file, nil
 }

@@ -2,6 +2,7 @@ package wintest
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -46,12 +47,12 @@ func TestAnIdleEngineEndsWithItsLauncher(t *testing.T) {
 
 func TestWhatATaskLeftOnPurposeOutlivesAnOrderlyExit(t *testing.T) {
 	c := newCaller(t)
-	c.run(0, "start", "--wait", "--prompt", "daemon="+filepath.Join(c.dir, "daemon.pid"))
-	daemon := c.sleeper("daemon.pid")
-	if left := c.health().Leftovers; !slices.Equal(left, []string{fmt.Sprint(daemon.pid, " deveco.exe")}) {
-		t.Errorf("the leftovers are %q, want %d", left, daemon.pid)
-	}
+	file := filepath.Join(c.dir, "daemon.pid")
+	c.env = c.env.With("DAEMON_FILE", file)
 	p := c.busy()
+	must(t, os.WriteFile(file, nil, 0o600))
+	daemon := c.sleeper("daemon.pid")
+	c.eventually("the daemon to be listed", func() bool { return slices.Equal(c.health().Leftovers, []string{fmt.Sprint(daemon.pid, " node.exe")}) })
 	c.run(0, "cancel", "busy")
 	c.run(0, "shutdown")
 	if c.gone(p.all()...); !daemon.runs() {

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,11 @@ import (
 func play(role string, args []string) int {
 	switch role {
 	case "launch":
+		go func() { // on request it starts a daemon, as a build tool of the engine's would
+			if file := os.Getenv("DAEMON_FILE"); file != "" && within(func() bool { return exists(file) }) {
+				launch([]string{os.Args[0], "role", "daemon", file}, os.Stdout)
+			}
+		}()
 		return launch(args, os.Stdout)
 	case "gated": // launches once its input ends
 		_, _ = io.Copy(io.Discard, os.Stdin)
@@ -29,9 +35,13 @@ func play(role string, args []string) int {
 	case "sleep":
 		check(os.WriteFile(args[0], []byte(strconv.Itoa(os.Getpid())), 0o600))
 		time.Sleep(10 * time.Minute)
-	case "orphan": // leaves a sleeper that has neither a parent nor a mark
-		cmd := exec.Command(os.Args[0], "role", "sleep", args[0])
-		cmd.Env = []string{"SystemRoot=" + os.Getenv("SystemRoot")}
+	case "daemon", "orphan": // leaves a sleeper with no parent; an orphan has no mark either
+		file, err := filepath.Abs(args[0])
+		check(err)
+		cmd := exec.Command(os.Args[0], "role", "sleep", file)
+		if role == "orphan" {
+			cmd.Env = []string{"SystemRoot=" + os.Getenv("SystemRoot")}
+		}
 		cmd.Dir, cmd.Stdout = os.Getenv("SystemRoot"), os.Stdout
 		check(cmd.Start())
 	case "console":
@@ -50,6 +60,11 @@ func play(role string, args []string) int {
 }
 
 var kernel32 = windows.NewLazySystemDLL("kernel32.dll")
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
 
 func check(err error) {
 	if err != nil {

@@ -74,7 +74,11 @@ func TestABatchFileGetsItsArgumentsAsData(t *testing.T) {
 	path := filepath.Join(c.dir, "a & b (x86).CMD")
 	must(t, os.WriteFile(path, []byte("@\"%SELF%\" role echo %*\r\n"), 0o600))
 	env := c.env.With("SELF", self)
-	args := []string{"two words", "a&b", "c|d>e", "(f)", "^", "中文", `C:\dir\`, "", "!OS!", "%SystemRoot%"}
+	args := []string{"two words", "a&b", "c|d>e", "(f)", "^", "中文", `C:\dir\`, "", "!OS!"}
+	// Wine's cmd.exe expands the result of an expansion again.
+	if windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() != nil {
+		args = append(args, "100%", "%SystemRoot%")
+	}
 	out, err := proc.Command(t.Context(), env, append([]string{path}, args...)...).CombinedOutput()
 	if want := fmt.Sprintf("%q\n", args); err != nil || string(out) != want {
 		t.Errorf("it got %s, want %s: %v", out, want, err)

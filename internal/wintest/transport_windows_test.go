@@ -84,6 +84,11 @@ func TestAProgramOnADeadSupervisorsPortIsSentNoRequest(t *testing.T) {
 func TestTheHomeAndTheTokenAreTheOwnersAlone(t *testing.T) {
 	c := newCaller(t)
 	c.run(0, "--wait", "--prompt", "hello")
+	c.run(0, "shutdown")
+	// The next supervisor finds a file that was made with no such care.
+	must(t, os.Remove(c.addressFile()))
+	must(t, os.WriteFile(c.addressFile(), nil, 0o666))
+	c.run(0, "--wait", "--prompt", "hello")
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
 	must(t, err)
 	for _, path := range []string{string(c.home), c.addressFile()} {
