@@ -12,8 +12,10 @@ builds:
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ['-s -w -X main.version=v{{ .Version }}']
-    # An idle supervisor steps down for a binary with a later time.
-    mod_timestamp: '{{ .CommitTimestamp }}'
+
+# An idle supervisor steps down for a higher version, so snapshots must sort by age.
+snapshot:
+  version_template: '{{ incpatch .Version }}-0.{{ .CommitTimestamp }}-{{ .ShortCommit }}'
 
 archives:
   - formats: [tar.gz]
