@@ -125,6 +125,10 @@ func (e Finished) apply(m *machine) {
 	r := &m.Round
 	e.Report.MessageID = cmp.Or(e.Report.MessageID, r.Report.MessageID)
 	r.Report, r.Changed = e.Report, e.Changed
+	if r.Report.Complete && (m.Halt == byClock || m.Halt == byTokens) {
+		// The stop came too late to cut anything short, as when the limit passes during the snapshot.
+		m.Halt = ""
+	}
 	switch {
 	case m.Halt == byCommand:
 		m.stopped()
