@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -8,6 +10,7 @@ import (
 	"de-run/internal/ipc"
 	"de-run/internal/store"
 	"de-run/internal/task"
+	kit "de-run/internal/testkit"
 )
 
 // A new supervisor holds the lock before it has marked the orphans, which until then look live.
@@ -39,4 +42,54 @@ func TestRecoverWaitsForASupervisorThatIsTakingOver(t *testing.T) {
 	if !t.Failed() {
 		failedWith(t, c.ends(api.Failed, left.ID), api.KindWorkspace)
 	}
+}
+
+func TestEveryOptionAtOnceSurvivesCancelCrashAndClean(t *testing.T) {
+	t.Parallel()
+	c := private(t, kit.OpenCode).repo("a.txt", "old\n")
+	notes := c.fresh("notes")
+	clean := func() api.Cleaned { return parsed[api.Cleaned](c, 0, "clean", "--older-than", "0") }
+	// The first two runs of the setup hang. The exit keeps a shell from handing its process over to the command.
+	var pids [2]func() int
+	var hangs [2]string
+	for i := range hangs {
+		hangs[i], pids[i] = sleeper(t)
+	}
+	setup := "cd " + notes.dir + "; if mkdir 1; then " + hangs[0] + "; elif mkdir 2; then " + hangs[1] + "; exit; else echo >>setups; fi"
+	never, outside := model.Script(), kit.Read(notes.write("outside.txt", "seen"))
+	id := c.start(never, "--worktree", "--setup", setup, "--ask", "--max-steps", "2", "--rounds", "2", "--check", "grep -q new a.txt",
+		"--schema", notes.write("schema.json", `{"required":["n"]}`))
+	sleep := pids[0]()
+	equal(t, "a cancel in the setup", []any{c.receipt(0, "cancel", id).Status, alive(sleep)}, []any{api.Cancelled, false})
+
+	asks := model.Script(outside)
+	c.run(0, "send", id, asks.Prompt)
+	sleep = pids[1]()
+	supervisor := parentOf(t, parentOf(t, parentOf(t, sleep))) // past the shell and its guard
+	signal(t, supervisor, os.Kill)
+	gone(t, sleep)
+	equal(t, "runs that clean takes from an orphan", clean().Removed, []string{})
+	c.run(0, "recover")
+
+	// The second crash comes while it waits for an answer.
+	c.run(3, "wait", id)
+	_, _, supervisor = c.family(id)
+	signal(t, supervisor, os.Kill)
+	gone(t, supervisor)
+	equal(t, "an answer to an orphan", c.receipt(2, "answer", id, "--allow").Status, api.Orphaned)
+	failedWith(t, c.task(0, "recover"), api.KindCrash)
+
+	// The budget is each round's: together these make three calls.
+	works := model.Script(outside, kit.Say("prose"), kit.Say(`{"n":1}`), kit.Bash("true"), kit.Bash("echo new >a.txt"), kit.Say(`{"n":2}`))
+	c.run(0, "send", id, works.Prompt)
+	c.run(3, "wait", id)
+	c.run(0, "answer", id, "--allow")
+	task := c.ends(api.OK, id)
+	equal(t, "history", statuses(task.History), []api.Status{api.Failed, api.Incomplete, api.Failed, api.OK})
+	equal(t, "output", c.run(0, "result", id, "--raw").stdout, "{\"n\":2}\n")
+	equal(t, "calls on the earlier prompts, and whole setups", []int{never.Calls(), asks.Calls(), len(notes.file("setups"))}, []int{0, 1, 1})
+	equal(t, "runs kept for their unapplied work", len(clean().Kept), 1)
+	c.run(0, "apply", id)
+	equal(t, "runs removed", len(clean().Removed), 1)
+	equal(t, "the work, and a worktree's entry", []any{c.file("a.txt"), c.exists(filepath.Join(".git", "worktrees"))}, []any{"new\n", false})
 }
