@@ -209,6 +209,11 @@ func (m *model) action(t *api.Task) string {
 	switch {
 	case t.Ask != nil:
 		text = m.askText(t.Ask)
+	case api.Value(t.Blocked).Kind == "stalled":
+		// A long build is stalled too, and its command tells more than the reason does.
+		moving := *t
+		moving.Blocked = nil
+		text = "(stalled) " + m.p.Doing(&moving)
 	case !t.Status.Ended():
 		text = m.p.Doing(t)
 	}

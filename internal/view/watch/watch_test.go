@@ -120,11 +120,12 @@ func TestRowsLineUpWithChineseNames(t *testing.T) {
 	busy, asking := running(1, "修复登录"), running(2, "migrate")
 	busy.Tokens, busy.StartedAt = 25240, new(api.Seconds(time.Now().Add(-150*time.Minute)))
 	busy.Activity = &api.Activity{Calls: []api.Step{{Tool: "bash", Text: "make 测试", State: api.StepRunning}}}
+	busy.Blocked = &api.Blocked{Kind: "stalled", Message: "no progress"}
 	asking.Ask, asking.UpdatedAt = &api.Ask{Kind: api.AskQuestion, Text: "Which?"}, *busy.StartedAt
 	newDesk(t, "en", busy, asking).shows("1 waiting for an answer", `
   STATUS   TASK      AGE    TOKENS  NOW
 > running  migrate   2h30m  0       asks: Which\? *
-  running  修复登录  2h30m  25.2k   bash make 测试 \(running\)
+  running  修复登录  2h30m  25.2k   \(stalled\) bash make 测试 \(running\)
 `)
 }
 
