@@ -21,7 +21,8 @@ func ReadSettings(env Env, cwd string) (Settings, error) {
 	if home == "" && env.Home() == "" {
 		return Settings{}, Usage("usage.no_home")
 	}
-	s := Settings{Home: Home(Absolute(env, cwd, cmp.Or(home, "~/.local/share/de-run")))}
+	// Worktrees lie in the home, and the engine names them without links, such as /tmp on macOS.
+	s := Settings{Home: Home(Canonical(Absolute(env, cwd, cmp.Or(home, "~/.local/share/de-run"))))}
 	linger := cmp.Or(env.Get("DE_RUN_LINGER"), "5m")
 	var err error
 	if s.Linger, err = ParseDuration(linger); err != nil {

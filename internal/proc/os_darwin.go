@@ -19,6 +19,15 @@ func defunct(pid int) bool {
 	return err == nil && info.Proc.P_stat == zombie
 }
 
+func parents() (map[int]int, error) {
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	parent := make(map[int]int, len(all))
+	for i := range all {
+		parent[int(all[i].Proc.P_pid)] = int(all[i].Eproc.Ppid)
+	}
+	return parent, err
+}
+
 // confine keeps watch, because macOS may hide the environment of its own programs, shells among them, and so their marks.
 func confine() (pen, error) {
 	t := &tracker{}

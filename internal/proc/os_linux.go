@@ -14,6 +14,15 @@ func defunct(pid int) bool {
 	return slices.Contains(status, process.Zombie)
 }
 
+func parents() (map[int]int, error) {
+	pids, err := process.Pids()
+	parent := make(map[int]int, len(pids))
+	for _, pid := range pids {
+		parent[int(pid)] = parentOf(int(pid))
+	}
+	return parent, err
+}
+
 // confine leaves the tracker idle: here every mark can be read.
 func confine() (pen, error) { return &tracker{}, nil }
 

@@ -50,15 +50,6 @@ func parentOf(pid int) int {
 	return int(parent)
 }
 
-func parents() (map[int]int, error) {
-	pids, err := process.Pids()
-	parent := make(map[int]int, len(pids))
-	for _, pid := range pids {
-		parent[int(pid)] = parentOf(int(pid))
-	}
-	return parent, err
-}
-
 func groupOf(pid int) int {
 	group, err := syscall.Getpgid(pid)
 	if err != nil {

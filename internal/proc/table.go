@@ -52,14 +52,14 @@ func table() (map[int]int, error) {
 }
 
 // family lists the chosen processes and all their descendants, but never this process.
-func family(chosen func(Identity) bool) ([]Identity, error) {
+func family(chosen func(p Identity, parent int) bool) ([]Identity, error) {
 	parent, err := table()
 	var found []Identity
 	children := map[int][]Identity{}
 	for _, pid := range slices.Sorted(maps.Keys(parent)) {
 		switch p := (Identity{PID: pid, Created: createdAt(pid)}); {
 		case pid == os.Getpid():
-		case chosen(p):
+		case chosen(p, parent[pid]):
 			found = append(found, p)
 		default:
 			children[parent[pid]] = append(children[parent[pid]], p)
@@ -87,7 +87,7 @@ func (id Identity) among(others []Identity) bool {
 // victims lists the process, its group, the marked processes started after since, the known ones, and all their descendants.
 func victims(id Identity, since time.Time, known []Identity) ([]Identity, error) {
 	alive := id.Alive()
-	return family(func(p Identity) bool {
+	return family(func(p Identity, _ int) bool {
 		// Once the leader is gone, only the mark tells its group from a later one with the same number.
 		grouped := groupOf(p.PID) == id.PID
 		return alive && (grouped || p.PID == id.PID) || p.among(known) || (grouped || p.startedAfter(since)) && markOf(p.PID) == id.Mark

@@ -17,7 +17,7 @@ type tracker struct {
 func (t *tracker) look() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if found, err := family(func(p Identity) bool { return p.among(t.seen) || parentOf(p.PID) == os.Getpid() }); err == nil {
+	if found, err := family(func(p Identity, parent int) bool { return p.among(t.seen) || parent == os.Getpid() }); err == nil {
 		t.seen = found
 	}
 }
