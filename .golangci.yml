@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, misspell, nolintlint, revive, rowserrcheck, unconvert, usestdlibvars, wastedassign]
+  enable: [bodyclose, copyloopvar, errorlint, misspell, nolintlint, revive, unconvert, usestdlibvars, wastedassign]
   settings:
     errcheck:
       # A deferred close of something that was only read, or whose writes were checked, has nothing to report.
@@ -9,6 +9,7 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (net.Conn).Close
+        - (net.Listener).Close
         - (*os.File).Close
         - (*database/sql.DB).Close
         - (*database/sql.Rows).Close

@@ -34,11 +34,14 @@ func (c caller) watching(args ...string) *terminal {
 	must(c.t, err)
 	c.t.Cleanup(func() { _ = term.tty.Close() })
 	go func() {
-		for chunk, n, err := make([]byte, 4096), 0, error(nil); err == nil; {
-			n, err = term.tty.Read(chunk)
+		for chunk := make([]byte, 4096); ; {
+			n, err := term.tty.Read(chunk)
 			term.mu.Lock()
 			term.written = append(term.written, chunk[:n]...)
 			term.mu.Unlock()
+			if err != nil {
+				return
+			}
 		}
 	}()
 	return term

@@ -54,7 +54,7 @@ func viaShortPath[T any](home api.Home, use func(*net.UnixAddr) (T, error)) (res
 		if err != nil {
 			return result, err
 		}
-		defer os.RemoveAll(temp)
+		defer func() { _ = os.RemoveAll(temp) }()
 		dir = filepath.Join(temp, "h")
 		if err := os.Symlink(string(home), dir); err != nil {
 			return result, err
