@@ -180,7 +180,7 @@ func (a *App) Recover(ctx context.Context, ref string) (*api.Snapshot, error) {
 		return nil, err
 	}
 	if ref == "" {
-		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.Status != api.Orphaned })
+		entries = onlyOrphans(entries)
 	}
 	if len(entries) == 0 {
 		return &api.Snapshot{PendingCommands: []api.PendingCommand{}, Tasks: []api.Task{}}, nil
@@ -202,6 +202,11 @@ func (a *App) Recover(ctx context.Context, ref string) (*api.Snapshot, error) {
 	return a.snapshot(ids)
 }
 
+func onlyOrphans(entries []entry) []entry {
+	return slices.DeleteFunc(entries, func(e entry) bool { return e.Status != api.Orphaned })
+}
+
+// toRecover gives a run or a task or, with no ref, every unfinished task.
 func (a *App) toRecover(ref string) (entries []entry, err error) {
 	if ref != "" {
 		id, err := a.Resolve(ref)

@@ -47,9 +47,9 @@ func (d *doctor) check(name, detail string, err error) bool {
 }
 
 func (d *doctor) state() {
-	records, err := d.toRecover("")
-	if err == nil && len(records) > 0 {
-		err = api.Fail(api.KindCrash, "doctor.orphans", "count", len(records))
+	unfinished, err := d.toRecover("")
+	if orphans := onlyOrphans(unfinished); err == nil && len(orphans) > 0 {
+		err = api.Fail(api.KindCrash, "doctor.orphans", "count", len(orphans))
 	}
 	d.check("state", string(d.Home), cmp.Or(d.hasRoom(), err))
 }

@@ -75,6 +75,8 @@ func TestNoConnectedModel(t *testing.T) {
 
 func TestDoctorOnAHealthyMachine(t *testing.T) {
 	onBoth(t, func(t *testing.T, c caller) {
+		// A live task is no fault.
+		defer c.run(0, "cancel", c.start(model.Script(kit.Reply{Stall: true})))
 		diagnosis := parsed[api.Diagnosis](c, 0, "doctor")
 		equal(t, "checks", len(diagnosis.Checks), 7)
 		contains(t, c.run(0, "doctor").stdout, c.Command(), c.Engine.Version, "mock/m", c.State())
