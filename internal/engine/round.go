@@ -169,12 +169,8 @@ func (r *Round) resync(ctx context.Context) {
 	r.seemsOver = true
 }
 
-// treeIdle asks the engine. When the answer is yes, it was so before any later read.
-func (r *Round) treeIdle(ctx context.Context) (bool, error) {
-	busy, err := r.busy(ctx)
-	if err != nil {
-		return false, err
-	}
+// treeIdle takes the engine's list of busy sessions. When the answer is yes, it was so before any later read.
+func (r *Round) treeIdle(busy map[string]status) bool {
 	idle := true
 	for _, th := range r.threads {
 		now, running := busy[th.id]
@@ -184,7 +180,7 @@ func (r *Round) treeIdle(ctx context.Context) (bool, error) {
 		r.setStatus(th, now)
 		idle = idle && !running
 	}
-	return idle, nil
+	return idle
 }
 
 // conclude decides from the engine's own record whether the round is over.
@@ -192,11 +188,11 @@ func (r *Round) conclude(ctx context.Context) (over bool, fault *api.Fault, err 
 	root, threads := r.root(), len(r.threads)
 	// The session looks idle just after a prompt, too.
 	begun := root.replied()
-	idle, err := r.treeIdle(ctx)
+	busy, err := r.busy(ctx)
 	if err != nil {
 		return false, nil, nil
 	}
-	if !idle {
+	if !r.treeIdle(busy) {
 		if r.idle = 0; r.quiet > idlePolls && r.staleBusy() {
 			return true, nil, r.stop()
 		}

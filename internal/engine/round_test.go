@@ -107,8 +107,9 @@ func TestOnlyAFinishedTurnCanHaveAStaleStatus(t *testing.T) {
 		w := watch(t, test.messages...)
 		w.replies["/session/status"] = `{"root":{"type":"busy"},"child":{"type":"busy"}}`
 		must(t, w.catchUp(t.Context()))
-		_, err := w.treeIdle(t.Context())
+		busy, err := w.busy(t.Context())
 		must(t, err)
+		equal(t, "idle", w.treeIdle(busy), false)
 		equal(t, name, w.staleBusy(), test.stale)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"de-run/internal/api"
 	"de-run/internal/task"
 )
@@ -101,15 +103,32 @@ func (s *Session) checkDirectory(found sessionInfo) error {
 
 // resume returns the model that the session used last.
 func (s *Session) resume(ctx context.Context, rules []rule, readOnly bool) (string, error) {
-	var found sessionInfo
+	var (
+		found sessionInfo
+		busy  map[string]status
+		last  []storedMessage
+		reads errgroup.Group
+	)
+	// A send waits for these, and each has to wait for its turn in the engine.
+	reads.Go(func() (err error) {
+		busy, err = s.busy(ctx)
+		return err
+	})
+	reads.Go(func() (err error) {
+		last, _, err = s.page(ctx, s.ID, 1, "")
+		return err
+	})
 	err := s.server.get(ctx, s.route(""), s.place.Dir, &found)
+	asked, readErr := s.place.Dir, reads.Wait()
 	if reply, ok := errors.AsType[*refusal](err); ok && reply.status == http.StatusNotFound {
 		return "", api.Fail(api.KindSession, "engine.session_missing", "session", s.ID, "engine", s.server.Name)
 	}
-	if err = cmp.Or(err, s.checkDirectory(found)); err != nil {
+	if err = cmp.Or(err, s.checkDirectory(found), readErr); err != nil {
 		return "", err
 	}
-	busy, err := s.busy(ctx)
+	if s.place.Dir != asked {
+		busy, err = s.busy(ctx)
+	}
 	if _, running := busy[s.ID]; err != nil || running {
 		return "", cmp.Or[error](err, api.Fail(api.KindSession, "engine.session_busy", "session", s.ID))
 	}
@@ -123,11 +142,10 @@ func (s *Session) resume(ctx context.Context, rules []rule, readOnly bool) (stri
 		}
 	}
 	model := modelRef{found.Model.ProviderID, found.Model.ID}.name()
-	last, _, err := s.page(ctx, s.ID, 1, "")
 	for _, m := range last {
 		s.Seat.Anchor, model = m.Info.ID, cmp.Or(model, m.Info.name(), m.Info.Model.name())
 	}
-	return model, err
+	return model, nil
 }
 
 // busy lists the directory's sessions that are not idle.

@@ -106,11 +106,11 @@ func (r *Round) abortTree(ctx context.Context) error {
 	if r.awaitsChild() {
 		sleep(ctx, errorGrace) // a child that finished just now is about to wake its parent
 	}
-	if err := r.findChildren(ctx); err != nil {
-		return err
+	busy, err := r.busy(ctx)
+	if len(busy) > 0 {
+		err = r.findChildren(ctx) // any of them could be a descendant that we have not heard of
 	}
-	idle, err := r.treeIdle(ctx)
-	if idle || err != nil {
+	if err != nil || r.treeIdle(busy) {
 		return err
 	}
 	for _, child := range r.threads[1:] {

@@ -163,8 +163,10 @@ func (s *Server) readStream() (connected bool) {
 		if !connected {
 			connected = true
 			close(s.stream.connected())
-			defer s.stream.disconnect()
 		}
+	}
+	if connected {
+		s.stream.disconnect()
 	}
 	return connected
 }
