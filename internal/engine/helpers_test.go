@@ -14,13 +14,16 @@ import (
 
 const password = "PASSWORD0123456789ABCDEFGH"
 
-// serving is a server that answers each path with its JSON, and any other with 404.
+// serving is a server that answers each path with its JSON, and any other with 404. Of limits it heeds only 1.
 func serving(t *testing.T, replies map[string]string) *Server {
 	t.Helper()
 	return handledBy(t, func(w http.ResponseWriter, r *http.Request) {
 		reply, found := replies[r.URL.Path]
 		if !found {
 			w.WriteHeader(http.StatusNotFound)
+		}
+		if messages := strings.Split(reply, `,{"info"`); r.URL.Query().Get("limit") == "1" && len(messages) > 1 {
+			reply = `[{"info"` + messages[len(messages)-1]
 		}
 		_, _ = fmt.Fprint(w, reply)
 	})

@@ -112,7 +112,7 @@ func (r *Round) follow(ctx context.Context) (*api.Fault, error) {
 		select {
 		case <-r.inbox.ready:
 			if r.absorb() {
-				r.resync(ctx)
+				r.resync(ctx, r.catchUp)
 			}
 		case <-publish:
 			publish = nil
@@ -124,7 +124,7 @@ func (r *Round) follow(ctx context.Context) (*api.Fault, error) {
 			// While events flow there is nothing to learn by asking.
 			r.seemsOver = r.quiet > 1
 			if r.quiet%idlePolls == 0 {
-				r.resync(ctx)
+				r.resync(ctx, r.glance)
 			}
 		case <-ctx.Done():
 			return nil, r.stop()
@@ -156,10 +156,22 @@ func (r *Round) catchUp(ctx context.Context) error {
 	return err
 }
 
+// glance reads only each session's newest message, and catches up if that is news. The ones before it may be megabytes.
+func (r *Round) glance(ctx context.Context) error {
+	for _, th := range r.threads {
+		newest, _, err := r.page(ctx, th.id, 1, "")
+		if err != nil || len(newest) == 0 || newest[0].Info.ID != th.last().ID {
+			return r.catchUp(ctx)
+		}
+		r.putStored(th, &newest[0])
+	}
+	return nil
+}
+
 // resync makes up for events that may have been lost. What fails here is tried again at a later poll.
-func (r *Round) resync(ctx context.Context) {
+func (r *Round) resync(ctx context.Context, read func(context.Context) error) {
 	items, last := len(r.items), r.root().last().ID
-	if r.findChildren(ctx) == nil && r.catchUp(ctx) == nil {
+	if r.findChildren(ctx) == nil && read(ctx) == nil {
 		r.moved = r.moved || len(r.changed) > 0 || len(r.items) != items || r.root().last().ID != last
 		r.findAsks(ctx)
 	}

@@ -40,7 +40,7 @@ func (w *watched) hear(kind, properties string) {
 	must(w.t, decode(fmt.Appendf(nil, `{"type":%q,"properties":%s}`, kind, properties), &e))
 	w.server.stream.deliver(&e)
 	if w.absorb() {
-		w.resync(w.t.Context())
+		w.resync(w.t.Context(), w.catchUp)
 	}
 }
 
@@ -62,8 +62,28 @@ func TestOnlyTheRoundsOwnAsksAreRaised(t *testing.T) {
 	equal(t, "asks", w.heard, []string{"+first", "+second", "-first"})
 
 	delete(w.replies, "/permission")
-	w.resync(t.Context())
+	w.resync(t.Context(), w.catchUp)
 	equal(t, "after a listing that failed", len(w.heard), 3)
+}
+
+func TestAGlanceReadsOnOnlyWhenItSeesNews(t *testing.T) {
+	w := watch(t, prompt, reply("tool-calls", bash("ls")), reply(""))
+	must(t, w.glance(t.Context()))
+	equal(t, "messages that no event told of", len(w.root().messages), 3)
+
+	w.replies["/session/root/message"] = stored("root", prompt, reply("tool-calls", bash("ls"), bash("unread")), reply("", bash("pwd")))
+	must(t, w.glance(t.Context()))
+	equal(t, "calls, with only the newest message read again", w.report().Actions["bash"], 2)
+}
+
+func TestAStopIsNotProvenWhileAnUnheardOfChildIsBusy(t *testing.T) {
+	w := watch(t, prompt, reply(""))
+	w.replies["/session/status"] = `{"neighbour":{"type":"busy"}}`
+	must(t, w.abortTree(t.Context()))
+
+	w.replies["/session/status"], w.replies["/session/root/children"] = `{"child":{"type":"busy"}}`, `[{"id":"child"}]`
+	w.replies["/session/child/abort"] = "true"
+	equal(t, "error", fmt.Sprint(w.abortTree(t.Context())), "the session is still busy")
 }
 
 func TestWhenARoundIsOver(t *testing.T) {
@@ -127,7 +147,7 @@ func TestTheRoundBeforeIsNotChargedToThisOne(t *testing.T) {
 func TestAnErrorThatWasRecoveredFromIsForgotten(t *testing.T) {
 	// The stream is lost just after the overflow, and the round ends with an empty reply.
 	w := watch(t, prompt, reply(""))
-	w.resync(t.Context())
+	w.resync(t.Context(), w.catchUp)
 	w.hear("session.error", `{"sessionID":"root","error":{"name":"ContextOverflowError"}}`)
 	equal(t, "at first", api.Value(w.publish().Fault).Kind, api.KindContext)
 	w.replies["/session/root/message"] = stored("root", prompt, reply(""), compact, summed, goOn, reply("stop"))

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"de-run/internal/api"
 	"de-run/internal/task"
 )
@@ -31,24 +29,32 @@ type Session struct {
 	server *Server
 	place  Place
 	agent  string
+	rules  []rule
+	// stoppedAt is its last message, once a stop has proven that nothing follows.
+	stoppedAt string
 	// loggedOut is true when DevEco has none of its own models.
 	loggedOut bool
 }
 
 // Open creates the task's session or checks the one that it has, and chooses the model.
-func (s *Server) Open(ctx context.Context, c *Catalog, t *task.State, place Place) (*Session, error) {
+// held is the round before's, if its lock has been held ever since, and otherwise nil.
+func (s *Server) Open(ctx context.Context, c *Catalog, t *task.State, place Place, held *Session) (*Session, error) {
 	agent := c.agent(t.Spec.Agent)
 	session := &Session{ID: t.Session, server: s, place: place, agent: agent.Name, loggedOut: s.Name == DevEco && !c.hasDevEco()}
 	if model, _ := c.Choose(t.Spec.Model, "", ""); model == "" {
 		return nil, s.NoModels()
 	}
-	rules := sessionRules(&t.Spec, agent, place)
+	session.rules = sessionRules(&t.Spec, agent, place)
 	var earlier string
 	var err error
-	if t.Session == "" {
-		err = session.create(ctx, t.Spec.Title, rules)
-	} else {
-		earlier, err = session.resume(ctx, rules, t.Spec.ReadOnly)
+	switch {
+	case t.Session == "":
+		err = session.create(ctx, t.Spec.Title)
+	case held != nil && held.stoppedAt != "" && held.server == s && slices.Equal(held.rules, session.rules):
+		// The stop has just shown all that resume would ask, and a send is waiting.
+		session.place, session.Seat.Anchor = held.place, held.stoppedAt
+	default:
+		earlier, err = session.resume(ctx, t.Spec.ReadOnly)
 	}
 	if err != nil {
 		return nil, s.fault(err)
@@ -76,12 +82,12 @@ type sessionInfo struct {
 
 func (s *Session) route(rest string) string { return "/session/" + s.ID + rest }
 
-func (s *Session) create(ctx context.Context, title string, rules []rule) error {
+func (s *Session) create(ctx context.Context, title string) error {
 	// Without a title the engine spends a model call on one.
 	request := struct {
 		Title      string `json:"title"`
 		Permission []rule `json:"permission,omitempty"`
-	}{title, rules}
+	}{title, s.rules}
 	var created sessionInfo
 	if err := s.server.post(ctx, "/session", s.place.Dir, request, &created); err != nil {
 		return err
@@ -102,50 +108,34 @@ func (s *Session) checkDirectory(found sessionInfo) error {
 }
 
 // resume returns the model that the session used last.
-func (s *Session) resume(ctx context.Context, rules []rule, readOnly bool) (string, error) {
-	var (
-		found sessionInfo
-		busy  map[string]status
-		last  []storedMessage
-		reads errgroup.Group
-	)
-	// A send waits for these, and each has to wait for its turn in the engine.
-	reads.Go(func() (err error) {
-		busy, err = s.busy(ctx)
-		return err
-	})
-	reads.Go(func() (err error) {
-		last, _, err = s.page(ctx, s.ID, 1, "")
-		return err
-	})
+func (s *Session) resume(ctx context.Context, readOnly bool) (string, error) {
+	var found sessionInfo
 	err := s.server.get(ctx, s.route(""), s.place.Dir, &found)
-	asked, readErr := s.place.Dir, reads.Wait()
 	if reply, ok := errors.AsType[*refusal](err); ok && reply.status == http.StatusNotFound {
 		return "", api.Fail(api.KindSession, "engine.session_missing", "session", s.ID, "engine", s.server.Name)
 	}
-	if err = cmp.Or(err, s.checkDirectory(found), readErr); err != nil {
+	if err = cmp.Or(err, s.checkDirectory(found)); err != nil {
 		return "", err
 	}
-	if s.place.Dir != asked {
-		busy, err = s.busy(ctx)
-	}
+	busy, err := s.busy(ctx)
 	if _, running := busy[s.ID]; err != nil || running {
 		return "", cmp.Or[error](err, api.Fail(api.KindSession, "engine.session_busy", "session", s.ID))
 	}
 	// The read-only rules repeat the user's, which may have changed. New ones are appended, and the last match wins.
-	if have := found.Permission; readOnly && !slices.Equal(have[max(len(have)-len(rules), 0):], rules) {
+	if have := found.Permission; readOnly && !slices.Equal(have[max(len(have)-len(s.rules), 0):], s.rules) {
 		request := struct {
 			Permission []rule `json:"permission"`
-		}{rules}
+		}{s.rules}
 		if _, err := s.server.call(ctx, http.MethodPatch, s.route(""), s.place.Dir, request, nil); err != nil {
 			return "", err
 		}
 	}
 	model := modelRef{found.Model.ProviderID, found.Model.ID}.name()
+	last, _, err := s.page(ctx, s.ID, 1, "")
 	for _, m := range last {
 		s.Seat.Anchor, model = m.Info.ID, cmp.Or(model, m.Info.name(), m.Info.Model.name())
 	}
-	return model, nil
+	return model, err
 }
 
 // busy lists the directory's sessions that are not idle.

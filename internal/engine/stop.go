@@ -48,7 +48,10 @@ func (r *Round) stop() error {
 		}
 	}
 	r.absorb()
-	_ = r.catchUp(ctx) // the stop is proven, and the events have told most of it
+	// If this fails the stop is still proven, and the events have told most of it.
+	if r.catchUp(ctx) == nil && len(r.threads) == 1 && r.root().replied() {
+		r.stoppedAt = r.root().last().ID
+	}
 	for _, a := range r.asks {
 		if a.Questions == nil {
 			r.reply(ctx, a, task.Respond{})

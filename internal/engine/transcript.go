@@ -104,10 +104,7 @@ func (t *transcript) replace(th *thread, stored []storedMessage) {
 	}
 	th.messages = th.messages[:th.settled]
 	for i := range stored {
-		m := th.put(stored[i].Info)
-		for j := range stored[i].Parts {
-			t.putPart(th, m, &stored[i].Parts[j])
-		}
+		t.putStored(th, &stored[i])
 	}
 	// A message is final once the engine has begun a later reply.
 	for i := len(th.messages) - 1; i > th.settled; i-- {
@@ -117,6 +114,13 @@ func (t *transcript) replace(th *thread, stored []storedMessage) {
 			}
 			th.settled = i
 		}
+	}
+}
+
+func (t *transcript) putStored(th *thread, stored *storedMessage) {
+	m := th.put(stored.Info)
+	for i := range stored.Parts {
+		t.putPart(th, m, &stored.Parts[i])
 	}
 }
 

@@ -64,7 +64,8 @@ func Open(home api.Home) (*Store, error) {
 		return nil, api.Fail(api.KindCrash, "store.unwritable", "path", home.Database(), "cause", err)
 	}
 	_ = file.Close()
-	s, err := connect(home.Database(), writing+"&_pragma=synchronous(FULL)")
+	// A write touches few pages, so a cache of 256 KB does as well as the usual 2 MB.
+	s, err := connect(home.Database(), writing+"&_pragma=synchronous(FULL)&_pragma=cache_size(-256)")
 	if err != nil {
 		return nil, err
 	}

@@ -123,7 +123,9 @@ func (d *driver) retire() bool {
 	if len(d.orders) > 0 {
 		return false
 	}
-	delete(d.drivers, d.state.ID)
+	if delete(d.drivers, d.state.ID); len(d.drivers) == 0 {
+		d.rest.Reset(restAfter)
+	}
 	d.letGo()
 	return true
 }
@@ -178,8 +180,9 @@ func (d *driver) apply(e task.Event) {
 	before := d.state.UpdatedAt
 	var effects []task.Effect
 	d.state, effects = task.Step(d.state, time.Now(), e)
-	if d.seat != nil && d.state.Stage != task.Running {
-		// The task was cancelled just as it got its session.
+	_, finished := e.(task.Finished)
+	if passedOn := finished && d.state.Stage == task.Preparing; !passedOn && d.state.Stage != task.Running {
+		// No round follows at once, or the task was stopped just as it got its session.
 		d.seat.release()
 		d.seat = nil
 	}
@@ -247,6 +250,7 @@ func (d *driver) act() {
 				d.ticket = d.slots.request(&d.state, d.env)
 			}
 			d.launch(job.prepare)
+			d.seat = nil
 		case task.Submit:
 			d.round = d.seat.session.NewRound(d.observer())
 			d.launch(job.submit)

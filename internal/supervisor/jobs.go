@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -34,7 +35,7 @@ type job struct {
 	news   chan<- news
 }
 
-// seat is what a round holds until its stop is proven.
+// seat is what a round holds until its stop is proven. The lock and the session then pass to a round that follows at once.
 type seat struct {
 	lease   *lease
 	lock    *flock.Flock
@@ -42,6 +43,9 @@ type seat struct {
 }
 
 func (s *seat) release() {
+	if s == nil {
+		return
+	}
 	if s.lock != nil {
 		_ = s.lock.Close()
 	}
@@ -69,23 +73,24 @@ func (j job) prepare(ctx context.Context) news {
 	select {
 	case <-j.ticket.granted:
 	case <-ctx.Done():
+		j.seat.release()
 		return news{event: task.Unprepared{}}
 	}
 	if !j.state.HasSlot {
 		j.news <- news{event: task.Admitted{}}
 	}
-	err := j.setUp(ctx)
+	s, err := cmp.Or(j.seat, &seat{}), j.setUp(ctx)
 	for try := 1; err == nil; try++ {
-		s := &seat{}
 		if err = j.sit(ctx, s); err == nil {
 			j.note(j.state.ID, "engine", s.lease.server.Name, s.lease.server.Version, "pid", s.lease.server.PID, "log", s.lease.server.Log)
 			return news{event: task.Prepared{Session: s.session.ID, Seat: s.session.Seat}, seat: s}
 		}
 		if try < maxEngineTries && ctx.Err() == nil && s.lease != nil && s.lease.died(err) {
-			err = nil
+			s.release()
+			s, err = &seat{}, nil
 		}
-		s.release()
 	}
+	s.release()
 	if doubt, ok := errors.AsType[unproven](err); ok {
 		return news{event: task.Unproven{Fault: doubt.Fault}}
 	}
@@ -116,7 +121,7 @@ func (j job) setUp(ctx context.Context) error {
 
 // sit fills in the seat, which its caller releases if that fails.
 func (j job) sit(ctx context.Context, s *seat) (err error) {
-	if j.state.Session != "" {
+	if j.state.Session != "" && s.lock == nil {
 		if s.lock, err = j.sessions.lock(j.state.Session); err != nil {
 			return err
 		}
@@ -135,7 +140,7 @@ func (j job) sit(ctx context.Context, s *seat) (err error) {
 		}
 		return nil
 	})
-	if s.session, err = s.lease.server.Open(ctx, s.lease.catalog, &j.state, place); err == nil && s.lock == nil {
+	if s.session, err = s.lease.server.Open(ctx, s.lease.catalog, &j.state, place, s.session); err == nil && s.lock == nil {
 		s.lock, err = j.sessions.lock(s.session.ID)
 	}
 	return errors.Join(err, baseline.Wait())
@@ -148,8 +153,8 @@ func (j job) submit(ctx context.Context) news {
 		j.seat.lease.doubt(func() { _ = j.seat.lock.Close() })
 		return news{event: task.Unproven{Fault: api.AsFault(err, api.KindEngine, "supervisor.failed")}}
 	}
-	j.seat.release()
-	return news{event: task.Finished{Report: report, Changed: j.changes()}}
+	j.seat.lease.release()
+	return news{event: task.Finished{Report: report, Changed: j.changes()}, seat: &seat{lock: j.seat.lock, session: j.seat.session}}
 }
 
 func (j job) changes() []api.Change {

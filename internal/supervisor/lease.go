@@ -13,7 +13,7 @@ import (
 const (
 	// An idle directory is disposed of after this long, or when more than keptDirectories are idle.
 	directoryLinger = time.Minute
-	keptDirectories = 8
+	keptDirectories = 3
 	// deathDelay is how long after a failed call the guard may take to report that the engine has died.
 	deathDelay = 2 * time.Second
 )
@@ -23,9 +23,10 @@ type lease struct {
 	server  *engine.Server
 	catalog *engine.Catalog
 
-	pool *pool
-	warm *warm
-	dir  *directory
+	pool  *pool
+	warm  *warm
+	dir   *directory
+	began time.Time
 	// loaded is set once it may be using the directory's instance, and opened is when its round began.
 	loaded bool
 	opened time.Time
@@ -56,7 +57,7 @@ func (p *pool) lend(w *warm, path, stamp string) *lease {
 	}
 	d.users++
 	d.idleSince = time.Time{}
-	l := &lease{pool: p, warm: w, dir: d}
+	l := &lease{pool: p, warm: w, dir: d, began: time.Now()}
 	w.leases[l] = true
 	return l
 }

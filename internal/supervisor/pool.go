@@ -15,8 +15,10 @@ import (
 
 const (
 	maxEngines = 4
-	// Each directory costs an engine about 30 MB, and disposing of it returns only part of that.
-	maxDirectories = 25
+	// Each directory costs an engine 30 MB or more, and disposing of it returns only part of that.
+	maxDirectories = 15
+	// A round that is younger than this may well be about to end.
+	briefRound = 15 * time.Second
 	// minLinger carries an engine over the gap between two rounds of a task.
 	minLinger = 500 * time.Millisecond
 	// drainLimit is how long recovery waits for an engine that other tasks still use.
@@ -85,8 +87,13 @@ func (p *pool) join(ctx context.Context, launch engine.Launch, dir string, work 
 			return nil, errClosing
 		}
 		w := p.match(identity, global, dir, project)
-		if w == nil && p.makeRoom() {
-			w = p.launch(launch, identity, global)
+		var drained <-chan time.Time
+		if w == nil {
+			if wait := p.draining(identity); wait > 0 {
+				drained = time.After(wait)
+			} else if p.makeRoom() {
+				w = p.launch(launch, identity, global)
+			}
 		}
 		if w != nil {
 			defer p.mu.Unlock()
@@ -97,6 +104,7 @@ func (p *pool) join(ctx context.Context, launch engine.Launch, dir string, work 
 		p.mu.Unlock()
 		select {
 		case <-changed:
+		case <-drained:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -117,6 +125,27 @@ func (p *pool) match(identity, global, dir, project string) *warm {
 		p.retire(w)
 	}
 	return nil
+}
+
+// draining is how long a full engine is still worth waiting for, so that its successor's memory is not added to its own.
+func (p *pool) draining(identity string) (wait time.Duration) {
+	for _, w := range p.engines {
+		if w.identity == identity && len(w.dirs) >= maxDirectories {
+			wait = max(wait, briefRound-w.age())
+		}
+	}
+	return wait
+}
+
+// age is that of its oldest lease or, with none, of its idleness.
+func (w *warm) age() (age time.Duration) {
+	if len(w.leases) == 0 {
+		return time.Since(w.idleSince)
+	}
+	for l := range w.leases {
+		age = max(age, time.Since(l.began))
+	}
+	return age
 }
 
 // makeRoom reports whether another engine may start. If not, it ends the one that has been idle longest.

@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -25,6 +26,7 @@ import (
 const (
 	// idleGrace lets the caller that started the supervisor reach it.
 	idleGrace = time.Second
+	restAfter = 5 * time.Second
 	// stopGrace is how long rounds get to stop at exit, before their engines are ended under them.
 	stopGrace = 4 * time.Second
 )
@@ -44,6 +46,8 @@ type supervisor struct {
 	holds    int
 	requests int
 	idle     *time.Timer
+	// rest returns a run's memory, which Go would keep for as long as the engine lingers.
+	rest *time.Timer
 	// closing is closed when no more work is taken, and stopped when all of it has ended.
 	closing, stopped chan struct{}
 	working, serving sync.WaitGroup
@@ -90,6 +94,7 @@ func newSupervisor(settings api.Settings, build api.Build, db *store.Store) *sup
 	sum := sha256.Sum256([]byte(settings.Home))
 	s.procs = &processes{store: db, prefix: hex.EncodeToString(sum[:4]) + "-", live: map[string]bool{}}
 	s.pool = &pool{supervisor: s, changed: make(chan struct{})}
+	s.rest = time.AfterFunc(time.Hour, debug.FreeOSMemory)
 	s.idle = time.AfterFunc(time.Hour, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
