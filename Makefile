@@ -19,9 +19,10 @@ $(ENGINES)/node_modules/.installed: $(ENGINES)/package-lock.json
 demo: build engines
 	go run ./internal/testkit/cmd/sandbox bash examples/demo.sh
 
-# The end-to-end tests mostly wait, so more of them run at once than there are cores.
+# The end-to-end tests mostly wait, so more of them run at once than there are cores. SQLite is C
+# turned into Go: watching it for races would only slow every command down. The flag reaches the tests' own builds too.
 test: engines
-	go test -race -count=1 -parallel 8 -timeout 30m ./...
+	GOFLAGS='-gcflags=modernc.org/...=-race=false' go test -race -count=1 -parallel 8 -timeout 30m ./...
 
 chaos: engines
 	go test ./internal/e2e -run '^TestChaos$$' -count=1 -v -timeout 30m -args -chaos.tasks=200 -chaos.seed=$(SEED)

@@ -76,7 +76,11 @@ func buildProduct(name string, flags ...string) (string, error) {
 
 func build(name, pkg string, flags ...string) (string, error) {
 	path := filepath.Join(scratch, name)
-	if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{pkg})...).CombinedOutput(); err != nil {
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{pkg})...)
+	if !slices.Contains(flags, "-race") {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=") // as it is released, and as vet has cached it
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)
 	}
 	return path, nil

@@ -140,14 +140,14 @@ func TestEnginesAreRecycledOverManyDirectories(t *testing.T) {
 	c := private(t, kit.OpenCode)
 	script := model.Script(kit.Reply{Text: "hi", Repeat: true})
 	args := []string{"--prompt", script.Prompt, "--wait"}
-	for range 14 {
+	for range 11 {
 		args = append(args, "--dir", c.fresh("d").dir)
 	}
 	first := c.snapshot(0, args...).Tasks[0]
 	engine := c.enginePID(first.TaskID)
 	// The first directory has been disposed of by now, and loads again.
 	equal(t, "answer", c.task(0, "send", first.TaskID, "more", "--wait").Answer, "hi")
-	equal(t, "the engine of the 15th directory", c.enginePID(c.finish(api.OK, script).TaskID), engine)
+	equal(t, "the engine of the 12th directory", c.enginePID(c.finish(api.OK, script).TaskID), engine)
 	c.fresh("one too many").finish(api.OK, script)
 	gone(t, engine)
 }

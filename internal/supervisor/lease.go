@@ -13,7 +13,7 @@ import (
 const (
 	// An idle directory is disposed of after this long, or when more than keptDirectories are idle.
 	directoryLinger = time.Minute
-	keptDirectories = 3
+	keptDirectories = 2
 	// deathDelay is how long after a failed call the guard may take to report that the engine has died.
 	deathDelay = 2 * time.Second
 )

@@ -16,9 +16,9 @@ import (
 const (
 	maxEngines = 4
 	// Each directory costs an engine 30 MB or more, and disposing of it returns only part of that.
-	maxDirectories = 15
+	maxDirectories = 12
 	// A round that is younger than this may well be about to end.
-	briefRound = 15 * time.Second
+	briefRound = 20 * time.Second
 	// minLinger carries an engine over the gap between two rounds of a task.
 	minLinger = 500 * time.Millisecond
 	// drainLimit is how long recovery waits for an engine that other tasks still use.

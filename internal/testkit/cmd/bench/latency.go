@@ -110,7 +110,7 @@ func (b *bench) burst() {
 		})
 	})
 	raw := timed("floor, 24 sessions", func() { together(24, func() { wantAnswer(floor.task(prompt())) }) })
-	race(2, 9, time.Second, deRun, raw)
+	race(2, 15, time.Second, deRun, raw)
 	atMost("over the floor", ratio(deRun, raw), 1.15, "x")
 	atMost("engines", float64(ours.health().Engines), 1, "")
 }

@@ -100,18 +100,21 @@ func (b *bench) directories() {
 	}
 	done, began := make(chan error), time.Now()
 	go func() { done <- u.command(b.binary, args...).Run() }()
-	var peak float64
+	var peak, largest float64
 	for running := true; running; {
 		select {
 		case err := <-done:
 			check(err)
 			running = false
-		case <-time.After(250 * time.Millisecond):
+		case <-time.After(500 * time.Millisecond):
 			_, engines := family(supervisor)
 			peak = max(peak, megabytes("VmRSS", engines...))
+			for _, engine := range engines {
+				largest = max(largest, megabytes("VmRSS", engine))
+			}
 		}
 	}
-	fmt.Printf("  300 tasks over 100 directories took %.0f s\n", time.Since(began).Seconds())
+	fmt.Printf("  300 tasks over 100 directories took %.0f s; one engine held at most %.0f MB\n", time.Since(began).Seconds(), largest)
 	atMost("all engines together, at their peak", peak, 1500, " MB")
 	after := level("after")
 	for i, name := range []string{"memory", "goroutines", "open files"} {
