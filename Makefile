@@ -21,8 +21,9 @@ demo: build engines
 
 # The end-to-end tests mostly wait, so more of them run at once than there are cores. SQLite is C
 # turned into Go: watching it for races would only slow every command down. The flag reaches the tests' own builds too.
+# It must not cover a package with generics: its unwatched copy of sync.Map would be linked, and races reported that are none.
 test: engines
-	GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/...=-race=false" go test -race -count=1 -parallel 8 -timeout 30m ./...
+	GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/sqlite/lib=-race=false" go test -race -count=1 -parallel 8 -timeout 30m ./...
 
 chaos: engines
 	go test ./internal/e2e -run '^TestChaos$$' -count=1 -v -timeout 30m -args -chaos.tasks=200 -chaos.seed=$(SEED)
