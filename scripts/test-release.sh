@@ -44,7 +44,8 @@ for system in {windows,darwin,linux}_{amd64,arm64}; do
 done
 
 git clone --quiet . "$scratch/clone"
-(cd "$scratch/clone" && GOBIN=$scratch/installed go install ./cmd/de-run)
+# Go stamps the commit by default, but GOFLAGS can turn that off.
+(cd "$scratch/clone" && GOBIN=$scratch/installed go install -buildvcs=true ./cmd/de-run)
 rm -rf "$scratch/clone"
 
 # The sandbox needs bin/de-run to clean up.
