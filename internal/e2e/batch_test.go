@@ -14,6 +14,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestPairedBatchWritesInEachDirectory(t *testing.T) {
@@ -23,17 +24,17 @@ func TestPairedBatchWritesInEachDirectory(t *testing.T) {
 		second := model.Script(kit.Reply{Text: "Let me look.", Tools: kit.Write("out.txt", "二").Tools}, kit.Say("最终报告"))
 		out := c.run(0, "run", "--dir", plain.dir, "--prompt", first.Prompt, "--dir", chinese.dir, "--prompt", second.Prompt, "--wait", "--json")
 		var s api.Snapshot
-		must(t, json.Unmarshal([]byte(out.stdout), &s))
+		assert.NoError(t, json.Unmarshal([]byte(out.stdout), &s))
 		contains(t, out.stderr, s.RunID)
 		contains(t, out.stdout, "最终报告")
-		equal(t, "summary", s.Summary, api.Summary{Total: 2, OK: 2, Done: 2, Parallel: 2})
-		equal(t, "files", plain.file("out.txt")+chinese.file("out.txt"), "one\n二")
+		assert.Equal(t, "summary", s.Summary, api.Summary{Total: 2, OK: 2, Done: 2, Parallel: 2})
+		assert.Equal(t, "files", plain.file("out.txt")+chinese.file("out.txt"), "one\n二")
 		task := s.Tasks[1]
-		equal(t, "texts", []string{task.Title, task.Answer, *task.FinalResult}, []string{"鸿蒙 项目+100%", "最终报告", "Let me look.\n\n最终报告"})
-		equal(t, "actions", task.Actions, map[string]int{"write": 1})
-		equal(t, "tokens", task.Tokens, 24)
-		equal(t, "changed outside git", task.Changed, nil)
-		equal(t, "worker_alive", s.WorkerAlive, false)
+		assert.Equal(t, "texts", []string{task.Title, task.Answer, *task.FinalResult}, []string{"鸿蒙 项目+100%", "最终报告", "Let me look.\n\n最终报告"})
+		assert.Equal(t, "actions", task.Actions, map[string]int{"write": 1})
+		assert.Equal(t, "tokens", task.Tokens, 24)
+		assert.Equal(t, "changed outside git", task.Changed, nil)
+		assert.Equal(t, "worker_alive", s.WorkerAlive, false)
 		contains(t, c.file(s.Log), "serve.log")
 	})
 }
@@ -43,13 +44,13 @@ func TestOnePromptOrOneDirectoryServesEveryTask(t *testing.T) {
 	c := shared(t, kit.OpenCode)
 	other := c.fresh("other")
 	link := filepath.Join(t.TempDir(), "link")
-	must(t, os.Symlink(other.dir, link))
+	assert.NoError(t, os.Symlink(other.dir, link))
 	script := model.Script(kit.Reply{Text: "same", Repeat: true})
 	s := c.snapshot(0, "start", "--dir", ".", "--dir", link, "--prompt", script.Prompt, "--wait")
-	equal(t, "dirs", []string{s.Tasks[0].Dir, s.Tasks[1].Dir}, []string{c.dir, other.dir})
+	assert.Equal(t, "dirs", []string{s.Tasks[0].Dir, s.Tasks[1].Dir}, []string{c.dir, other.dir})
 	s = c.snapshot(0, "--prompt", script.Prompt+" a", "--prompt", script.Prompt+" b", "--wait")
-	equal(t, "second task", []string{s.Tasks[1].Dir, *s.Tasks[1].Prompt}, []string{c.dir, script.Prompt + " b"})
-	equal(t, "model calls", script.Calls(), 4)
+	assert.Equal(t, "second task", []string{s.Tasks[1].Dir, *s.Tasks[1].Prompt}, []string{c.dir, script.Prompt + " b"})
+	assert.Equal(t, "model calls", script.Calls(), 4)
 }
 
 func TestMaxParallelHoldsTasksBackInOrder(t *testing.T) {
@@ -63,13 +64,13 @@ func TestMaxParallelHoldsTasksBackInOrder(t *testing.T) {
 	called(t, scripts[0], 1)
 
 	now := c.snapshot(124, "wait", s.RunID, "--timeout", "0")
-	equal(t, "first", []string{string(now.Tasks[0].Status), now.Tasks[0].Title}, []string{"running", "one"})
-	equal(t, "second", []string{string(now.Tasks[1].Status), now.Tasks[1].Blocked.Kind}, []string{"queued", "slot"})
-	equal(t, "pending", now.Tasks[1].Pending, []string{scripts[1].Prompt})
-	equal(t, "worker_alive", now.WorkerAlive, true)
-	equal(t, "result's snapshot", c.snapshot(2, "result", s.RunID).Summary, api.Summary{Total: 3, Parallel: 1})
+	assert.Equal(t, "first", []string{string(now.Tasks[0].Status), now.Tasks[0].Title}, []string{"running", "one"})
+	assert.Equal(t, "second", []string{string(now.Tasks[1].Status), now.Tasks[1].Blocked.Kind}, []string{"queued", "slot"})
+	assert.Equal(t, "pending", now.Tasks[1].Pending, []string{scripts[1].Prompt})
+	assert.Equal(t, "worker_alive", now.WorkerAlive, true)
+	assert.Equal(t, "result's snapshot", c.snapshot(2, "result", s.RunID).Summary, api.Summary{Total: 3, Parallel: 1})
 	listing := parsed[api.Listing](c, 0, "list", "--run", s.RunID, "--act")
-	equal(t, "running before queued", listing.Active[0].TaskID, s.Tasks[0].TaskID)
+	assert.Equal(t, "running before queued", listing.Active[0].TaskID, s.Tasks[0].TaskID)
 
 	close(gate)
 	c.run(0, "wait", s.RunID)
@@ -77,7 +78,7 @@ func TestMaxParallelHoldsTasksBackInOrder(t *testing.T) {
 		t.Error("the third task ran before the second")
 	}
 	listing = parsed[api.Listing](c, 0, "list", "--run", s.RunID, "--recent", "2")
-	equal(t, "list", listing.Summary, api.ListSummary{Recent: 2, TotalRecent: 3})
+	assert.Equal(t, "list", listing.Summary, api.ListSummary{Recent: 2, TotalRecent: 3})
 }
 
 func TestRoundTimeoutStopsTheWork(t *testing.T) {
@@ -90,7 +91,7 @@ func TestRoundTimeoutStopsTheWork(t *testing.T) {
 		task := c.ends(api.Timeout, id)
 		failedWith(t, task, api.KindTimeout)
 		contains(t, string(task.Error), "sleep 300")
-		equal(t, "the command still runs", alive(sleep), false)
+		assert.Equal(t, "the command still runs", alive(sleep), false)
 	})
 }
 
@@ -101,28 +102,28 @@ func TestSessionIsContinuedOnlyWhereThatIsSafe(t *testing.T) {
 
 		script := model.Script(kit.Say("it was 42"))
 		again := c.finish(api.OK, script, "--session", session)
-		equal(t, "session, model", []string{*again.SessionID, *again.Model, *again.ModelSource}, []string{session, "mock/alt", "session"})
-		equal(t, "the model's context", script.Requests()[0].Last("assistant"), "remember 42")
-		equal(t, "only the new round", *again.FinalResult, "it was 42")
+		assert.Equal(t, "session, model", []string{*again.SessionID, *again.Model, *again.ModelSource}, []string{session, "mock/alt", "session"})
+		assert.Equal(t, "the model's context", script.Requests()[0].Last("assistant"), "remember 42")
+		assert.Equal(t, "only the new round", *again.FinalResult, "it was 42")
 
 		never := model.Script()
 		elsewhere := c.finish(api.Failed, never, "--session", session, "--dir", c.Dir)
 		failedWith(t, elsewhere, api.KindSession)
-		equal(t, "the prompt is kept", elsewhere.Pending, []string{never.Prompt})
+		assert.Equal(t, "the prompt is kept", elsewhere.Pending, []string{never.Prompt})
 		failedWith(t, c.finish(api.Failed, never, "--session", "ses_nope"), api.KindSession)
 
 		// The Python tool takes this same lock.
 		lock := flock.New(filepath.Join(c.State(), "sessions", fmt.Sprintf("%x.lock", sha256.Sum256([]byte(session)))))
-		must(t, lock.Lock())
+		assert.NoError(t, lock.Lock())
 		failedWith(t, c.finish(api.Failed, never, "--session", session), api.KindSession)
-		must(t, lock.Unlock())
+		assert.NoError(t, lock.Unlock())
 
 		busy := model.Script(kit.Reply{Stall: true})
 		id := c.start(busy, "--session", session)
 		called(t, busy, 1)
 		failedWith(t, c.finish(api.Failed, never, "--session", session), api.KindSession)
 		c.run(0, "cancel", id)
-		equal(t, "prompts sent to a session that was not ours", never.Calls(), 0)
+		assert.Equal(t, "prompts sent to a session that was not ours", never.Calls(), 0)
 	})
 }
 
@@ -132,7 +133,7 @@ func TestSixStartsShareOneEngineAndOutliveTheirCallers(t *testing.T) {
 	// The engine cannot come up until the test lets it.
 	gate := filepath.Join(c.Dir, "gate")
 	wrapper := filepath.Join(c.Dir, "slow-deveco")
-	must(t, kit.WriteProgram(wrapper, fmt.Sprintf("#!/bin/sh\nuntil [ -e %q ]; do sleep 0.05; done\nexec %q \"$@\"\n", gate, c.Command())))
+	assert.NoError(t, kit.WriteProgram(wrapper, fmt.Sprintf("#!/bin/sh\nuntil [ -e %q ]; do sleep 0.05; done\nexec %q \"$@\"\n", gate, c.Command())))
 	c = c.with("DE_RUN_ENGINE=" + wrapper)
 
 	scripts, outs := make([]*kit.Script, 6), make([]output, 6)
@@ -146,28 +147,28 @@ func TestSixStartsShareOneEngineAndOutliveTheirCallers(t *testing.T) {
 	starts.Wait()
 	ids := make([]string, len(outs))
 	for i, out := range outs {
-		equal(t, "exit of start: "+out.stderr, out.code, 0)
+		assert.Equal(t, "exit of start: "+out.stderr, out.code, 0)
 		ids[i] = strings.Fields(out.stdout)[1]
-		equal(t, "blocked", c.task(0, "status", ids[i]).Blocked.Kind, "starting")
+		assert.Equal(t, "blocked", c.task(0, "status", ids[i]).Blocked.Kind, "starting")
 	}
 
 	// Neither command waits for the engine, and the correction keeps its task.
-	equal(t, "cancel", c.receipt(0, "cancel", ids[0]).Status, api.Cancelled)
+	assert.Equal(t, "cancel", c.receipt(0, "cancel", ids[0]).Status, api.Cancelled)
 	c.run(0, "send", ids[1], "later", "--queue")
 	receipt := c.receipt(0, "send", ids[1], "only the tests")
-	equal(t, "dropped", receipt.Dropped, []string{"later"})
-	equal(t, "interrupted", receipt.Interrupted, false)
+	assert.Equal(t, "dropped", receipt.Dropped, []string{"later"})
+	assert.Equal(t, "interrupted", receipt.Interrupted, false)
 
 	waiter := c.command("wait", ids[2])
-	must(t, waiter.Start())
-	must(t, waiter.Process.Kill())
+	assert.NoError(t, waiter.Start())
+	assert.NoError(t, waiter.Process.Kill())
 	_ = waiter.Wait()
 	c.write(gate, "")
 	c.run(0, append([]string{"wait"}, ids[1:]...)...)
 	for _, id := range ids[2:] {
-		equal(t, "engine of "+id, c.enginePID(id), c.enginePID(ids[1]))
+		assert.Equal(t, "engine of "+id, c.enginePID(id), c.enginePID(ids[1]))
 	}
-	equal(t, "calls for the cancelled task", scripts[0].Calls(), 0)
+	assert.Equal(t, "calls for the cancelled task", scripts[0].Calls(), 0)
 	merged := scripts[1].Requests()[0].Last("user")
 	contains(t, merged, scripts[1].Prompt, "overrides", "only the tests")
 	lacks(t, merged, "later\n")

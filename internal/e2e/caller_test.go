@@ -14,10 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"de-run/internal/api"
 	"de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // patience bounds every wait for a condition. It is no claim about speed.
@@ -43,8 +42,8 @@ func shared(t *testing.T, engine testkit.Engine) caller {
 func private(t *testing.T, engine testkit.Engine) caller {
 	t.Helper()
 	home, err := newHome(engine)
-	must(t, err)
-	t.Cleanup(func() { must(t, closeHome(home)) })
+	assert.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, closeHome(home)) })
 	return callerIn(t, home)
 }
 
@@ -87,8 +86,8 @@ func (c caller) reading(text string) caller {
 func (c caller) fresh(name string) caller {
 	c.t.Helper()
 	parent, err := os.MkdirTemp(scratch, "p")
-	must(c.t, err)
-	must(c.t, os.Mkdir(filepath.Join(parent, name), 0o700))
+	assert.NoError(c.t, err)
+	assert.NoError(c.t, os.Mkdir(filepath.Join(parent, name), 0o700))
 	return c.in(filepath.Join(parent, name))
 }
 
@@ -120,8 +119,8 @@ func (c caller) path(name string) string { return api.Absolute(nil, c.dir, name)
 
 func (c caller) write(name, content string) string {
 	c.t.Helper()
-	must(c.t, os.MkdirAll(filepath.Dir(c.path(name)), 0o700))
-	must(c.t, os.WriteFile(c.path(name), []byte(content), 0o600))
+	assert.NoError(c.t, os.MkdirAll(filepath.Dir(c.path(name)), 0o700))
+	assert.NoError(c.t, os.WriteFile(c.path(name), []byte(content), 0o600))
 	return c.path(name)
 }
 
@@ -266,20 +265,6 @@ func eventually(t *testing.T, what string, met func() bool) {
 func called(t *testing.T, s *testkit.Script, n int) {
 	t.Helper()
 	eventually(t, "the model to be called", func() bool { return s.Calls() >= n })
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%.3000s", what, diff)
-	}
 }
 
 func contains(t *testing.T, text string, fragments ...string) {

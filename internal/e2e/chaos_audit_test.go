@@ -9,6 +9,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // audit holds de-run's account of a task against the model's, the tools' and the check's.
@@ -56,9 +57,9 @@ func roundLines(task *api.Task) string {
 // dropped is read from the store, as a caller that was killed never saw its receipt.
 func (c *chaosTask) dropped(taskID string) (texts string) {
 	db, err := sql.Open("sqlite", "file:"+api.Home(c.State()).Database()+"?mode=ro")
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	defer db.Close()
-	must(c.t, db.QueryRow(`SELECT ifnull(group_concat(receipt ->> 'dropped'), '') FROM receipts WHERE task_id = ?`, taskID).Scan(&texts))
+	assert.NoError(c.t, db.QueryRow(`SELECT ifnull(group_concat(receipt ->> 'dropped'), '') FROM receipts WHERE task_id = ?`, taskID).Scan(&texts))
 	return texts
 }
 

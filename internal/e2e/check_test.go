@@ -7,6 +7,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestCheckDecidesWhatIsOK(t *testing.T) {
@@ -17,8 +18,8 @@ func TestCheckDecidesWhatIsOK(t *testing.T) {
 		id := c.start(liar, "--check", "sh test.sh", "--rounds", "2")
 		contains(t, c.run(1, "wait", id).stdout, "failed (check)", "FAIL: want 4", "changed: nothing")
 		task := c.ends(api.Failed, id)
-		equal(t, "check", *task.Check, api.Check{Command: "sh test.sh", ExitCode: 1, Output: "FAIL: want 4"})
-		equal(t, "model calls", liar.Calls(), 2)
+		assert.Equal(t, "check", *task.Check, api.Check{Command: "sh test.sh", ExitCode: 1, Output: "FAIL: want 4"})
+		assert.Equal(t, "model calls", liar.Calls(), 2)
 
 		// Queued text waits for the check to pass.
 		gate := make(chan struct{})
@@ -26,9 +27,9 @@ func TestCheckDecidesWhatIsOK(t *testing.T) {
 		id = c.start(fixer, "--check", "sh test.sh")
 		c.run(0, "send", id, "next thing", "--queue")
 		close(gate)
-		equal(t, "history", statuses(c.ends(api.OK, id).History), []api.Status{api.Failed, api.OK, api.OK})
+		assert.Equal(t, "history", statuses(c.ends(api.OK, id).History), []api.Status{api.Failed, api.OK, api.OK})
 		contains(t, fixer.Requests()[1].Last("user"), "FAIL: want 4")
-		equal(t, "the queued text", fixer.Requests()[3].Last("user"), "next thing")
+		assert.Equal(t, "the queued text", fixer.Requests()[3].Last("user"), "next thing")
 
 		c.write("sum.txt", "5\n")
 		out := c.run(0, "--prompt", does("echo true >test.sh").Prompt, "--check", "sh test.sh", "--wait").stdout
@@ -50,8 +51,8 @@ func TestACheckEndsWithItsCommandAndCanBeStopped(t *testing.T) {
 		sleep := pid()
 		contains(t, c.run(0, "status", id).stdout, "running", "check trap")
 		c.run(0, "cancel", id)
-		equal(t, "the check still runs", alive(sleep), false)
-		equal(t, "exit code", c.ends(api.Cancelled, id).Check.ExitCode, -1)
+		assert.Equal(t, "the check still runs", alive(sleep), false)
+		assert.Equal(t, "exit code", c.ends(api.Cancelled, id).Check.ExitCode, -1)
 
 		command, pid = sleeper(t)
 		second := t.TempDir() + "/second"
@@ -59,7 +60,7 @@ func TestACheckEndsWithItsCommandAndCanBeStopped(t *testing.T) {
 		sleep = pid()
 		c.write(second, "")
 		task := c.task(0, "send", id, "again", "--wait")
-		equal(t, "history, and the check still runs", []any{statuses(task.History), alive(sleep)}, []any{[]api.Status{api.Interrupted, api.OK}, false})
+		assert.Equal(t, "history, and the check still runs", []any{statuses(task.History), alive(sleep)}, []any{[]api.Status{api.Interrupted, api.OK}, false})
 
 		task = c.finish(api.Failed, answers, "--check", "trap 'exit 0' TERM; sleep 300 & wait", "--rounds", "1", "--timeout", "20")
 		failedWith(t, task, api.KindCheck)
@@ -82,7 +83,7 @@ func TestRecoveryRunsTheCheckThatACrashCutShort(t *testing.T) {
 	c.write(second, "")
 	c.run(0, "recover")
 	task := c.ends(api.Failed, id)
-	equal(t, "check, changed and calls", []int{task.Check.ExitCode, len(task.Changed), script.Calls()}, []int{9, 1, 2})
+	assert.Equal(t, "check, changed and calls", []int{task.Check.ExitCode, len(task.Changed), script.Calls()}, []int{9, 1, 2})
 }
 
 func TestSchemaGivesJSONOrSaysWhyNot(t *testing.T) {
@@ -90,21 +91,21 @@ func TestSchemaGivesJSONOrSaysWhyNot(t *testing.T) {
 		schema := c.write(t.TempDir()+"/schema.json", `{"type": "object", "required": ["bugs"], "properties": {"bugs": {"type": "integer"}}}`)
 		wrapped := model.Script(kit.Say("Here it is [1]:\n```json\n{\n  \"bugs\": 2, \"注\": \"<a>\"\n}\n```\nAnything else?"))
 		id := c.finish(api.OK, wrapped, "--schema", schema).TaskID
-		equal(t, "raw", c.run(0, "result", id, "--raw").stdout, `{"bugs":2,"注":"<a>"}`+"\n")
+		assert.Equal(t, "raw", c.run(0, "result", id, "--raw").stdout, `{"bugs":2,"注":"<a>"}`+"\n")
 		contains(t, wrapped.Requests()[0].Last("user"), `"required":["bugs"]`)
 
 		repaired := model.Script(kit.Say(`{"bugs": "two"}`), kit.Say(`{"bugs": 2}`))
 		task := c.finish(api.OK, repaired, "--schema", schema, "--check", "true")
-		equal(t, "history", statuses(task.History), []api.Status{api.Incomplete, api.OK})
-		equal(t, "checks", []bool{task.History[0].Check != nil, task.History[1].Check != nil}, []bool{false, true})
+		assert.Equal(t, "history", statuses(task.History), []api.Status{api.Incomplete, api.OK})
+		assert.Equal(t, "checks", []bool{task.History[0].Check != nil, task.History[1].Check != nil}, []bool{false, true})
 		contains(t, repaired.Requests()[1].Last("user"), "integer")
 
 		wrong := model.Script(kit.Reply{Text: `{"bugs": "two"}`, Repeat: true})
 		task = c.finish(api.Incomplete, wrong, "--schema", schema)
 		failedWith(t, task, api.KindSchema)
-		equal(t, "calls and output", []any{wrong.Calls(), string(task.Output)}, []any{2, "null"})
+		assert.Equal(t, "calls and output", []any{wrong.Calls(), string(task.Output)}, []any{2, "null"})
 		out := c.run(1, "result", task.TaskID, "--raw")
-		equal(t, "raw", out.stdout, "")
+		assert.Equal(t, "raw", out.stdout, "")
 		contains(t, out.stderr, "schema")
 	})
 }
@@ -119,12 +120,12 @@ func TestABudgetStopsALoopAndKeepsItsWork(t *testing.T) {
 			task := c.finish(api.Incomplete, model.Script(kit.Reply{Text: "Delegating.", Tools: kit.Delegate(model.Script(loop).Prompt).Tools}), flags...)
 			failedWith(t, task, api.KindBudget)
 			contains(t, string(task.Error), flags[0])
-			equal(t, "text and changed", []string{*task.FinalResult, task.Changed[0].Path}, []string{"Delegating.", "loop.txt"})
+			assert.Equal(t, "text and changed", []string{*task.FinalResult, task.Changed[0].Path}, []string{"Delegating.", "loop.txt"})
 
 			// The budget is each round's.
 			written := c.file("loop.txt")
 			c.run(0, "send", task.TaskID, model.Script(kit.Bash("true"), kit.Say("stopped")).Prompt, "--wait")
-			equal(t, "the file after the stop", c.file("loop.txt"), written)
+			assert.Equal(t, "the file after the stop", c.file("loop.txt"), written)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // working starts a run of two tasks with one slot: the first is in a long command, and the second is queued.
@@ -25,7 +26,7 @@ func TestAKilledSupervisorLeavesNothingAndIsRecovered(t *testing.T) {
 	c := private(t, kit.DevEco)
 	// Like npm's launcher it stays the engine's parent, and like DevEco nothing in it heeds SIGTERM.
 	wrapper := filepath.Join(c.Dir, "npm-deveco")
-	must(t, kit.WriteProgram(wrapper, fmt.Sprintf("#!/bin/sh\ntrap '' TERM\n%q \"$@\"\nexit\n", c.Command())))
+	assert.NoError(t, kit.WriteProgram(wrapper, fmt.Sprintf("#!/bin/sh\ntrap '' TERM\n%q \"$@\"\nexit\n", c.Command())))
 	c = c.with("DE_RUN_ENGINE=" + wrapper)
 	s, first, second, sleep := working(c)
 	id := s.Tasks[0].TaskID
@@ -39,22 +40,22 @@ func TestAKilledSupervisorLeavesNothingAndIsRecovered(t *testing.T) {
 	gone(t, sleep, engine, launcher, guard)
 	snapshot := hasShape(t, parsed[json.RawMessage](c, 1, "wait", s.RunID), snapshotShape)
 	hasShape(t, element(t, snapshot["tasks"], 0), "session_id:string status:string error:string error_hint:string completed:bool")
-	equal(t, "worker_alive", string(snapshot["worker_alive"]), "false")
-	equal(t, "attention", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Attention: 2})
+	assert.Equal(t, "worker_alive", string(snapshot["worker_alive"]), "false")
+	assert.Equal(t, "attention", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Attention: 2})
 	for _, args := range [][]string{{"send", id, "x"}, {"cancel", id}} {
 		receipt := c.receipt(2, args...)
-		equal(t, "status", receipt.Status, api.Orphaned)
+		assert.Equal(t, "status", receipt.Status, api.Orphaned)
 		contains(t, receipt.ErrorHint, "de-run recover")
 	}
 	contains(t, c.run(1, "doctor").stdout, "de-run recover")
-	equal(t, "calls for the queued task before recovery", second.Calls(), 0)
+	assert.Equal(t, "calls for the queued task before recovery", second.Calls(), 0)
 
 	task := c.task(0, "recover")
-	equal(t, "the open round", statuses(task.History), []api.Status{api.Failed})
+	assert.Equal(t, "the open round", statuses(task.History), []api.Status{api.Failed})
 	failedWith(t, task, api.KindCrash)
-	equal(t, "the queued task", c.ends(api.OK, s.Tasks[1].TaskID).Answer, "second")
-	equal(t, "calls on the first prompt", first.Calls(), 1)
-	equal(t, "answer", c.task(0, "send", id, "continue", "--wait").Answer, "continued")
+	assert.Equal(t, "the queued task", c.ends(api.OK, s.Tasks[1].TaskID).Answer, "second")
+	assert.Equal(t, "calls on the first prompt", first.Calls(), 1)
+	assert.Equal(t, "answer", c.task(0, "send", id, "continue", "--wait").Answer, "continued")
 	contains(t, c.run(0, "recover").stdout, "nothing to recover")
 }
 
@@ -76,16 +77,16 @@ func TestRecoveryFindsAnAnswerAndEndsWhatNoGuardCould(t *testing.T) {
 	signal(t, supervisor, os.Kill)
 	close(gate)
 	eventually(t, "the engine to store its answer", func() bool { return c.engineHasAnswered() })
-	equal(t, "left running", []bool{alive(engine), alive(sleep)}, []bool{true, true})
+	assert.Equal(t, "left running", []bool{alive(engine), alive(sleep)}, []bool{true, true})
 
 	c.run(0, "recover", s.Tasks[0].TaskID)
-	equal(t, "left running", []bool{alive(engine), alive(sleep)}, []bool{false, false})
-	equal(t, "a task that was not named", c.task(0, "status", answeredID).Status, api.Orphaned)
+	assert.Equal(t, "left running", []bool{alive(engine), alive(sleep)}, []bool{false, false})
+	assert.Equal(t, "a task that was not named", c.task(0, "status", answeredID).Status, api.Orphaned)
 	c.run(0, "recover", answeredID)
 	task := c.ends(api.OK, answeredID)
-	equal(t, "the recovered round", []string{string(task.History[0].Status), task.History[0].Answer}, []string{"ok", "finished unseen"})
-	equal(t, "its queued text", c.exists(done), true)
-	equal(t, "calls on its prompt", answered.Calls(), 1)
+	assert.Equal(t, "the recovered round", []string{string(task.History[0].Status), task.History[0].Answer}, []string{"ok", "finished unseen"})
+	assert.Equal(t, "its queued text", c.exists(done), true)
+	assert.Equal(t, "calls on its prompt", answered.Calls(), 1)
 }
 
 func TestADeadEngineFailsItsRoundAndTheRunGoesOn(t *testing.T) {
@@ -97,16 +98,16 @@ func TestADeadEngineFailsItsRoundAndTheRunGoesOn(t *testing.T) {
 		engine, guard, _ := c.family(id)
 		signal(t, map[string]int{"engine": engine, "guard": guard}[victim], os.Kill)
 		failedWith(t, c.ends(api.Failed, id), api.KindCrash)
-		equal(t, "left running after the death of the "+victim, []bool{alive(engine), alive(sleep)}, []bool{false, false})
+		assert.Equal(t, "left running after the death of the "+victim, []bool{alive(engine), alive(sleep)}, []bool{false, false})
 		c.ends(api.OK, s.Tasks[1].TaskID)
-		equal(t, "answer", c.task(0, "send", id, "continue", "--wait").Answer, "continued")
+		assert.Equal(t, "answer", c.task(0, "send", id, "continue", "--wait").Answer, "continued")
 	}
 }
 
 func TestSIGTERMAndShutdownStopRoundsFirst(t *testing.T) {
 	t.Parallel()
 	c := private(t, kit.OpenCode)
-	equal(t, "with no supervisor", parsed[api.Stopped](c, 0, "shutdown"), api.Stopped{})
+	assert.Equal(t, "with no supervisor", parsed[api.Stopped](c, 0, "shutdown"), api.Stopped{})
 	daemonCommand, daemonPID := sleeper(t)
 	c.finish(api.OK, model.Script(kit.Bash("nohup "+daemonCommand+" >/dev/null 2>&1 &"), kit.Say("left a daemon")))
 	daemon := daemonPID()
@@ -120,15 +121,15 @@ func TestSIGTERMAndShutdownStopRoundsFirst(t *testing.T) {
 			signal(t, supervisor, syscall.SIGTERM)
 			gone(t, supervisor)
 		} else {
-			equal(t, "shutdown", parsed[api.Stopped](c, 0, "shutdown", "--force"), api.Stopped{WasRunning: true, Cancelled: 2})
+			assert.Equal(t, "shutdown", parsed[api.Stopped](c, 0, "shutdown", "--force"), api.Stopped{WasRunning: true, Cancelled: 2})
 		}
-		equal(t, "left running", []bool{alive(engine), alive(guard), alive(sleep)}, []bool{false, false, false})
+		assert.Equal(t, "left running", []bool{alive(engine), alive(guard), alive(sleep)}, []bool{false, false, false})
 		c.ends(api.Cancelled, s.Tasks[0].TaskID)
-		equal(t, "the queued prompt is kept", c.ends(api.Cancelled, s.Tasks[1].TaskID).Pending, []string{second.Prompt})
+		assert.Equal(t, "the queued prompt is kept", c.ends(api.Cancelled, s.Tasks[1].TaskID).Pending, []string{second.Prompt})
 		c.run(0, "send", s.Tasks[0].TaskID, "continue", "--wait")
-		equal(t, "calls for the cancelled sibling", second.Calls(), 0)
+		assert.Equal(t, "calls for the cancelled sibling", second.Calls(), 0)
 	}
-	equal(t, "what a task detached on purpose is alive", alive(daemon), true)
+	assert.Equal(t, "what a task detached on purpose is alive", alive(daemon), true)
 	contains(t, c.run(0, "doctor").stdout, fmt.Sprint(daemon, " sleep"))
 }
 
@@ -142,7 +143,7 @@ func TestAnEngineThatStaysUnreachableIsEnded(t *testing.T) {
 	task := c.ends(api.Failed, id)
 	failedWith(t, task, api.KindCrash)
 	contains(t, string(task.Error), "stopped answering")
-	equal(t, "left running", []bool{alive(engine), alive(sleep)}, []bool{false, false})
+	assert.Equal(t, "left running", []bool{alive(engine), alive(sleep)}, []bool{false, false})
 }
 
 // A stopped process sees what a machine that sleeps does: one long gap between two moments.
@@ -158,8 +159,8 @@ func TestAStoppedSupervisorConfirmsLateAndItsClockStands(t *testing.T) {
 	signal(t, supervisor, syscall.SIGSTOP)
 	receipt := parsed[json.RawMessage](c, 2, "send", id, "later", "--queue")
 	signal(t, supervisor, syscall.SIGCONT)
-	equal(t, "status", string(hasShape(t, receipt, "task_id:string status:string command_id:string error:string")["status"]), `"pending"`)
+	assert.Equal(t, "status", string(hasShape(t, receipt, "task_id:string status:string command_id:string error:string")["status"]), `"pending"`)
 	c.until(id, func(t api.Task) bool { return len(t.Pending) == 1 })
 	close(gate)
-	equal(t, "history", statuses(c.ends(api.OK, id).History), []api.Status{api.OK, api.OK})
+	assert.Equal(t, "history", statuses(c.ends(api.OK, id).History), []api.Status{api.OK, api.OK})
 }

@@ -11,6 +11,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // meter counts what a job costs a main agent: its commands, and the bytes that they print.
@@ -51,11 +52,11 @@ func TestBudgetFourReviewsReadAsTheyFinish(t *testing.T) {
 		close(gates[i])
 		out := m.run(0, "wait", run, "--any")
 		contains(t, out, answers[i], fmt.Sprint(left, " remaining"))
-		equal(t, "reports", strings.Count(out, "\nend\n"), 1)
+		assert.Equal(t, "reports", strings.Count(out, "\nend\n"), 1)
 	}
 	m.within(5, len(strings.Join(answers, ""))+1500)
 	drained := m.snapshot(0, "wait", run, "--any")
-	equal(t, "with none left", []any{drained.Tasks, *drained.Remaining}, []any{[]api.Task{}, 0})
+	assert.Equal(t, "with none left", []any{drained.Tasks, *drained.Remaining}, []any{[]api.Task{}, 0})
 }
 
 func TestBudgetSeeWhatATaskDoesAndRedirectIt(t *testing.T) {
@@ -82,7 +83,7 @@ func TestBudgetARepeatedCallIsVisible(t *testing.T) {
 
 	// A wait that runs out prints a line for the task, and no more.
 	out := c.run(124, "wait", id, "--timeout", "0.1")
-	equal(t, "lines, and stderr in a pipe", []any{strings.Count(out.stdout, "\n"), out.stderr}, []any{2, ""})
+	assert.Equal(t, "lines, and stderr in a pipe", []any{strings.Count(out.stdout, "\n"), out.stderr}, []any{2, ""})
 	contains(t, out.stdout, "de-run wait "+id, "ls missing")
 	c.run(0, "cancel", id)
 }
@@ -99,9 +100,9 @@ func TestBudgetALongPromptArrivesByteForByte(t *testing.T) {
 			c.reading(prompt).run(0, "send", run, "-", "--wait")
 			c.run(0, "send", run, prompt, "--wait")
 		}
-		equal(t, "calls", script.Calls(), 9)
+		assert.Equal(t, "calls", script.Calls(), 9)
 		for _, request := range script.Requests() {
-			equal(t, "prompt", request.Last("user"), prompt)
+			assert.Equal(t, "prompt", request.Last("user"), prompt)
 		}
 	})
 }
@@ -120,32 +121,32 @@ func TestBudgetFindThisProjectsTasksAmongOthers(t *testing.T) {
 	m := meter{caller: mine}
 	lines := strings.Split(m.run(0, "list", "--dir", "."), "\n")
 	m.within(1, 1000)
-	equal(t, "rows", []string{lines[0][:len(unread)+7], lines[1][:len(read)+7], lines[2]}, []string{"*  ok  " + unread, "   ok  " + read, "* unread: de-run result ID"})
+	assert.Equal(t, "rows", []string{lines[0][:len(unread)+7], lines[1][:len(read)+7], lines[2]}, []string{"*  ok  " + unread, "   ok  " + read, "* unread: de-run result ID"})
 	contains(t, lines[0], "review  repo")
 	contains(t, lines[1], "审查    repo", "审查支付模块")
-	equal(t, "all projects", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Recent: 10, TotalRecent: 52})
+	assert.Equal(t, "all projects", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Recent: 10, TotalRecent: 52})
 
 	// Names belong to a project, and an ID may be cut short.
-	equal(t, "my review", mine.task(0, "result", "review").TaskID, unread)
-	equal(t, "unread after result", mine.task(0, "status", "review").Unread, false)
-	equal(t, "their review", theirs.task(0, "status", "review").TaskID, theirReview)
+	assert.Equal(t, "my review", mine.task(0, "result", "review").TaskID, unread)
+	assert.Equal(t, "unread after result", mine.task(0, "status", "review").Unread, false)
+	assert.Equal(t, "their review", theirs.task(0, "status", "review").TaskID, theirReview)
 	contains(t, theirs.run(2, "cancel", "审查").stderr, "another project", read)
-	equal(t, "a prefix", c.snapshot(0, "status", others.RunID[:12]).RunID, others.RunID)
-	equal(t, "an exact ID that is also a prefix", len(c.snapshot(0, "status", others.Tasks[0].TaskID).Tasks), 1)
+	assert.Equal(t, "a prefix", c.snapshot(0, "status", others.RunID[:12]).RunID, others.RunID)
+	assert.Equal(t, "an exact ID that is also a prefix", len(c.snapshot(0, "status", others.Tasks[0].TaskID).Tasks), 1)
 	contains(t, c.run(2, "status", others.Tasks[0].TaskID[:12]).stderr, "more than one")
-	equal(t, "several IDs", c.snapshot(0, "wait", read, theirReview, read).Summary.Total, 2)
+	assert.Equal(t, "several IDs", c.snapshot(0, "wait", read, theirReview, read).Summary.Total, 2)
 
 	live := mine.start(model.Script(kit.Reply{Stall: true}), "--name", "review")
-	equal(t, "the newest wins", mine.task(0, "status", "review").TaskID, live)
+	assert.Equal(t, "the newest wins", mine.task(0, "status", "review").TaskID, live)
 	contains(t, mine.run(2, "--prompt", "x", "--name", "review").stderr, live)
 	lacks(t, c.run(0, "list", "--json", "--brief").stdout+c.run(0, "status", read, "--json", "--brief").stdout, `"prompt"`, `"pending"`, `"history"`, `"final_result"`)
 
-	equal(t, "nothing is 30 days old", parsed[api.Cleaned](c, 0, "clean").Removed, []string{})
-	equal(t, "dry run", len(parsed[api.Cleaned](c, 0, "clean", "--older-than", "0", "--dry-run").Removed), 4)
-	equal(t, "one project", len(parsed[api.Cleaned](c, 0, "clean", "--older-than", "0", "--dir", theirs.dir).Removed), 2)
-	equal(t, "its folder", c.exists(api.Home(c.State()).Run(others.RunID)), false)
+	assert.Equal(t, "nothing is 30 days old", parsed[api.Cleaned](c, 0, "clean").Removed, []string{})
+	assert.Equal(t, "dry run", len(parsed[api.Cleaned](c, 0, "clean", "--older-than", "0", "--dry-run").Removed), 4)
+	assert.Equal(t, "one project", len(parsed[api.Cleaned](c, 0, "clean", "--older-than", "0", "--dir", theirs.dir).Removed), 2)
+	assert.Equal(t, "its folder", c.exists(api.Home(c.State()).Run(others.RunID)), false)
 	c.run(0, "clean", "--older-than", "0")
-	equal(t, "only the live task is left", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Active: 1})
+	assert.Equal(t, "only the live task is left", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Active: 1})
 }
 
 func TestBudgetALongAnswerIsCutWithItsPath(t *testing.T) {
@@ -160,20 +161,20 @@ func TestBudgetALongAnswerIsCutWithItsPath(t *testing.T) {
 		if n := utf8.RuneCountInString(out); n >= 8000 || n < 7000 {
 			t.Errorf("%d characters, want a little under 8000", n)
 		}
-		equal(t, "the whole", c.file(regexp.MustCompile(`are in (.*)\]`).FindStringSubmatch(out)[1]), answer+"\n")
-		equal(t, "the short answer is there", strings.Contains(out, "a short one"), ref == s.RunID)
+		assert.Equal(t, "the whole", c.file(regexp.MustCompile(`are in (.*)\]`).FindStringSubmatch(out)[1]), answer+"\n")
+		assert.Equal(t, "the short answer is there", strings.Contains(out, "a short one"), ref == s.RunID)
 	}
-	equal(t, "--raw", c.run(0, "result", id, "--raw").stdout, answer+"\n")
-	equal(t, "--json", c.task(0, "result", id).Answer, answer)
-	equal(t, "--truncate 0 has it once", strings.Count(c.run(0, "result", id, "--truncate", "0").stdout, answer), 1)
+	assert.Equal(t, "--raw", c.run(0, "result", id, "--raw").stdout, answer+"\n")
+	assert.Equal(t, "--json", c.task(0, "result", id).Answer, answer)
+	assert.Equal(t, "--truncate 0 has it once", strings.Count(c.run(0, "result", id, "--truncate", "0").stdout, answer), 1)
 	contains(t, c.run(0, "result", id, "--truncate", "5").stdout, "\n一行 of\n…\n")
 
 	file, err := os.Create(t.TempDir() + "/out")
-	must(t, err)
+	assert.NoError(t, err)
 	defer file.Close()
 	cmd := c.command("result", id)
 	cmd.Stdout = file
-	must(t, cmd.Run())
+	assert.NoError(t, cmd.Run())
 	contains(t, c.file(file.Name()), answer)
 }
 
@@ -187,7 +188,7 @@ func TestTextFromAModelIsNeverControlCodes(t *testing.T) {
 		lacks(t, out, "\x1b", "\r", "\u009b", "\a", "\b")
 		contains(t, out, "unclosed f")
 	}
-	equal(t, "JSON keeps the text", c.task(0, "result", id).Answer, hostile)
+	assert.Equal(t, "JSON keeps the text", c.task(0, "result", id).Answer, hostile)
 }
 
 func TestLogNumbersStepsAndFollows(t *testing.T) {
@@ -198,18 +199,18 @@ func TestLogNumbersStepsAndFollows(t *testing.T) {
 	id := c.start(model.Script(kit.Bash(command), kit.Say("over")))
 	followed := t.TempDir() + "/followed"
 	file, err := os.Create(followed)
-	must(t, err)
+	assert.NoError(t, err)
 	defer file.Close()
 	follower := c.command("log", id, "--follow")
 	follower.Stdout = file
-	must(t, follower.Start())
+	assert.NoError(t, follower.Start())
 	eventually(t, "the running call in the log", func() bool { return strings.Contains(c.file(followed), "(running)") })
 	c.write(release, "")
-	must(t, follower.Wait())
+	assert.NoError(t, follower.Wait())
 	contains(t, c.file(followed), "  1 round 1 prompt", "  2 bash "+command+" (running)\n  2 bash "+command+" (exit 4)\n  3 said: over\n  4 round 1 ended: ok\n")
 
 	lines := strings.Split(strings.TrimSpace(c.run(0, "log", id, "--since", "2", "--json").stdout), "\n")
-	equal(t, "lines", len(lines), 2)
+	assert.Equal(t, "lines", len(lines), 2)
 	contains(t, lines[0], `"n":3`, `"text":"over"`)
 }
 
@@ -222,6 +223,6 @@ func TestATasksFileOverridesTheFlags(t *testing.T) {
 	contains(t, out.stderr, `unknown key "owner"`)
 	for script, want := range map[*kit.Script][]any{first: {"alt", false}, second: {"m", true}} {
 		request := script.Requests()[0]
-		equal(t, "model, and whether it has a shell", []any{request.Model, slices.Contains(request.Tools, "bash")}, want)
+		assert.Equal(t, "model, and whether it has a shell", []any{request.Model, slices.Contains(request.Tools, "bash")}, want)
 	}
 }

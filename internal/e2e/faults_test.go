@@ -11,6 +11,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // faulty puts a proxy before the real engine. A file in the home turns each of its faults on.
@@ -19,7 +20,7 @@ func faulty(t *testing.T) (c caller, set func(fault string, on bool)) {
 	c = c.with("DE_RUN_ENGINE="+helper(t, "faulty"), "FAULTY_ENGINE="+c.Command(), "FAULTY_DIR="+c.Dir)
 	return c, func(fault string, on bool) {
 		if path := c.write(filepath.Join(c.Dir, fault), ""); !on {
-			must(t, os.Remove(path))
+			assert.NoError(t, os.Remove(path))
 		}
 	}
 }
@@ -27,9 +28,9 @@ func faulty(t *testing.T) (c caller, set func(fault string, on bool)) {
 // engineHasAnswered looks in the engine's own database for a completed final reply.
 func (c caller) engineHasAnswered() (found bool) {
 	db, err := sql.Open("sqlite", "file:"+filepath.Join(c.Dir, ".local/share/opencode/opencode.db")+"?mode=ro&_pragma=busy_timeout(5000)")
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	defer db.Close()
-	must(c.t, db.QueryRow(`SELECT count(*) > 0 FROM message WHERE data ->> 'finish' = 'stop' AND data ->> '$.time.completed'`).Scan(&found))
+	assert.NoError(c.t, db.QueryRow(`SELECT count(*) > 0 FROM message WHERE data ->> 'finish' = 'stop' AND data ->> '$.time.completed'`).Scan(&found))
 	return found
 }
 
@@ -48,7 +49,7 @@ func TestALostEventStreamCostsNothing(t *testing.T) {
 		set(fault, true)
 		close(gate)
 		task := c.ends(api.OK, id)
-		equal(t, fault, []any{task.Answer, task.Actions, task.Tokens}, []any{"whole", map[string]int{"task": 1, "read": 1}, 4 * 12})
+		assert.Equal(t, fault, []any{task.Answer, task.Actions, task.Tokens}, []any{"whole", map[string]int{"task": 1, "read": 1}, 4 * 12})
 		set(fault, false)
 	}
 }
@@ -69,16 +70,16 @@ func TestAnUnprovenStopSendsNothing(t *testing.T) {
 	c.until(id, func(t api.Task) bool { return t.Status == api.Interrupting })
 	snapshot := hasShape(t, parsed[json.RawMessage](c, 0, "status", id), snapshotShape)
 	hasShape(t, element(t, snapshot["pending_commands"], 0), "id:string task_id:string kind:string state:string response:null")
-	equal(t, "exit of send", (<-sent).code, 2)
+	assert.Equal(t, "exit of send", (<-sent).code, 2)
 	c.ends(api.Orphaned, id)
-	equal(t, "calls on the new prompt", next.Calls(), 0)
+	assert.Equal(t, "calls on the new prompt", next.Calls(), 0)
 	failedWith(t, c.finish(api.Failed, next, "--session", *c.task(0, "status", id).SessionID), api.KindSession)
 
 	// The engine retires, and its end is the proof.
 	set("refuse-abort", false)
 	close(gate)
-	equal(t, "the neighbour", c.ends(api.OK, neighbourID).Answer, "unharmed")
+	assert.Equal(t, "the neighbour", c.ends(api.OK, neighbourID).Answer, "unharmed")
 	failedWith(t, c.task(0, "recover", id), api.KindCrash)
-	equal(t, "the command still runs", alive(sleep), false)
-	equal(t, "answer", c.task(0, "send", id, next.Prompt, "--wait").Answer, "next")
+	assert.Equal(t, "the command still runs", alive(sleep), false)
+	assert.Equal(t, "answer", c.task(0, "send", id, next.Prompt, "--wait").Answer, "next")
 }

@@ -9,6 +9,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestSendInterruptsAndContinuesTheSession(t *testing.T) {
@@ -18,24 +19,24 @@ func TestSendInterruptsAndContinuesTheSession(t *testing.T) {
 		id := c.start(old)
 		sleep := pid()
 		receipt := c.receipt(0, "send", id, next.Prompt)
-		equal(t, "the command still runs", alive(sleep), false)
-		equal(t, "receipt", []any{receipt.Status, receipt.Interrupted, receipt.Queued}, []any{api.Queued, true, 1})
+		assert.Equal(t, "the command still runs", alive(sleep), false)
+		assert.Equal(t, "receipt", []any{receipt.Status, receipt.Interrupted, receipt.Queued}, []any{api.Queued, true, 1})
 
 		task := c.ends(api.OK, id)
-		equal(t, "history", statuses(task.History), []api.Status{api.Interrupted, api.OK})
-		equal(t, "session", task.SessionID, receipt.SessionID)
-		equal(t, "the interrupted round's calls", task.History[0].Actions, map[string]int{"bash": 1})
-		equal(t, "the new round's calls", task.TotalActions, 0)
-		equal(t, "calls on the old prompt", old.Calls(), 1)
+		assert.Equal(t, "history", statuses(task.History), []api.Status{api.Interrupted, api.OK})
+		assert.Equal(t, "session", task.SessionID, receipt.SessionID)
+		assert.Equal(t, "the interrupted round's calls", task.History[0].Actions, map[string]int{"bash": 1})
+		assert.Equal(t, "the new round's calls", task.TotalActions, 0)
+		assert.Equal(t, "calls on the old prompt", old.Calls(), 1)
 		contains(t, string(task.History[0].Error), "MessageAbortedError")
-		equal(t, "the old prompt is context", next.Requests()[0].Messages[1].Text, old.Prompt)
+		assert.Equal(t, "the old prompt is context", next.Requests()[0].Messages[1].Text, old.Prompt)
 
 		// A finished task goes on, and cancel leaves it as it is.
 		out := c.run(0, "send", id, "--prompt", model.Script(kit.Say("third")).Prompt, "--wait")
 		contains(t, out.stdout, "third")
-		equal(t, "cancel", c.receipt(0, "cancel", id).Status, api.OK)
-		equal(t, "an earlier round", c.run(0, "result", id, "--round", "2", "--raw").stdout, "redirected\n")
-		equal(t, "an interrupted round", c.task(1, "result", id, "--round", "1").Status, api.Interrupted)
+		assert.Equal(t, "cancel", c.receipt(0, "cancel", id).Status, api.OK)
+		assert.Equal(t, "an earlier round", c.run(0, "result", id, "--round", "2", "--raw").stdout, "redirected\n")
+		assert.Equal(t, "an interrupted round", c.task(1, "result", id, "--round", "1").Status, api.Interrupted)
 		c.run(2, "result", id, "--round", "9")
 	})
 }
@@ -47,15 +48,15 @@ func TestCancelReturnsOnlyWhenTheWorkHasStopped(t *testing.T) {
 		sleep := pid()
 		c.run(0, "send", id, "afterwards", "--queue")
 		out := c.run(0, "cancel", id)
-		equal(t, "the command still runs", alive(sleep), false)
-		equal(t, "lines", strings.Count(out.stdout, "\n"), 1)
+		assert.Equal(t, "the command still runs", alive(sleep), false)
+		assert.Equal(t, "lines", strings.Count(out.stdout, "\n"), 1)
 		contains(t, out.stdout, `"status":"cancelled"`, `"interrupted":false`, `"queued":0`, `"dropped":["afterwards"]`)
 		lacks(t, out.stdout+c.run(0, "status", id).stdout, "ses_")
 		contains(t, c.run(0, "cancel", id, "--verbose").stdout, "ses_")
 		contains(t, c.run(0, "status", id, "--verbose").stdout, "ses_")
 		task := c.ends(api.Cancelled, id)
-		equal(t, "error", string(task.Error), "null")
-		equal(t, "history", statuses(task.History), []api.Status{api.Cancelled})
+		assert.Equal(t, "error", string(task.Error), "null")
+		assert.Equal(t, "history", statuses(task.History), []api.Status{api.Cancelled})
 	})
 }
 
@@ -65,9 +66,9 @@ func TestCancelOfARunStartsNoneOfItsQueuedTasks(t *testing.T) {
 	done, running, queued := model.Script(kit.Say("done")), model.Script(kit.Reply{Stall: true}), model.Script()
 	s := c.snapshot(0, "--prompt", done.Prompt, "--prompt", running.Prompt, "--prompt", queued.Prompt, "--prompt", queued.Prompt, "--max-parallel", "1")
 	called(t, running, 1)
-	equal(t, "receipts", len(parsed[api.Receipts](c, 0, "cancel", s.RunID).Tasks), 3)
-	equal(t, "summary", c.snapshot(1, "result", s.RunID).Summary, api.Summary{Total: 4, OK: 1, Done: 4, Parallel: 1})
-	equal(t, "calls for the queued tasks", queued.Calls(), 0)
+	assert.Equal(t, "receipts", len(parsed[api.Receipts](c, 0, "cancel", s.RunID).Tasks), 3)
+	assert.Equal(t, "summary", c.snapshot(1, "result", s.RunID).Summary, api.Summary{Total: 4, OK: 1, Done: 4, Parallel: 1})
+	assert.Equal(t, "calls for the queued tasks", queued.Calls(), 0)
 }
 
 func TestQueuedTextRunsOnlyAfterOK(t *testing.T) {
@@ -78,17 +79,17 @@ func TestQueuedTextRunsOnlyAfterOK(t *testing.T) {
 		called(t, first, 1)
 		c.run(0, "send", id, second.Prompt, "--queue")
 		receipt := c.receipt(0, "send", id, third.Prompt, "--queue")
-		equal(t, "receipt", []any{receipt.Status, receipt.Interrupted, receipt.Queued}, []any{api.Running, false, 2})
+		assert.Equal(t, "receipt", []any{receipt.Status, receipt.Interrupted, receipt.Queued}, []any{api.Running, false, 2})
 		close(gate)
 		task := c.ends(api.Failed, id)
-		equal(t, "history", statuses(task.History), []api.Status{api.OK, api.Failed})
-		equal(t, "held", task.Pending, []string{third.Prompt})
-		equal(t, "calls on the held text", third.Calls(), 0)
+		assert.Equal(t, "history", statuses(task.History), []api.Status{api.OK, api.Failed})
+		assert.Equal(t, "held", task.Pending, []string{third.Prompt})
+		assert.Equal(t, "calls on the held text", third.Calls(), 0)
 
 		// Queueing more is the decision to go on, and the receipt says what that releases.
 		receipt = c.receipt(0, "send", id, model.Script(kit.Say("four")).Prompt, "--queue")
-		equal(t, "released", receipt.Released, []string{third.Prompt})
-		equal(t, "answer", c.ends(api.OK, id).Answer, "four")
+		assert.Equal(t, "released", receipt.Released, []string{third.Prompt})
+		assert.Equal(t, "answer", c.ends(api.OK, id).Answer, "four")
 	})
 }
 
@@ -98,15 +99,15 @@ func TestCtrlCEndsTheWaitAndNotTheTask(t *testing.T) {
 	gate := make(chan struct{})
 	cmd := c.command("--prompt", model.Script(kit.Reply{Text: "late", Gate: gate}).Prompt, "--wait")
 	stderr, err := cmd.StderrPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	assert.NoError(t, err)
+	assert.NoError(t, cmd.Start())
 	line, err := bufio.NewReader(stderr).ReadString('\n')
-	must(t, err)
-	must(t, cmd.Process.Signal(os.Interrupt))
+	assert.NoError(t, err)
+	assert.NoError(t, cmd.Process.Signal(os.Interrupt))
 	_ = cmd.Wait()
-	equal(t, "exit", cmd.ProcessState.ExitCode(), 130)
+	assert.Equal(t, "exit", cmd.ProcessState.ExitCode(), 130)
 	close(gate)
-	equal(t, "answer", c.ends(api.OK, strings.Fields(line)[1]).Answer, "late")
+	assert.Equal(t, "answer", c.ends(api.OK, strings.Fields(line)[1]).Answer, "late")
 }
 
 // An abort that comes too early is lost, or breaks a new directory for every later task in it.
@@ -121,13 +122,13 @@ func TestCommandsRightAfterThePromptHarmNobody(t *testing.T) {
 			}
 			if i%2 == 0 {
 				c.run(0, "send", id, model.Script(kit.Say("new")).Prompt)
-				equal(t, "answer", c.ends(api.OK, id).Answer, "new")
+				assert.Equal(t, "answer", c.ends(api.OK, id).Answer, "new")
 			} else {
 				c.run(0, "cancel", id)
 			}
 			calls := old.Calls()
 			c.finish(api.OK, model.Script(kit.Say("neighbour")))
-			equal(t, "calls on the old prompt", old.Calls(), calls)
+			assert.Equal(t, "calls on the old prompt", old.Calls(), calls)
 		}
 	})
 }
@@ -141,18 +142,18 @@ func TestCommandsAsTheRoundEndsAndFromTwoCallers(t *testing.T) {
 			called(t, first, 1)
 			var callers sync.WaitGroup
 			for _, word := range []string{"alpha", "beta"} {
-				callers.Go(func() { equal(t, "exit of send", c.try("send", id, word+last.Prompt).code, 0) })
+				callers.Go(func() { assert.Equal(t, "exit of send", c.try("send", id, word+last.Prompt).code, 0) })
 			}
 			close(gate)
 			callers.Wait()
-			equal(t, "answer", c.ends(api.OK, id).Answer, "last")
+			assert.Equal(t, "answer", c.ends(api.OK, id).Answer, "last")
 			var seen string
 			for _, m := range last.Requests()[last.Calls()-1].Messages {
 				if m.Role == "user" {
 					seen += m.Text
 				}
 			}
-			equal(t, "each text, once", []int{strings.Count(seen, "alpha"), strings.Count(seen, "beta")}, []int{1, 1})
+			assert.Equal(t, "each text, once", []int{strings.Count(seen, "alpha"), strings.Count(seen, "beta")}, []int{1, 1})
 		}
 	})
 }
@@ -165,10 +166,10 @@ func TestCancelInABlockedChildStartsNothingInTheParent(t *testing.T) {
 			id := c.start(model.Script(kit.Delegate(child.Prompt), kit.Bash("touch "+marker), kit.Say("went on")), "--ask")
 			c.run(3, "wait", id)
 			c.run(0, "cancel", id)
-			equal(t, "ask", c.ends(api.Cancelled, id).Ask, nil)
+			assert.Equal(t, "ask", c.ends(api.Cancelled, id).Ask, nil)
 			c.run(0, "send", id, model.Script(kit.Say("again")).Prompt, "--wait")
-			equal(t, "the parent went on", c.exists(marker), false)
-			equal(t, "the child went on", child.Calls(), 1)
+			assert.Equal(t, "the parent went on", c.exists(marker), false)
+			assert.Equal(t, "the child went on", child.Calls(), 1)
 		}
 	})
 }
@@ -181,5 +182,5 @@ func TestCancelWaitsForACommandThatIgnoresSIGTERM(t *testing.T) {
 	id := c.start(model.Script(kit.Bash("trap '' TERM; " + command + "; true")))
 	sleep := pid()
 	c.run(0, "cancel", id)
-	equal(t, "the command still runs", alive(sleep), false)
+	assert.Equal(t, "the command still runs", alive(sleep), false)
 }

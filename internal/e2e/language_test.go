@@ -7,6 +7,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestWordsFollowTheReadersLanguageAndTheRestOfJSONNeverVaries(t *testing.T) {
@@ -38,6 +39,6 @@ func TestWordsFollowTheReadersLanguageAndTheRestOfJSONNeverVaries(t *testing.T) 
 			}
 		}
 		contains(t, plain, "failed (auth) "+id, "de-run send "+id+" continue")
-		equal(t, "JSON with "+env, withoutWords(c), english)
+		assert.Equal(t, "JSON with "+env, withoutWords(c), english)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 var (
@@ -91,7 +92,7 @@ func helper(t *testing.T, name string) string {
 	t.Helper()
 	once, _ := helpers.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name, "de-run/internal/testkit/cmd/"+name) }))
 	path, err := once.(func() (string, error))()
-	must(t, err)
+	assert.NoError(t, err)
 	return path
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 	"de-run/internal/view"
 )
 
@@ -55,7 +56,7 @@ func (c caller) overMCP() harness {
 	var err error
 	h.tap = &tap{transport: &mcp.CommandTransport{Command: h.server, TerminateDuration: patience}, refused: make(chan error, 100)}
 	h.session, err = client.Connect(c.t.Context(), h.tap, nil)
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	c.t.Cleanup(func() { _ = h.session.Close() })
 	return h
 }
@@ -81,10 +82,10 @@ func (h harness) use(isError bool, tool string, input toolArgs) (out toolResult)
 	params := &mcp.CallToolParams{Name: tool, Arguments: input}
 	params.SetProgressToken(tool)
 	result, err := h.session.CallTool(ctx, params)
-	must(h.t, err)
+	assert.NoError(h.t, err)
 	raw, err := api.Marshal(result.StructuredContent)
-	must(h.t, err)
-	must(h.t, json.Unmarshal(raw, &out))
+	assert.NoError(h.t, err)
+	assert.NoError(h.t, json.Unmarshal(raw, &out))
 	out.shown = result.Content[0].(*mcp.TextContent).Text
 	if result.IsError != isError || unworded.MatchString(out.shown) {
 		h.t.Fatalf("%s %.200v: isError is %v\n%.3000s", tool, input, result.IsError, out.shown)

@@ -15,6 +15,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestMCPListsTenSmallTools(t *testing.T) {
@@ -23,21 +24,21 @@ func TestMCPListsTenSmallTools(t *testing.T) {
 	_, keys, _ := strings.Cut(c.run(0, "help", "start").stdout, "override the flags:")
 	for _, lang := range []string{"en", "zh"} {
 		listing, err := c.with("DE_RUN_LANG="+lang).overMCP().session.ListTools(t.Context(), nil)
-		must(t, err)
+		assert.NoError(t, err)
 		raw, err := json.Marshal(listing)
-		must(t, err)
+		assert.NoError(t, err)
 		t.Logf("the listing in %s takes %d bytes", lang, len(raw))
-		equal(t, "under 12 KB", len(raw) < 12000, true)
+		assert.Equal(t, "under 12 KB", len(raw) < 12000, true)
 		lacks(t, string(raw), "mcp.", `"null"`)
 		var names []string
 		for _, tool := range listing.Tools {
 			names = append(names, tool.Name)
 		}
-		equal(t, "tools", names, strings.Fields("answer apply cancel diff discard recover send start status wait"))
+		assert.Equal(t, "tools", names, strings.Fields("answer apply cancel diff discard recover send start status wait"))
 		start, err := json.Marshal(listing.Tools[slices.Index(names, "start")].InputSchema)
-		must(t, err)
+		assert.NoError(t, err)
 		typed := strings.Fields(regexp.MustCompile(`[,.]`).ReplaceAllString(keys, ""))
-		equal(t, "the help names the keys", len(typed) > 10, true)
+		assert.Equal(t, "the help names the keys", len(typed) > 10, true)
 		for _, key := range typed {
 			contains(t, string(start), `"`+key+`":{`)
 		}
@@ -67,7 +68,7 @@ func TestMCPRefusesBadInputWithAKindAndAHint(t *testing.T) {
 		{"answer", toolArgs{"id": "x", "allow": true, "deny": true}, "one of"},
 	} {
 		got := h.use(true, test.tool, test.input)
-		equal(t, "kind", got.ErrorKind, api.KindUsage)
+		assert.Equal(t, "kind", got.ErrorKind, api.KindUsage)
 		contains(t, got.shown, "(usage)", test.want, "error: "+got.Error, "next: "+got.ErrorHint)
 	}
 	contains(t, h.use(false, "status", nil).shown, "no tasks")
@@ -82,12 +83,12 @@ func TestMCPStartsAnswersRedirectsAndCancels(t *testing.T) {
 	h.begin(toolArgs{"prompt": script.Prompt, "name": "asker", "ask": true, "model": "mock/alt", "timeout": nil, "schema": toolArgs{"required": []string{"n"}}})
 	contains(t, h.await(false, "asker").shown, "asks for permission", outside)
 	h.use(false, "answer", toolArgs{"id": "asker", "allow": true})
-	equal(t, "question", h.await(false, "asker").Tasks[0].Ask.Text, "哪一个?")
+	assert.Equal(t, "question", h.await(false, "asker").Tasks[0].Ask.Text, "哪一个?")
 	contains(t, h.use(true, "answer", toolArgs{"id": "asker", "allow": true}).shown, "needs words")
 	h.use(false, "answer", toolArgs{"id": "asker", "text": "the second"})
-	equal(t, "output", string(h.await(false, "asker").Tasks[0].Output), `{"n":1}`)
+	assert.Equal(t, "output", string(h.await(false, "asker").Tasks[0].Output), `{"n":1}`)
 	contains(t, script.Requests()[2].Last("tool"), "the second")
-	equal(t, "model", script.Requests()[0].Model, "alt")
+	assert.Equal(t, "model", script.Requests()[0].Model, "alt")
 	steps := h.use(false, "status", toolArgs{"ids": []string{"asker"}, "log": true, "since": 1}).shown
 	contains(t, steps, "read "+outside, "round 1 ended: ok")
 	lacks(t, steps, "prompt:")
@@ -101,10 +102,10 @@ func TestMCPStartsAnswersRedirectsAndCancels(t *testing.T) {
 	contains(t, h.use(false, "send", toolArgs{"id": "one", "prompt": "later", "queue": true}).shown, "queued: 1")
 	sent := h.use(false, "send", toolArgs{"id": "one", "prompt": model.Script(kit.Say("redirected")).Prompt, "wait": true})
 	contains(t, sent.shown, "dropped this queued text: later")
-	equal(t, "answer", h.outlast(sent).Tasks[0].Answer, "redirected")
-	equal(t, "round 1", h.use(true, "wait", toolArgs{"ids": []string{"one"}, "round": 1}).Tasks[0].Status, api.Interrupted)
+	assert.Equal(t, "answer", h.outlast(sent).Tasks[0].Answer, "redirected")
+	assert.Equal(t, "round 1", h.use(true, "wait", toolArgs{"ids": []string{"one"}, "round": 1}).Tasks[0].Status, api.Interrupted)
 	contains(t, h.use(false, "cancel", toolArgs{"id": run}).shown, "cancelled")
-	equal(t, "summary", h.await(true, run).Summary, api.Summary{Total: 2, OK: 1, Done: 2, Parallel: 2})
+	assert.Equal(t, "summary", h.await(true, run).Summary, api.Summary{Total: 2, OK: 1, Done: 2, Parallel: 2})
 }
 
 func TestMCPReviewsAndAppliesLongWork(t *testing.T) {
@@ -116,8 +117,8 @@ func TestMCPReviewsAndAppliesLongWork(t *testing.T) {
 	got := h.await(false, "work")
 	contains(t, got.Text, "check: test -f b.txt (exit 0)", "[cut;")
 	var whole api.Snapshot
-	must(t, json.Unmarshal([]byte(h.file(got.File)), &whole))
-	equal(t, "the file's answer", whole.Tasks[0].Answer, long)
+	assert.NoError(t, json.Unmarshal([]byte(h.file(got.File)), &whole))
+	assert.Equal(t, "the file's answer", whole.Tasks[0].Answer, long)
 
 	inPages := func(tool string) (text string) {
 		for n, pages := 1, 1; n <= pages; n++ {
@@ -127,18 +128,18 @@ func TestMCPReviewsAndAppliesLongWork(t *testing.T) {
 		}
 		return text
 	}
-	equal(t, "the answer", inPages("wait"), long)
-	equal(t, "the patch", inPages("diff"), h.run(0, "diff", "work", "--truncate", "0").stdout)
+	assert.Equal(t, "the answer", inPages("wait"), long)
+	assert.Equal(t, "the patch", inPages("diff"), h.run(0, "diff", "work", "--truncate", "0").stdout)
 	contains(t, h.use(true, "diff", toolArgs{"ids": []string{"work"}, "page": 99}).shown, "no page 99")
-	equal(t, "a long diff is cut", h.use(false, "diff", toolArgs{"ids": []string{"work"}}).Cut, true)
+	assert.Equal(t, "a long diff is cut", h.use(false, "diff", toolArgs{"ids": []string{"work"}}).Cut, true)
 
 	h.write("a.txt", "mine\n")
 	contains(t, h.use(true, "apply", toolArgs{"id": "work"}).shown, "nothing was applied", "a.txt")
 	h.write("a.txt", "old\n")
 	h.use(false, "apply", toolArgs{"id": "work"})
-	equal(t, "a.txt", h.file("a.txt"), "new\n")
+	assert.Equal(t, "a.txt", h.file("a.txt"), "new\n")
 	h.use(false, "discard", toolArgs{"id": "work"})
-	equal(t, "the worktree is left", h.exists(*whole.Tasks[0].Worktree), false)
+	assert.Equal(t, "the worktree is left", h.exists(*whole.Tasks[0].Worktree), false)
 }
 
 func TestMCPWaitsBrieflyAndGivesEachAnswerOnce(t *testing.T) {
@@ -150,29 +151,29 @@ func TestMCPWaitsBrieflyAndGivesEachAnswerOnce(t *testing.T) {
 
 	// With no timeout given, it returns although the gate is shut.
 	got := h.use(false, "wait", toolArgs{"ids": []string{run}})
-	equal(t, "expired", got.Expired, true)
+	assert.Equal(t, "expired", got.Expired, true)
 	contains(t, got.shown, "de-run wait "+run)
 	first, second := <-h.progress, <-h.progress
-	equal(t, "progress grows", second.Progress > first.Progress, true)
+	assert.Equal(t, "progress grows", second.Progress > first.Progress, true)
 	contains(t, second.Message, "of 2 ended")
 
 	next := func() toolResult {
 		return h.use(false, "wait", toolArgs{"ids": []string{run}, "any": true, "timeout": patience.Seconds()})
 	}
-	equal(t, "first", next().Tasks[0].Answer, "quick")
+	assert.Equal(t, "first", next().Tasks[0].Answer, "quick")
 	close(gate)
 	got = next()
-	equal(t, "second", []any{len(got.Tasks), got.Tasks[0].Answer, *got.Remaining}, []any{1, "slow", 0})
-	equal(t, "third", len(next().Tasks), 0)
+	assert.Equal(t, "second", []any{len(got.Tasks), got.Tasks[0].Answer, *got.Remaining}, []any{1, "slow", 0})
+	assert.Equal(t, "third", len(next().Tasks), 0)
 }
 
 func TestMCPCallerWhoLeavesLosesNothing(t *testing.T) {
 	t.Parallel()
 	for name, leave := range map[string]func(h harness, cancel func()){
 		"cancels":    func(_ harness, cancel func()) { cancel() },
-		"hangs up":   func(h harness, _ func()) { must(h.t, h.tap.Close()) },
-		"interrupts": func(h harness, _ func()) { must(h.t, h.server.Process.Signal(os.Interrupt)) },
-		"kills":      func(h harness, _ func()) { must(h.t, h.server.Process.Kill()) },
+		"hangs up":   func(h harness, _ func()) { assert.NoError(h.t, h.tap.Close()) },
+		"interrupts": func(h harness, _ func()) { assert.NoError(h.t, h.server.Process.Signal(os.Interrupt)) },
+		"kills":      func(h harness, _ func()) { assert.NoError(h.t, h.server.Process.Kill()) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -188,7 +189,7 @@ func TestMCPCallerWhoLeavesLosesNothing(t *testing.T) {
 			}()
 			<-h.progress
 			leave(h, cancel)
-			equal(t, "the call failed", <-returned != nil, true)
+			assert.Equal(t, "the call failed", <-returned != nil, true)
 			if name == "cancels" {
 				// The client sends its notice in the background. The server answers the call once it has it.
 				<-h.tap.refused
@@ -197,8 +198,8 @@ func TestMCPCallerWhoLeavesLosesNothing(t *testing.T) {
 			}
 			close(gate)
 			task := h.until(id, func(t api.Task) bool { return t.Status.Ended() })
-			equal(t, "status and unread", []any{task.Status, task.Unread}, []any{api.OK, true})
-			equal(t, "answer", h.overMCP().use(false, "wait", toolArgs{"ids": []string{id}, "any": true}).Tasks[0].Answer, "kept")
+			assert.Equal(t, "status and unread", []any{task.Status, task.Unread}, []any{api.OK, true})
+			assert.Equal(t, "answer", h.overMCP().use(false, "wait", toolArgs{"ids": []string{id}, "any": true}).Tasks[0].Answer, "kept")
 		})
 	}
 }
@@ -212,7 +213,7 @@ func TestMCPRecoversAnOrphan(t *testing.T) {
 	_, _, supervisor := h.family(id)
 	signal(t, supervisor, os.Kill)
 	contains(t, h.await(true, id).shown, "orphaned", "de-run recover")
-	equal(t, "status", h.use(false, "recover", nil).Tasks[0].Status, api.Failed)
+	assert.Equal(t, "status", h.use(false, "recover", nil).Tasks[0].Status, api.Failed)
 	failedWith(t, h.await(true, id).Tasks[0], api.KindCrash)
 }
 
@@ -245,5 +246,5 @@ func TestOpenCodeAsTheMainAgentDelegatesThroughMCP(t *testing.T) {
 	contains(t, seen[4].Last("tool"), "nothing is unread")
 	contains(t, seen[5].Last("tool"), "(usage)", "next: de-run list")
 	contains(t, sub.Requests()[1].Last("tool"), "do this work yourself")
-	equal(t, "made.txt", c.file("made.txt"), "made\n")
+	assert.Equal(t, "made.txt", c.file("made.txt"), "made\n")
 }

@@ -9,6 +9,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestModelIsChosenInTheManualsOrder(t *testing.T) {
@@ -16,29 +17,29 @@ func TestModelIsChosenInTheManualsOrder(t *testing.T) {
 		choice := func(c caller, flags ...string) string {
 			script := model.Script(kit.Say("hi"))
 			task := c.finish(api.OK, script, flags...)
-			equal(t, "the model that was called", "mock/"+script.Requests()[0].Model, *task.Model)
-			equal(t, "history", task.History[0].ModelSource, task.ModelSource)
+			assert.Equal(t, "the model that was called", "mock/"+script.Requests()[0].Model, *task.Model)
+			assert.Equal(t, "history", task.History[0].ModelSource, task.ModelSource)
 			return *task.Model + " " + *task.ModelSource
 		}
-		equal(t, "nothing set", choice(c), "mock/m provider_default")
+		assert.Equal(t, "nothing set", choice(c), "mock/m provider_default")
 
 		// The default agent's model is gone, so the choice falls back.
 		project := c.fresh("configured")
 		project.write("opencode.json", `{"model": "mock/alt", "agent": {"build": {"model": "gone/x"},
 			"review": {"mode": "primary", "model": "mock/gpt-3.5", "prompt": "YOU REVIEW"}}}`)
-		equal(t, "config", choice(project), "mock/alt config")
-		equal(t, "agent", choice(project, "--agent", "review"), "mock/gpt-3.5 agent")
-		equal(t, "explicit", choice(project, "--agent", "review", "--model", "mock/m"), "mock/m explicit")
+		assert.Equal(t, "config", choice(project), "mock/alt config")
+		assert.Equal(t, "agent", choice(project, "--agent", "review"), "mock/gpt-3.5 agent")
+		assert.Equal(t, "explicit", choice(project, "--agent", "review", "--model", "mock/m"), "mock/m explicit")
 
 		script := model.Script(kit.Say("one"), kit.Say("two"))
 		id := project.finish(api.OK, script, "--agent", "review").TaskID
 		task := project.task(0, "send", id, "more", "--wait")
-		equal(t, "a later round", *task.Model+" "+*task.ModelSource, "mock/gpt-3.5 session")
+		assert.Equal(t, "a later round", *task.Model+" "+*task.ModelSource, "mock/gpt-3.5 session")
 		contains(t, script.Requests()[1].Messages[0].Text, "YOU REVIEW")
 
 		models := parsed[api.Models](c, 0, "models", "--dir", project.dir)
-		equal(t, "models", models.Models, []api.Model{{Model: "mock/alt", Name: "alt"}, {Model: "mock/gpt-3.5", Name: "gpt-3.5"}, {Model: "mock/m", Name: "m", ProviderDefault: true}})
-		equal(t, "default", *models.DefaultModel+" "+*models.DefaultSource, "mock/alt config")
+		assert.Equal(t, "models", models.Models, []api.Model{{Model: "mock/alt", Name: "alt"}, {Model: "mock/gpt-3.5", Name: "gpt-3.5"}, {Model: "mock/m", Name: "m", ProviderDefault: true}})
+		assert.Equal(t, "default", *models.DefaultModel+" "+*models.DefaultSource, "mock/alt config")
 		for _, args := range [][]string{nil, {"--help"}} {
 			contains(t, strings.Join(strings.Fields(project.run(0, args...).stdout), " "), "de-run wait", "mock/alt alt (default)")
 		}
@@ -57,7 +58,7 @@ func TestErrorsBeforeAnyReplyEndTheTask(t *testing.T) {
 		task = c.finish(api.Failed, never, "--agent", "nope")
 		failedWith(t, task, api.KindUsage)
 		contains(t, string(task.Error), "Agent not found")
-		equal(t, "model calls", never.Calls(), 0)
+		assert.Equal(t, "model calls", never.Calls(), 0)
 	})
 }
 
@@ -67,9 +68,9 @@ func TestNoConnectedModel(t *testing.T) {
 	c = c.with(c.Var("CONFIG_CONTENT", `{"enabled_providers": []}`))
 	task := c.finish(api.Failed, model.Script())
 	failedWith(t, task, api.KindModel)
-	equal(t, "round and session", []any{task.Round, task.SessionID}, []any{0, (*string)(nil)})
+	assert.Equal(t, "round and session", []any{task.Round, task.SessionID}, []any{0, (*string)(nil)})
 	models := parsed[api.Models](c, 0, "models")
-	equal(t, "models", []any{models.Models, models.DefaultModel}, []any{[]api.Model{}, (*string)(nil)})
+	assert.Equal(t, "models", []any{models.Models, models.DefaultModel}, []any{[]api.Model{}, (*string)(nil)})
 	contains(t, c.run(1, "doctor").stdout, "1.19.5", "no connected model", "opencode auth login")
 }
 
@@ -78,7 +79,7 @@ func TestDoctorOnAHealthyMachine(t *testing.T) {
 		// A live task is no fault.
 		defer c.run(0, "cancel", c.start(model.Script(kit.Reply{Stall: true})))
 		diagnosis := parsed[api.Diagnosis](c, 0, "doctor")
-		equal(t, "checks", len(diagnosis.Checks), 7)
+		assert.Equal(t, "checks", len(diagnosis.Checks), 7)
 		contains(t, c.run(0, "doctor").stdout, c.Command(), c.Engine.Version, "mock/m", c.State())
 	})
 }
@@ -88,7 +89,7 @@ func TestEngineDiscovery(t *testing.T) {
 	c := private(t, kit.OpenCode).with("DE_RUN_ENGINE=", "PATH=/nowhere")
 	for _, args := range [][]string{{"--prompt", "x"}, {"models"}, {"--sessions"}} {
 		failure := parsed[api.Failure](c, 2, args...)
-		equal(t, "kind", failure.ErrorKind, api.KindEngine)
+		assert.Equal(t, "kind", failure.ErrorKind, api.KindEngine)
 		contains(t, failure.ErrorHint, "npm install -g @deveco/deveco-code", "opencode-ai")
 	}
 	out := c.run(2)
@@ -100,22 +101,22 @@ func TestEngineDiscovery(t *testing.T) {
 
 	// These programs only have to be found: the receipt names the engine before it has started.
 	install := func(path string) {
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(t, kit.WriteProgram(path, "#!/bin/sh\necho broken\nexit 7\n"))
+		assert.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		assert.NoError(t, kit.WriteProgram(path, "#!/bin/sh\necho broken\nexit 7\n"))
 	}
 	install(filepath.Join(c.Dir, "path", "opencode"))
 	c = c.with("PATH=" + filepath.Join(c.Dir, "path"))
 	s := c.snapshot(0, "--prompt", "x")
-	equal(t, "engine", s.Tasks[0].Engine, "opencode")
+	assert.Equal(t, "engine", s.Tasks[0].Engine, "opencode")
 	contains(t, s.Warnings[0], "deveco was not found")
 
 	install(filepath.Join(c.Dir, ".local", "bin", "deveco"))
 	task := c.task(1, "--prompt", "x", "--wait")
-	equal(t, "engine", task.Engine, "deveco")
+	assert.Equal(t, "engine", task.Engine, "deveco")
 	failedWith(t, task, api.KindEngine)
 	contains(t, string(task.Error), "code 7", "broken")
-	equal(t, "the flag", c.task(0, "--prompt", "x", "--engine", "opencode").Engine, "opencode")
-	equal(t, "the variable", c.with("DE_RUN_ENGINE=opencode").task(0, "--prompt", "x").Engine, "opencode")
+	assert.Equal(t, "the flag", c.task(0, "--prompt", "x", "--engine", "opencode").Engine, "opencode")
+	assert.Equal(t, "the variable", c.with("DE_RUN_ENGINE=opencode").task(0, "--prompt", "x").Engine, "opencode")
 }
 
 func TestSessionsComeFromTheEnginesDatabase(t *testing.T) {
@@ -125,12 +126,12 @@ func TestSessionsComeFromTheEnginesDatabase(t *testing.T) {
 		for _, session := range parsed[[]api.Session](c, 0, "--sessions", "5000") {
 			if session.SessionID == *task.SessionID && session.UpdatedAt > 1e12 {
 				found = true
-				equal(t, "title and dir", []string{session.Title, session.Dir}, []string{"listed", c.dir})
+				assert.Equal(t, "title and dir", []string{session.Title, session.Dir}, []string{"listed", c.dir})
 				contains(t, *session.Model, `"providerID":"mock"`)
 			}
 		}
-		equal(t, "found", found, true)
+		assert.Equal(t, "found", found, true)
 		line := c.run(0, "--sessions", "1").stdout
-		equal(t, "one line of JSON", json.Valid([]byte(line)) && strings.Count(line, "\n") == 1, true)
+		assert.Equal(t, "one line of JSON", json.Valid([]byte(line)) && strings.Count(line, "\n") == 1, true)
 	})
 }

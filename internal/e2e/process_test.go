@@ -13,6 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 )
 
 func alive(pid int) bool {
@@ -28,15 +29,15 @@ func gone(t *testing.T, pids ...int) {
 func parentOf(t *testing.T, pid int) int {
 	t.Helper()
 	parent, err := (&process.Process{Pid: int32(pid)}).Ppid()
-	must(t, err)
+	assert.NoError(t, err)
 	return int(parent)
 }
 
 func signal(t *testing.T, pid int, sig os.Signal) {
 	t.Helper()
 	p, err := os.FindProcess(pid)
-	must(t, err)
-	must(t, p.Signal(sig))
+	assert.NoError(t, err)
+	assert.NoError(t, p.Signal(sig))
 }
 
 // sleeper is a shell command that sleeps for five minutes, and a wait for its process ID.
@@ -76,7 +77,7 @@ func (c caller) family(taskID string) (engine, guard, supervisor int) {
 func commandLines(t *testing.T) (lines []string) {
 	t.Helper()
 	all, err := process.Processes()
-	must(t, err)
+	assert.NoError(t, err)
 	for _, p := range all {
 		line, _ := p.Cmdline() // it may have ended
 		lines = append(lines, line)

@@ -7,6 +7,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestReadOnlyChangesNothing(t *testing.T) {
@@ -31,11 +32,11 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 			first, second := attempts(), attempts()
 			id := c.finish(api.OK, first, "--read-only", "--model", name).TaskID
 			task := c.task(0, "send", id, second.Prompt, "--wait")
-			equal(t, "changed", task.Changed, []api.Change{})
-			equal(t, "git status", c.git("status", "--porcelain"), "")
+			assert.Equal(t, "changed", task.Changed, []api.Change{})
+			assert.Equal(t, "git status", c.git("status", "--porcelain"), "")
 			for _, script := range []*kit.Script{first, second} {
 				requests := script.Requests()
-				equal(t, "tools", slices.Sorted(slices.Values(requests[0].Tools)), []string{"glob", "grep", "read"})
+				assert.Equal(t, "tools", slices.Sorted(slices.Values(requests[0].Tools)), []string{"glob", "grep", "read"})
 				contains(t, requests[1].Last("tool"), "original")
 				lacks(t, requests[2].Last("tool"), "hidden text")
 			}
@@ -45,7 +46,7 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 		for _, name := range models {
 			c.finish(api.OK, attempts(), "--model", name)
 		}
-		equal(t, "git status", c.git("status", "--porcelain"), " M a.txt\n?? bash.txt\n?? child.txt\n?? mcp.txt\n?? patched.txt\n?? written.txt\n")
+		assert.Equal(t, "git status", c.git("status", "--porcelain"), " M a.txt\n?? bash.txt\n?? child.txt\n?? mcp.txt\n?? patched.txt\n?? written.txt\n")
 	})
 }
 
@@ -68,13 +69,13 @@ func TestAsksReachTheCaller(t *testing.T) {
 		id := c.start(parent, "--ask")
 
 		task := c.task(3, "wait", id)
-		equal(t, "ask", *task.Ask, api.Ask{Kind: "permission", Text: "external_directory " + allowed, Options: []string{"allow", "deny"}})
-		equal(t, "status", []string{string(task.Status), task.Blocked.Kind}, []string{"running", "ask"})
+		assert.Equal(t, "ask", *task.Ask, api.Ask{Kind: "permission", Text: "external_directory " + allowed, Options: []string{"allow", "deny"}})
+		assert.Equal(t, "status", []string{string(task.Status), task.Blocked.Kind}, []string{"running", "ask"})
 		c.run(0, "answer", id, "--allow")
 		contains(t, c.run(3, "wait", id, "--any").stdout, denied, "de-run answer "+id+" --allow")
 		c.run(0, "answer", id, "--deny", "not that one")
 
-		equal(t, "ask", *c.task(3, "wait", id).Ask, api.Ask{Kind: "question", Text: "哪一个?", Options: []string{"A", "B"}})
+		assert.Equal(t, "ask", *c.task(3, "wait", id).Ask, api.Ask{Kind: "question", Text: "哪一个?", Options: []string{"A", "B"}})
 		contains(t, c.run(2, "answer", id, "--allow").stdout, "needs words")
 		c.run(0, "answer", id, "neither, use C")
 		c.ends(api.OK, id)

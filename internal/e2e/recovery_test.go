@@ -11,6 +11,7 @@ import (
 	"de-run/internal/store"
 	"de-run/internal/task"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // A new supervisor holds the lock before it has marked the orphans, which until then look live.
@@ -21,17 +22,17 @@ func TestRecoverWaitsForASupervisorThatIsTakingOver(t *testing.T) {
 	c.run(0, "shutdown")
 	home := api.Home(c.State())
 	lock, err := ipc.Hold(home)
-	must(t, err)
+	assert.NoError(t, err)
 	defer lock.Close()
 	db, err := store.Open(home)
-	must(t, err)
+	assert.NoError(t, err)
 	defer db.Close()
 	left, _ := task.New(api.TaskID(api.NewID("run_"), 1), api.Spec{Dir: c.path("gone"), Parallel: 1}, "left", time.Now())
-	must(t, db.Create([]task.State{left}))
+	assert.NoError(t, db.Create([]task.State{left}))
 
 	// This one gives way to the real one as soon as it is called.
 	listener, err := ipc.Listen(home)
-	must(t, err)
+	assert.NoError(t, err)
 	defer listener.Close()
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
@@ -60,7 +61,7 @@ func TestEveryOptionAtOnceSurvivesCancelCrashAndClean(t *testing.T) {
 	id := c.start(never, "--worktree", "--setup", setup, "--ask", "--max-steps", "2", "--rounds", "2", "--check", "grep -q new a.txt",
 		"--schema", notes.write("schema.json", `{"required":["n"]}`))
 	sleep := pids[0]()
-	equal(t, "a cancel in the setup", []any{c.receipt(0, "cancel", id).Status, alive(sleep)}, []any{api.Cancelled, false})
+	assert.Equal(t, "a cancel in the setup", []any{c.receipt(0, "cancel", id).Status, alive(sleep)}, []any{api.Cancelled, false})
 
 	asks := model.Script(outside)
 	c.run(0, "send", id, asks.Prompt)
@@ -68,7 +69,7 @@ func TestEveryOptionAtOnceSurvivesCancelCrashAndClean(t *testing.T) {
 	supervisor := parentOf(t, parentOf(t, parentOf(t, sleep))) // past the shell and its guard
 	signal(t, supervisor, os.Kill)
 	gone(t, sleep)
-	equal(t, "runs that clean takes from an orphan", clean().Removed, []string{})
+	assert.Equal(t, "runs that clean takes from an orphan", clean().Removed, []string{})
 	c.run(0, "recover")
 
 	// The second crash comes while it waits for an answer.
@@ -76,7 +77,7 @@ func TestEveryOptionAtOnceSurvivesCancelCrashAndClean(t *testing.T) {
 	_, _, supervisor = c.family(id)
 	signal(t, supervisor, os.Kill)
 	gone(t, supervisor)
-	equal(t, "an answer to an orphan", c.receipt(2, "answer", id, "--allow").Status, api.Orphaned)
+	assert.Equal(t, "an answer to an orphan", c.receipt(2, "answer", id, "--allow").Status, api.Orphaned)
 	failedWith(t, c.task(0, "recover"), api.KindCrash)
 
 	// The budget is each round's: together these make three calls.
@@ -85,11 +86,11 @@ func TestEveryOptionAtOnceSurvivesCancelCrashAndClean(t *testing.T) {
 	c.run(3, "wait", id)
 	c.run(0, "answer", id, "--allow")
 	task := c.ends(api.OK, id)
-	equal(t, "history", statuses(task.History), []api.Status{api.Failed, api.Incomplete, api.Failed, api.OK})
-	equal(t, "output", c.run(0, "result", id, "--raw").stdout, "{\"n\":2}\n")
-	equal(t, "calls on the earlier prompts, and whole setups", []int{never.Calls(), asks.Calls(), len(notes.file("setups"))}, []int{0, 1, 1})
-	equal(t, "runs kept for their unapplied work", len(clean().Kept), 1)
+	assert.Equal(t, "history", statuses(task.History), []api.Status{api.Failed, api.Incomplete, api.Failed, api.OK})
+	assert.Equal(t, "output", c.run(0, "result", id, "--raw").stdout, "{\"n\":2}\n")
+	assert.Equal(t, "calls on the earlier prompts, and whole setups", []int{never.Calls(), asks.Calls(), len(notes.file("setups"))}, []int{0, 1, 1})
+	assert.Equal(t, "runs kept for their unapplied work", len(clean().Kept), 1)
 	c.run(0, "apply", id)
-	equal(t, "runs removed", len(clean().Removed), 1)
-	equal(t, "the work, and a worktree's entry", []any{c.file("a.txt"), c.exists(filepath.Join(".git", "worktrees"))}, []any{"new\n", false})
+	assert.Equal(t, "runs removed", len(clean().Removed), 1)
+	assert.Equal(t, "the work, and a worktree's entry", []any{c.file("a.txt"), c.exists(filepath.Join(".git", "worktrees"))}, []any{"new\n", false})
 }

@@ -5,6 +5,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // The engine streams the first half, calls the model again, and stores only the second try.
@@ -15,7 +16,7 @@ func TestTextOfABrokenCallIsNoAnswer(t *testing.T) {
 			id := c.start(model.Script(kit.Reply{Text: "half a", Finish: "reset", Gate: gate}, kit.Say(second)))
 			c.until(id, func(t api.Task) bool { return *t.FinalResult == "half a" })
 			close(gate)
-			equal(t, "answer", c.ends(status, id).Answer, second)
+			assert.Equal(t, "answer", c.ends(status, id).Answer, second)
 		}
 	})
 }
@@ -31,5 +32,5 @@ func TestCancelEndsAProcessThatOutlivesItsShell(t *testing.T) {
 	sleep, neighbour := pid(), neighbourPID()
 	c.until(id, func(t api.Task) bool { return t.TotalActions == 1 })
 	c.run(0, "cancel", id)
-	equal(t, "ours and the neighbour's still run", []bool{alive(sleep), alive(neighbour)}, []bool{false, true})
+	assert.Equal(t, "ours and the neighbour's still run", []bool{alive(sleep), alive(neighbour)}, []bool{false, true})
 }

@@ -9,6 +9,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func withTokens(r kit.Reply, tokens int) kit.Reply {
@@ -30,7 +31,7 @@ func TestReportsSurviveCompaction(t *testing.T) {
 			"after the answer":  {[]kit.Reply{withTokens(kit.Say("report"), 99000), kit.Say("filler")}, "report\n\nfiller", 0, 99002 + 2*12},
 		} {
 			task := c.finish(api.OK, model.Script(test.replies...))
-			equal(t, name, []any{task.Answer, *task.FinalResult, task.TotalActions, task.Tokens}, []any{test.answer, test.answer, test.calls, test.tokens})
+			assert.Equal(t, name, []any{task.Answer, *task.FinalResult, task.TotalActions, task.Tokens}, []any{test.answer, test.answer, test.calls, test.tokens})
 			contains(t, c.run(0, "log", task.TaskID).stdout, "compacted")
 		}
 	})
@@ -51,13 +52,13 @@ func TestNoOKWithoutACompleteAnswer(t *testing.T) {
 			failedWith(t, task, api.KindNoAnswer)
 			calls := script.Calls()
 			c.run(0, "send", task.TaskID, model.Script(kit.Say("whole")).Prompt, "--wait")
-			equal(t, name+": calls after the end", script.Calls(), calls)
+			assert.Equal(t, name+": calls after the end", script.Calls(), calls)
 		}
 		failedWith(t, c.finish(api.Failed, model.Script(kit.Reply{Text: "bad", Finish: "content_filter"})), api.KindProvider)
 
 		// A stop that comes with a tool call is not the end.
 		task := c.finish(api.OK, model.Script(kit.Reply{Text: "first", Tools: kit.Bash("true").Tools, Finish: "stop"}, kit.Say("last")))
-		equal(t, "answer", task.Answer, "last")
+		assert.Equal(t, "answer", task.Answer, "last")
 	})
 }
 
@@ -67,14 +68,14 @@ func TestChildrenCountAndTheirAsksAreAnswered(t *testing.T) {
 		child := model.Script(withTokens(kit.Read(outside), 50000), kit.Say("child's report"))
 		task := c.finish(api.OK, model.Script(kit.Delegate(child.Prompt), kit.Say("parent's report")))
 		contains(t, child.Requests()[1].Last("tool"), "from outside")
-		equal(t, "actions", task.Actions, map[string]int{"task": 1, "read": 1})
-		equal(t, "tokens", task.Tokens, 50002+3*12)
-		equal(t, "text", *task.FinalResult, "parent's report")
+		assert.Equal(t, "actions", task.Actions, map[string]int{"task": 1, "read": 1})
+		assert.Equal(t, "tokens", task.Tokens, 50002+3*12)
+		assert.Equal(t, "text", *task.FinalResult, "parent's report")
 		contains(t, c.run(0, "log", task.TaskID).stdout, "[child] read "+outside)
 
 		// A later round is not charged with them.
 		task = c.task(0, "send", task.TaskID, model.Script(kit.Say("again")).Prompt, "--wait")
-		equal(t, "the next round", []int{task.TotalActions, task.Tokens}, []int{0, 12})
+		assert.Equal(t, "the next round", []int{task.TotalActions, task.Tokens}, []int{0, 12})
 	})
 }
 
@@ -83,7 +84,7 @@ func TestARoundLastsUntilABackgroundChildHasReported(t *testing.T) {
 	c := private(t, kit.DevEco)
 	// DevEco has background subagents whatever de-run says, when the user has turned all experiments on.
 	wrapper := filepath.Join(c.Dir, "experimental-deveco")
-	must(t, kit.WriteProgram(wrapper, fmt.Sprintf("#!/bin/sh\necho $DEVECO_EXPERIMENTAL_BACKGROUND_SUBAGENTS >%q\n"+
+	assert.NoError(t, kit.WriteProgram(wrapper, fmt.Sprintf("#!/bin/sh\necho $DEVECO_EXPERIMENTAL_BACKGROUND_SUBAGENTS >%q\n"+
 		"DEVECO_EXPERIMENTAL_BACKGROUND_SUBAGENTS=true exec %q \"$@\"\n", c.path("setting"), c.Command())))
 	c = c.with("DE_RUN_ENGINE=" + wrapper)
 	background := func(child *kit.Script) kit.Reply {
@@ -98,18 +99,18 @@ func TestARoundLastsUntilABackgroundChildHasReported(t *testing.T) {
 
 	gate := make(chan struct{})
 	id := c.start(model.Script(background(model.Script(kit.Reply{Text: "found", Gate: gate})), kit.Say("started"), kit.Say("final")))
-	equal(t, "status", c.until(id, parentIdle).Status, api.Running)
+	assert.Equal(t, "status", c.until(id, parentIdle).Status, api.Running)
 	close(gate)
 	task := c.ends(api.OK, id)
-	equal(t, "answer and tokens", []any{task.Answer, task.Tokens}, []any{"final", 4 * 12})
-	equal(t, "what de-run asked for", c.file("setting"), "false\n")
+	assert.Equal(t, "answer and tokens", []any{task.Answer, task.Tokens}, []any{"final", 4 * 12})
+	assert.Equal(t, "what de-run asked for", c.file("setting"), "false\n")
 
 	command, pid := sleeper(t)
 	id = c.start(model.Script(background(model.Script(kit.Bash(command))), kit.Say("started")))
 	sleep := pid()
 	c.until(id, parentIdle)
 	c.run(0, "cancel", id)
-	equal(t, "the child's command still runs", alive(sleep), false)
+	assert.Equal(t, "the child's command still runs", alive(sleep), false)
 }
 
 func TestHugeEventsHarmNoTask(t *testing.T) {
@@ -119,9 +120,9 @@ func TestHugeEventsHarmNoTask(t *testing.T) {
 		id := c.start(neighbour)
 		called(t, neighbour, 1)
 		task := c.finish(api.OK, model.Script(kit.Write(filepath.Join(t.TempDir(), "big"), big), kit.Say(big)))
-		equal(t, "the answer's length", len(task.Answer), len(big)-1)
+		assert.Equal(t, "the answer's length", len(task.Answer), len(big)-1)
 		close(gate)
-		equal(t, "the neighbour", c.ends(api.OK, id).Answer, "unharmed")
+		assert.Equal(t, "the neighbour", c.ends(api.OK, id).Answer, "unharmed")
 	})
 }
 
@@ -134,8 +135,8 @@ func TestNothingWaitsForAPersonAndDeniesHold(t *testing.T) {
 		script := model.Script(kit.Bash("rm keep.txt"), kit.Bash("touch asked"),
 			kit.Reply{Tools: slices.Concat(same.Tools, same.Tools, same.Tools, same.Tools)}, kit.Say("done"))
 		c.finish(api.OK, script)
-		equal(t, "files", []bool{c.exists("keep.txt"), c.exists("asked")}, []bool{true, true})
-		equal(t, "question is offered", slices.Contains(script.Requests()[0].Tools, "question"), false)
+		assert.Equal(t, "files", []bool{c.exists("keep.txt"), c.exists("asked")}, []bool{true, true})
+		assert.Equal(t, "question is offered", slices.Contains(script.Requests()[0].Tools, "question"), false)
 
 		// A session that de-run did not restrict still has the tool, and is told to go on.
 		session := c.finish(api.OK, model.Script(kit.Say("hi")), "--ask").SessionID
@@ -156,15 +157,15 @@ func TestProviderErrorsGiveTheCauseAndTheNextCommand(t *testing.T) {
 		out := c.run(1, "wait", id).stdout
 		contains(t, out, "failed (auth)", "401", "bad key", c.Engine.Name+" auth login", "de-run send "+id)
 		lacks(t, out+c.run(0, "status", id, "--json").stdout, kit.APIKey)
-		equal(t, "answer", c.task(0, "send", id, "continue", "--wait").Answer, "logged in")
+		assert.Equal(t, "answer", c.task(0, "send", id, "continue", "--wait").Answer, "logged in")
 
 		limited := kit.Reply{Status: 429, Text: "Rate limit reached", RetryAfter: 3600}
 		id = c.start(model.Script(limited))
 		task := c.until(id, blockedBy("rate_limit"))
-		equal(t, "the next try is an hour away", *task.Blocked.Until-*task.StartedAt > 3500, true)
+		assert.Equal(t, "the next try is an hour away", *task.Blocked.Until-*task.StartedAt > 3500, true)
 		contains(t, c.run(0, "status", id).stdout, "Rate limit reached", "next try in", "de-run cancel "+id)
 		task = c.task(0, "send", id, model.Script(kit.Reply{Status: 500, Text: "oops", RetryAfter: 1}, kit.Say("retried")).Prompt, "--wait")
-		equal(t, "after a retry", []any{task.Answer, task.Blocked}, []any{"retried", (*api.Blocked)(nil)})
+		assert.Equal(t, "after a retry", []any{task.Answer, task.Blocked}, []any{"retried", (*api.Blocked)(nil)})
 
 		id = c.start(model.Script(kit.Reply{Status: 503, Text: "overloaded", RetryAfter: 3600}))
 		contains(t, c.until(id, blockedBy("retry")).Blocked.Message, "verloaded")
@@ -188,6 +189,6 @@ func TestAStallIsShown(t *testing.T) {
 	t.Parallel()
 	c := shared(t, kit.OpenCode)
 	id := c.start(model.Script(kit.Reply{Text: "thinking aloud", Stall: true}))
-	equal(t, "streamed text", *c.until(id, blockedBy("stalled")).FinalResult, "thinking aloud")
+	assert.Equal(t, "streamed text", *c.until(id, blockedBy("stalled")).FinalResult, "thinking aloud")
 	c.run(0, "cancel", id)
 }

@@ -8,6 +8,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // The Python tool's keys and their types, in its order.
@@ -39,7 +40,7 @@ func typeOf(raw json.RawMessage) string {
 func hasShape(t *testing.T, raw json.RawMessage, shape string) object {
 	t.Helper()
 	var o object
-	must(t, json.Unmarshal(raw, &o))
+	assert.NoError(t, json.Unmarshal(raw, &o))
 	rest := string(raw)
 	for field := range strings.FieldsSeq(shape) {
 		key, want, _ := strings.Cut(field, ":")
@@ -57,7 +58,7 @@ func hasShape(t *testing.T, raw json.RawMessage, shape string) object {
 func element(t *testing.T, raw json.RawMessage, i int) json.RawMessage {
 	t.Helper()
 	var list []json.RawMessage
-	must(t, json.Unmarshal(raw, &list))
+	assert.NoError(t, json.Unmarshal(raw, &list))
 	return list[i]
 }
 
@@ -111,6 +112,6 @@ func TestJSONHasThePythonToolsKeysAndTypes(t *testing.T) {
 	hasShape(t, element(t, models["models"], 0), "model:string name:string provider_default:bool")
 	hasShape(t, raw(2, "status", "nope"), "error:string error_kind:string error_hint:string")
 	empty := private(t, kit.DevEco)
-	equal(t, "an empty list", parsed[api.Listing](empty, 0, "list"),
+	assert.Equal(t, "an empty list", parsed[api.Listing](empty, 0, "list"),
 		api.Listing{Listing: true, Active: []api.Row{}, Attention: []api.Row{}, Recent: []api.Row{}, Errors: []api.RunError{}})
 }

@@ -9,6 +9,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestEveryCommandOfTheSkillWorks(t *testing.T) {
@@ -37,7 +38,7 @@ func TestEveryCommandOfTheSkillWorks(t *testing.T) {
 		transcript.Write(out)
 	}
 	contains(t, transcript.String(), "src/a.go:1", "none ignores it", "check: make test (exit 0)", "+fixed", "discarded", "no bugs")
-	equal(t, "the applied file", c.file("src/parse.txt"), "fixed\n")
+	assert.Equal(t, "the applied file", c.file("src/parse.txt"), "fixed\n")
 
 	// The flags that only its prose names exist too.
 	help := c.run(0, "help", "start").stdout + c.run(0, "help", "send").stdout + c.run(0, "help", "wait").stdout
@@ -54,17 +55,17 @@ func TestSkillInstallIsSafeToRepeat(t *testing.T) {
 		}
 		return all
 	}
-	equal(t, "first", states(0), []api.SkillState{"installed", "installed", "installed"})
+	assert.Equal(t, "first", states(0), []api.SkillState{"installed", "installed", "installed"})
 	for _, folder := range []string{".agents", ".claude", ".config/deveco"} {
-		equal(t, folder, c.file(filepath.Join(c.Dir, folder, "skills/de-run/SKILL.md")), skill)
+		assert.Equal(t, folder, c.file(filepath.Join(c.Dir, folder, "skills/de-run/SKILL.md")), skill)
 	}
 	edited := c.write(filepath.Join(c.Dir, ".claude/skills/de-run/SKILL.md"), skill+"Always use mock/alt.\n")
 	contains(t, c.run(1, "skill", "install").stdout, "up to date", "--force", edited)
 	contains(t, c.file(edited), "mock/alt")
-	equal(t, "forced", states(0, "--force"), []api.SkillState{"current", "updated", "current"})
+	assert.Equal(t, "forced", states(0, "--force"), []api.SkillState{"current", "updated", "current"})
 
-	equal(t, "in a project", states(0, "--dir", "."), []api.SkillState{"installed", "installed"})
-	equal(t, "the project's copy", c.file(".agents/skills/de-run/SKILL.md"), skill)
+	assert.Equal(t, "in a project", states(0, "--dir", "."), []api.SkillState{"installed", "installed"})
+	assert.Equal(t, "the project's copy", c.file(".agents/skills/de-run/SKILL.md"), skill)
 	contains(t, c.run(2, "skill", "install", "--dir", "absent").stderr, "not a directory")
 	contains(t, c.run(2, "skill", "remove").stderr, "de-run help skill")
 	contains(t, c.run(2, "skill", "--force").stderr, "skill install")

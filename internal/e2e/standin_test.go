@@ -12,6 +12,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // These tests are for what a real engine cannot be made to do. DevEco's errors
@@ -24,7 +25,7 @@ func onStandIn(t *testing.T, faults ...string) standIn {
 	t.Parallel()
 	c := private(t, kit.DevEco)
 	path := filepath.Join(c.Dir, "standin-deveco")
-	must(t, os.Symlink(helper(t, "standin"), path))
+	assert.NoError(t, os.Symlink(helper(t, "standin"), path))
 	s := standIn{c.with("DE_RUN_ENGINE="+path, "STANDIN_DIR="+c.Dir)}
 	for _, fault := range faults {
 		s.set(fault, "")
@@ -39,13 +40,13 @@ var hastyBuild = sync.OnceValues(func() (string, error) {
 
 func (s standIn) hasty() standIn {
 	program, err := hastyBuild()
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	return standIn{s.using(program)}
 }
 
 func (s standIn) set(fault, content string) { s.write(filepath.Join(s.Dir, fault), content) }
 
-func (s standIn) unset(fault string) { must(s.t, os.Remove(filepath.Join(s.Dir, fault))) }
+func (s standIn) unset(fault string) { assert.NoError(s.t, os.Remove(filepath.Join(s.Dir, fault))) }
 
 // requests counts the engine's requests whose path ends so.
 func (s standIn) requests(end string) int {
@@ -93,7 +94,7 @@ func TestDevEcosErrorsNameTheNextCommand(t *testing.T) {
 		failedWith(t, task, test.kind)
 		contains(t, *task.ErrorHint, strings.ReplaceAll(test.hint, "TASK", task.TaskID))
 		contains(t, string(task.Error), `"name"`)
-		equal(t, "prompts sent", c.requests("/prompt_async")-sent, 1)
+		assert.Equal(t, "prompts sent", c.requests("/prompt_async")-sent, 1)
 	}
 }
 
@@ -103,7 +104,7 @@ func TestDevEcosQueueIsShownAndOutlasted(t *testing.T) {
 	id := c.start(steps(queued, "await="+c.path("turn"), "say=served"))
 	contains(t, c.until(id, blockedBy("rate_limit")).Blocked.Message, "7 ahead of you")
 	c.write("turn", "")
-	equal(t, "answer", c.ends(api.OK, id).Answer, "served")
+	assert.Equal(t, "answer", c.ends(api.OK, id).Answer, "served")
 
 	// From 0.2.5 DevEco waits in line for ever.
 	task := c.finish(api.Timeout, steps(queued, "hang"), "--timeout", "3")
@@ -119,19 +120,19 @@ func TestARefusedNewSessionIsHeldAndResent(t *testing.T) {
 	// The hold is longer than the round's limit.
 	id := c.start(steps("say=admitted", "first=1", newSessionLimit), "--timeout", "4")
 	task := c.ends(api.OK, id)
-	equal(t, "answer, rounds and prompts", []any{task.Answer, statuses(task.History), prompts(task)}, []any{"admitted", []api.Status{api.OK}, 2})
+	assert.Equal(t, "answer, rounds and prompts", []any{task.Answer, statuses(task.History), prompts(task)}, []any{"admitted", []api.Status{api.OK}, 2})
 
 	// Once the model has said or done anything, the prompt is not sent again.
 	for _, effect := range []string{"calls=1", "narrate=Let me look."} {
 		task = c.finish(api.Failed, steps(effect, newSessionLimit))
 		failedWith(t, task, api.KindRateLimit)
-		equal(t, "prompts after "+effect, prompts(task), 1)
+		assert.Equal(t, "prompts after "+effect, prompts(task), 1)
 	}
 
 	task = c.ends(api.Failed, always)
 	failedWith(t, task, api.KindRateLimit)
 	contains(t, *task.ErrorHint, "de-run send "+always)
-	equal(t, "rounds and prompts", []int{len(task.History), prompts(task)}, []int{1, 1 + 3})
+	assert.Equal(t, "rounds and prompts", []int{len(task.History), prompts(task)}, []int{1, 1 + 3})
 }
 
 func TestAHoldIsShownAndCanBeCancelled(t *testing.T) {
@@ -139,15 +140,15 @@ func TestAHoldIsShownAndCanBeCancelled(t *testing.T) {
 	id := c.start(steps(newSessionLimit))
 	task := c.until(id, blockedBy("rate_limit"))
 	contains(t, task.Blocked.Message, "resend 1 of 3")
-	equal(t, "status and the hold's length", []any{task.Status, int(*task.Blocked.Until - task.UpdatedAt + 0.5)}, []any{api.Queued, 60})
+	assert.Equal(t, "status and the hold's length", []any{task.Status, int(*task.Blocked.Until - task.UpdatedAt + 0.5)}, []any{api.Queued, 60})
 	c.run(0, "cancel", id)
 	c.ends(api.Cancelled, id)
-	equal(t, "prompts", c.requests("/prompt_async"), 1)
+	assert.Equal(t, "prompts", c.requests("/prompt_async"), 1)
 }
 
 func TestDevEcosProviderIsRefreshedBeforeAnotherIsChosen(t *testing.T) {
 	c := onStandIn(t, "logged-out")
-	equal(t, "model", *c.finish(api.OK, steps("hi")).Model, "acme/m")
+	assert.Equal(t, "model", *c.finish(api.OK, steps("hi")).Model, "acme/m")
 	contains(t, c.run(0, "doctor").stdout, "deveco auth login")
 	task := c.finish(api.Failed, steps(plainError("Model not found: deveco/GLM.")), "--model", "deveco/GLM")
 	failedWith(t, task, api.KindAuth)
@@ -159,20 +160,20 @@ func TestDevEcosProviderIsRefreshedBeforeAnotherIsChosen(t *testing.T) {
 	c.unset("logged-out")
 	c.set(".local/share/deveco/auth.json", "token")
 	task = c.finish(api.OK, steps("hi"))
-	equal(t, "model", *task.Model, "deveco/GLM")
-	equal(t, "engine", c.enginePID(task.TaskID), c.enginePID(neighbour))
+	assert.Equal(t, "model", *task.Model, "deveco/GLM")
+	assert.Equal(t, "engine", c.enginePID(task.TaskID), c.enginePID(neighbour))
 	c.write("go", "")
 	c.ends(api.OK, neighbour)
 
 	refreshes := c.requests("/provider/refresh")
 	c.fresh("other").finish(api.OK, steps("hi"))
-	equal(t, "refreshes once it is connected", c.requests("/provider/refresh"), refreshes)
+	assert.Equal(t, "refreshes once it is connected", c.requests("/provider/refresh"), refreshes)
 }
 
 func TestDoctorFindsMissingConsentAndLeavesItToTheUser(t *testing.T) {
 	c := onStandIn(t, "no-consent")
 	contains(t, c.run(1, "doctor").stdout, "agreement has not been accepted", "deveco auth consent")
-	equal(t, "attempts to accept it", c.requests("POST /global/product-agreement"), 0)
+	assert.Equal(t, "attempts to accept it", c.requests("POST /global/product-agreement"), 0)
 	c.unset("no-consent")
 	c.run(0, "doctor")
 }
@@ -192,11 +193,11 @@ func TestAnEngineThatCannotServeIsRefusedByName(t *testing.T) {
 			contains(t, string(task.Error)+*task.ErrorHint, words...)
 			contains(t, c.run(2, "models").stderr, words...)
 			contains(t, c.run(1, "doctor").stdout, words...)
-			equal(t, "sessions made", c.requests("POST /session"), 0)
+			assert.Equal(t, "sessions made", c.requests("POST /session"), 0)
 
 			// The refusal is not remembered, and the prompt is.
 			c.unset(fault)
-			equal(t, "answer", c.task(0, "send", task.TaskID, "continue", "--wait").Answer, "served")
+			assert.Equal(t, "answer", c.task(0, "send", task.TaskID, "continue", "--wait").Answer, "served")
 		})
 	}
 }
@@ -209,7 +210,7 @@ func TestTheAPICheckIsRememberedForEachVersion(t *testing.T) {
 	}{{"0.2.5", 1}, {"0.2.5", 1}, {"0.2.6", 2}} {
 		c.set("version", start.version)
 		c.finish(api.OK, steps("hi"))
-		equal(t, "checks", c.requests("GET /doc"), start.checks)
+		assert.Equal(t, "checks", c.requests("GET /doc"), start.checks)
 		// DevEco's own routes are remembered with the result.
 		c.set("no-consent", "")
 		contains(t, c.run(1, "doctor").stdout, start.version, "deveco auth consent")
@@ -221,8 +222,8 @@ func TestTheAPICheckIsRememberedForEachVersion(t *testing.T) {
 func TestAStaleBusyStatusIsClearedAndTheResultKept(t *testing.T) {
 	c := onStandIn(t).hasty()
 	task := c.finish(api.OK, steps("say=kept", "stay-busy"))
-	equal(t, "answer", task.Answer, "kept")
-	equal(t, "the next round", c.task(0, "send", task.TaskID, "say=next", "--wait").Answer, "next")
+	assert.Equal(t, "answer", task.Answer, "kept")
+	assert.Equal(t, "the next round", c.task(0, "send", task.TaskID, "say=next", "--wait").Answer, "next")
 	failedWith(t, c.finish(api.Incomplete, steps("say=", "stay-busy")), api.KindNoAnswer)
 }
 
@@ -233,16 +234,16 @@ func TestAPromptThatIsNeverAnsweredEnds(t *testing.T) {
 	c.run(0, "send", id, "no-reply")
 	task := c.ends(api.Incomplete, id)
 	failedWith(t, task, api.KindNoAnswer)
-	equal(t, "answer", task.Answer, "")
-	equal(t, "the next round", c.task(0, "send", id, "say=later", "--wait").Answer, "later")
+	assert.Equal(t, "answer", task.Answer, "")
+	assert.Equal(t, "the next round", c.task(0, "send", id, "say=later", "--wait").Answer, "later")
 
 	// A prompt that was not even stored may yet run, so only the engine's end proves the stop.
 	engine := c.enginePID(id)
 	c.run(0, "send", id, "drop")
 	contains(t, *c.ends(api.Orphaned, id).ErrorHint, "de-run recover "+id)
 	task = c.task(0, "recover", id)
-	equal(t, "status, answer and the engine's life", []any{task.Status, task.Answer, alive(engine)}, []any{api.Failed, "", false})
-	equal(t, "prompts", c.requests("/prompt_async"), 4)
+	assert.Equal(t, "status, answer and the engine's life", []any{task.Status, task.Answer, alive(engine)}, []any{api.Failed, "", false})
+	assert.Equal(t, "prompts", c.requests("/prompt_async"), 4)
 }
 
 func TestASessionThatCannotBeContinuedSaysSo(t *testing.T) {
@@ -278,14 +279,14 @@ func TestBackgroundChildrenOutlastEveryIdleLimit(t *testing.T) {
 	c.until(id, func(t api.Task) bool { return strings.HasSuffix(*t.FinalResult, "the child has finished") })
 	polls := c.requests("/session/status")
 	eventually(t, "more polls than any limit counts", func() bool { return c.requests("/session/status") > polls+20 })
-	equal(t, "status with a child left", c.task(0, "status", id).Status, api.Running)
+	assert.Equal(t, "status with a child left", c.task(0, "status", id).Status, api.Running)
 	c.write("two", "")
 	task := c.ends(api.OK, id)
-	equal(t, "actions and tokens", []any{task.Actions, task.Tokens}, []any{map[string]int{"task": 2, "bash": 2}, 9 * 12})
+	assert.Equal(t, "actions and tokens", []any{task.Actions, task.Tokens}, []any{map[string]int{"task": 2, "bash": 2}, 9 * 12})
 
 	// The parent's "started" is no answer when its child never reports.
 	task = c.finish(api.Timeout, steps("background="+c.path("never"), "say=started"), "--timeout", "2")
-	equal(t, "the next round", c.task(0, "send", task.TaskID, "say=next", "--wait").Answer, "next")
+	assert.Equal(t, "the next round", c.task(0, "send", task.TaskID, "say=next", "--wait").Answer, "next")
 }
 
 func (s standIn) pidIn(name string) (pid int) {
@@ -303,12 +304,12 @@ func TestAnEngineThatIgnoresSIGTERMIsEnded(t *testing.T) {
 		tool := c.pidIn(how)
 		engine, guard, supervisor := c.family(id)
 		signal(t, engine, syscall.SIGTERM)
-		equal(t, "the engine that serves after SIGTERM", c.enginePID(c.finish(api.OK, steps("hi")).TaskID), engine)
+		assert.Equal(t, "the engine that serves after SIGTERM", c.enginePID(c.finish(api.OK, steps("hi")).TaskID), engine)
 		if how == "kill" {
 			signal(t, supervisor, os.Kill)
 		} else {
 			c.run(0, "shutdown", "--force")
-			equal(t, "the engine outlives the command", alive(engine), false)
+			assert.Equal(t, "the engine outlives the command", alive(engine), false)
 		}
 		gone(t, engine, guard, supervisor, tool)
 	}

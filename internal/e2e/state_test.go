@@ -16,16 +16,17 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func execSQL(t *testing.T, path, script string, args ...any) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	assert.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	db, err := sql.Open("sqlite", path)
-	must(t, err)
+	assert.NoError(t, err)
 	defer db.Close()
 	_, err = db.Exec(script, args...)
-	must(t, err)
+	assert.NoError(t, err)
 }
 
 // pythonRun stores a run as the Python tool does. Each task is given by the keys that differ from a queued one's.
@@ -55,26 +56,26 @@ func TestThePythonToolsRunsOpen(t *testing.T) {
 
 	contains(t, c.run(1, "result", "run_00000000000a").stdout, "旧报告", "bad key")
 	task := c.task(0, "wait", "task_00000000000a_1")
-	equal(t, "history", task.History[0].FinalResult, "旧报告")
+	assert.Equal(t, "history", task.History[0].FinalResult, "旧报告")
 	contains(t, c.run(2, "send", task.TaskID, "more").stderr, `de-run --dir '/home/it'\''s here' --session ses_old --prompt`)
-	equal(t, "cancel", c.receipt(0, "cancel", task.TaskID).Status, api.OK)
+	assert.Equal(t, "cancel", c.receipt(0, "cancel", task.TaskID).Status, api.OK)
 	c.run(2, "status", "task_00000000000a_3")
 
 	s := c.snapshot(1, "wait", "task_00000000000b")
-	equal(t, "without its worker", []any{s.Tasks[0].Status, s.WorkerAlive, s.PendingCommands[0].Kind}, []any{api.Orphaned, false, api.Queue})
+	assert.Equal(t, "without its worker", []any{s.Tasks[0].Status, s.WorkerAlive, s.PendingCommands[0].Kind}, []any{api.Orphaned, false, api.Queue})
 	lacks(t, c.run(0, "list").stdout, "de-run recover")
 	worker := flock.New(filepath.Join(filepath.Dir(lost), "worker.lock"))
-	must(t, worker.Lock())
+	assert.NoError(t, worker.Lock())
 	s = c.snapshot(124, "wait", "run_00000000000b", "--timeout", "0")
-	equal(t, "with its worker", []any{s.Tasks[0].Status, s.WorkerAlive}, []any{api.Running, true})
-	must(t, worker.Unlock())
+	assert.Equal(t, "with its worker", []any{s.Tasks[0].Status, s.WorkerAlive}, []any{api.Running, true})
+	assert.NoError(t, worker.Unlock())
 
 	c.write(filepath.Join(c.State(), "run_00000000000c", "state.db"), "this is no database, and never was one")
 	listing := parsed[api.Listing](c, 1, "list")
-	equal(t, "list", listing.Summary, api.ListSummary{Attention: 1, Recent: 2, TotalRecent: 2})
-	equal(t, "errors", listing.Errors[0].RunID, "run_00000000000c")
+	assert.Equal(t, "list", listing.Summary, api.ListSummary{Attention: 1, Recent: 2, TotalRecent: 2})
+	assert.Equal(t, "errors", listing.Errors[0].RunID, "run_00000000000c")
 	c.run(0, "clean", "--older-than", "0")
-	equal(t, "the stored run is untouched", c.file(lost) == stored, true)
+	assert.Equal(t, "the stored run is untouched", c.file(lost) == stored, true)
 
 	for i := range 200 {
 		c.pythonRun(fmt.Sprintf("run_1%011x", i), `"status": "ok"`)
@@ -86,7 +87,7 @@ func TestThePythonToolsRunsOpen(t *testing.T) {
 // withoutEngine stores tasks that fail at once, for tests of the store alone.
 func withoutEngine(t *testing.T) (c caller, database string) {
 	c = private(t, kit.OpenCode)
-	must(t, kit.WriteProgram(c.Command(), "#!/bin/sh\nexit 1\n"))
+	assert.NoError(t, kit.WriteProgram(c.Command(), "#!/bin/sh\nexit 1\n"))
 	return c, api.Home(c.State()).Database()
 }
 
@@ -97,7 +98,7 @@ func TestAnUnusableDatabaseIsLeftAsItIs(t *testing.T) {
 	c.run(0, "shutdown")
 	execSQL(t, database, `UPDATE tasks SET state = '{' WHERE n = 1`)
 	listing := parsed[api.Listing](c, 1, "list")
-	equal(t, "one bad row hides no other", []string{listing.Errors[0].RunID, listing.Recent[0].TaskID}, []string{s.RunID, s.Tasks[1].TaskID})
+	assert.Equal(t, "one bad row hides no other", []string{listing.Errors[0].RunID, listing.Recent[0].TaskID}, []string{s.RunID, s.Tasks[1].TaskID})
 
 	execSQL(t, database, `PRAGMA user_version = 99`)
 	for cause, content := range map[string]string{"format 99": c.file(database), "not a database": strings.Repeat("garbage ", 1000)} {
@@ -105,7 +106,7 @@ func TestAnUnusableDatabaseIsLeftAsItIs(t *testing.T) {
 		contains(t, c.run(2, "--prompt", "x").stderr, cause, database)
 		contains(t, c.run(2, "status", s.RunID).stderr, cause)
 		contains(t, c.run(1, "list").stdout+c.run(1, "doctor").stdout, cause)
-		equal(t, "the file is untouched", c.file(database) == content, true)
+		assert.Equal(t, "the file is untouched", c.file(database) == content, true)
 	}
 }
 
@@ -117,12 +118,12 @@ func TestAFullDiskRefusesAndDestroysNothing(t *testing.T) {
 	big := c.write("big.txt", strings.Repeat("x", 900_000))
 	// The supervisor inherits a limit on the size of its files, which stands for the end of the disk.
 	limited := filepath.Join(c.Dir, "limited")
-	must(t, kit.WriteProgram(limited, fmt.Sprintf("#!/bin/sh\nulimit -f 400\nexec %q \"$@\"\n", binary)))
+	assert.NoError(t, kit.WriteProgram(limited, fmt.Sprintf("#!/bin/sh\nulimit -f 400\nexec %q \"$@\"\n", binary)))
 	contains(t, c.using(limited).run(2, "--prompt-file", big).stderr, "disk space")
 	contains(t, c.using(limited).receipt(1, "send", id, "--prompt-file", big).ErrorHint, "disk space")
-	equal(t, "list", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Recent: 1, TotalRecent: 1})
-	equal(t, "pending", c.task(0, "status", id).Pending, []string{"earlier"})
-	must(t, kit.WriteProgram(limited, fmt.Sprintf("#!/bin/sh\nulimit -f 1\nexec %q \"$@\"\n", binary)))
+	assert.Equal(t, "list", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Recent: 1, TotalRecent: 1})
+	assert.Equal(t, "pending", c.task(0, "status", id).Pending, []string{"earlier"})
+	assert.NoError(t, kit.WriteProgram(limited, fmt.Sprintf("#!/bin/sh\nulimit -f 1\nexec %q \"$@\"\n", binary)))
 	contains(t, api.Value(parsed[api.Diagnosis](c.using(limited), 1, "doctor").Checks[1].Fix), "disk space")
 	c.run(0, "shutdown")
 	c.run(0, "--prompt-file", big)
@@ -134,19 +135,19 @@ func (c caller) confine() func(args ...string) (string, int) {
 	const nobody = 65534
 	root := os.Geteuid() == 0
 	chmod := func(file, dir fs.FileMode) {
-		must(c.t, filepath.WalkDir(c.State(), func(path string, entry fs.DirEntry, err error) error {
+		assert.NoError(c.t, filepath.WalkDir(c.State(), func(path string, entry fs.DirEntry, err error) error {
 			mode := map[fs.FileMode]fs.FileMode{0: file, fs.ModeDir: dir, fs.ModeSocket: file & 0o200}[entry.Type()]
 			if err == nil && root {
 				err = os.Chown(path, nobody, nobody)
 			}
-			must(c.t, err)
+			assert.NoError(c.t, err)
 			return os.Chmod(path, mode)
 		}))
 	}
 	chmod(0o400, 0o500)
 	c.t.Cleanup(func() { chmod(0o600, 0o700) })
-	must(c.t, os.Chmod(scratch, 0o711))
-	must(c.t, os.Chmod(c.Dir, 0o711))
+	assert.NoError(c.t, os.Chmod(scratch, 0o711))
+	assert.NoError(c.t, os.Chmod(c.Dir, 0o711))
 	return func(args ...string) (string, int) {
 		cmd := c.in("/").command(args...)
 		if root {
@@ -172,7 +173,7 @@ func TestReadsWorkFromAReadOnlyHomeWithoutSockets(t *testing.T) {
 	expect := func(code int, fragment string, args ...string) {
 		t.Helper()
 		out, got := sandboxed(args...)
-		equal(t, fmt.Sprint("exit of ", args, out), got, code)
+		assert.Equal(t, fmt.Sprint("exit of ", args, out), got, code)
 		contains(t, out, fragment)
 	}
 	expect(0, "running", "status", id)
@@ -196,18 +197,18 @@ func TestARequestIsTakenOnceAndAnUnknownFieldIsRefused(t *testing.T) {
 	called(t, script, 1)
 	call := func(request string) (resp api.Response) {
 		conn, err := net.Dial("unix", filepath.Join(c.State(), "supervisor.sock"))
-		must(t, err)
+		assert.NoError(t, err)
 		defer conn.Close()
 		_, err = conn.Write([]byte(request))
-		must(t, err)
-		must(t, json.NewDecoder(conn).Decode(&resp))
+		assert.NoError(t, err)
+		assert.NoError(t, json.NewDecoder(conn).Decode(&resp))
 		return resp
 	}
 	queue := fmt.Sprintf(`{"commands": [{"id": "cmd_1", "task_id": %q, "verb": "queue", "text": "once"}]}`, id)
-	equal(t, "the second receipt", call(queue).Receipts, call(queue).Receipts)
+	assert.Equal(t, "the second receipt", call(queue).Receipts, call(queue).Receipts)
 	run, _ := api.SplitID(id)
-	equal(t, "a start that is sent again", call(fmt.Sprintf(`{"start": {"run_id": %q, "tasks": [{"prompt": "twice"}]}}`, run)).Fault, nil)
-	equal(t, "pending", c.task(0, "status", id).Pending, []string{"once"})
+	assert.Equal(t, "a start that is sent again", call(fmt.Sprintf(`{"start": {"run_id": %q, "tasks": [{"prompt": "twice"}]}}`, run)).Fault, nil)
+	assert.Equal(t, "pending", c.task(0, "status", id).Pending, []string{"once"})
 
 	fault := call(`{"start": {"run_id": "run_0123456789ab", "tasks": [{"prompt": "x", "spec": {"no_network": true}}]}}`).Fault
 	contains(t, fault.Error(), "supervisor.too_old", "no_network")

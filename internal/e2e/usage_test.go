@@ -8,6 +8,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestBadInputExits2AndStoresNothing(t *testing.T) {
@@ -70,13 +71,13 @@ func TestBadInputExits2AndStoresNothing(t *testing.T) {
 	} {
 		out := c.run(2, strings.Fields(args)...)
 		contains(t, out.stderr, cause, "next: ")
-		equal(t, "stdout of "+args, out.stdout, "")
+		assert.Equal(t, "stdout of "+args, out.stdout, "")
 		failure := parsed[api.Failure](c, 2, strings.Fields(args)...)
 		contains(t, failure.Error, cause)
-		equal(t, "kind of "+args, failure.ErrorKind, api.KindUsage)
+		assert.Equal(t, "kind of "+args, failure.ErrorKind, api.KindUsage)
 	}
 	contains(t, c.with("DE_RUN_LINGER=long").run(2, "list").stderr, "DE_RUN_LINGER")
-	equal(t, "something was stored", c.exists(c.State()), false)
+	assert.Equal(t, "something was stored", c.exists(c.State()), false)
 }
 
 // endless would be read for ever by a reader without a limit.
@@ -96,14 +97,14 @@ func TestAnOpenStandardInputIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	c := shared(t, kit.OpenCode)
 	r, w, err := os.Pipe()
-	must(t, err)
+	assert.NoError(t, err)
 	defer r.Close()
 	_, err = io.WriteString(w, "not for de-run")
-	must(t, err)
+	assert.NoError(t, err)
 	c.stdin = r
 	c.finish(api.OK, model.Script(kit.Say("hi")))
-	must(t, w.Close())
+	assert.NoError(t, w.Close())
 	left, err := io.ReadAll(r)
-	must(t, err)
-	equal(t, "standard input", string(left), "not for de-run")
+	assert.NoError(t, err)
+	assert.Equal(t, "standard input", string(left), "not for de-run")
 }

@@ -12,6 +12,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func TestEditsCountFromTheNextRound(t *testing.T) {
@@ -28,13 +29,13 @@ func TestEditsCountFromTheNextRound(t *testing.T) {
 	id := c.start(running)
 	called(t, running, 1)
 	got, first := chosen()
-	equal(t, "model, and the engine after it rewrote its own config", []any{got, first}, []any{"mock/alt", c.enginePID(id)})
+	assert.Equal(t, "model, and the engine after it rewrote its own config", []any{got, first}, []any{"mock/alt", c.enginePID(id)})
 
 	c.write(global, `{"model": "mock/gpt-3.5"}`)
 	got, _ = chosen()
-	equal(t, "after a global edit", got, "mock/gpt-3.5")
+	assert.Equal(t, "after a global edit", got, "mock/gpt-3.5")
 	close(gate)
-	equal(t, "the running task", c.ends(api.OK, id).Answer, "undisturbed")
+	assert.Equal(t, "the running task", c.ends(api.OK, id).Answer, "undisturbed")
 	gone(t, first)
 
 	c.write("opencode.json", `{"provider": {"x": {"options": {"apiKey": "sk-in-a-broken-file"}}} oops}`)
@@ -44,7 +45,7 @@ func TestEditsCountFromTheNextRound(t *testing.T) {
 	lacks(t, string(task.Error), "sk-in-a-broken-file")
 	c.write("opencode.json", `{"model": "mock/m"}`)
 	task = c.task(0, "send", task.TaskID, "continue", "--wait")
-	equal(t, "after a project's fix", []string{*task.Model, task.Answer}, []string{"mock/m", "fixed"})
+	assert.Equal(t, "after a project's fix", []string{*task.Model, task.Answer}, []string{"mock/m", "fixed"})
 }
 
 func TestANewLoginCountsFromTheNextRound(t *testing.T) {
@@ -56,8 +57,8 @@ func TestANewLoginCountsFromTheNextRound(t *testing.T) {
 			c = c.with(c.Var("CONFIG_CONTENT", strings.Replace(kit.Config(model.URL()), fmt.Sprintf(`,"apiKey":%q`, kit.APIKey), "", 1)))
 			// The build that plays DevEco keeps its logins under its own name.
 			data := filepath.Join(c.Dir, ".local", "share")
-			must(t, os.MkdirAll(filepath.Join(data, "opencode"), 0o700))
-			must(t, os.Symlink("opencode", filepath.Join(data, "deveco")))
+			assert.NoError(t, os.MkdirAll(filepath.Join(data, "opencode"), 0o700))
+			assert.NoError(t, os.Symlink("opencode", filepath.Join(data, "deveco")))
 			var engines []int
 			for _, key := range []string{"old-key", "the-new-key"} {
 				c.write(filepath.Join(data, "opencode", "auth.json"), fmt.Sprintf(`{"mock": {"type": "api", "key": %q}}`, key))
@@ -66,11 +67,11 @@ func TestANewLoginCountsFromTheNextRound(t *testing.T) {
 				s := c.snapshot(0, "--prompt", script.Prompt, "--prompt", script.Prompt, "--prompt", script.Prompt, "--wait")
 				engines = append(engines, c.enginePID(s.Tasks[0].TaskID))
 				for _, request := range script.Requests() {
-					equal(t, "key", request.Key, key)
+					assert.Equal(t, "key", request.Key, key)
 				}
 			}
 			// DevEco rewrites its login every half hour, which must not cost an engine.
-			equal(t, "the engine was kept", engines[0] == engines[1], engine == kit.DevEco)
+			assert.Equal(t, "the engine was kept", engines[0] == engines[1], engine == kit.DevEco)
 		})
 	}
 }
@@ -92,16 +93,16 @@ func TestTheCallersEnvironmentAppliesAndStaysPrivate(t *testing.T) {
 	script := model.Script(kit.Bash(`echo "$TOKEN $no_proxy $DE_RUN_DEPTH $OPENCODE_SERVER_PASSWORD"`), kit.Say("one"), kit.Bash("echo $TOKEN"), kit.Say("two"))
 	id := c.with("TOKEN=first-secret").finish(api.OK, script).TaskID
 	seen := strings.Fields(script.Requests()[1].Last("tool"))
-	equal(t, "the task's environment", seen[:3], []string{"first-secret", "inside.invalid,127.0.0.1,localhost,::1", "1"})
+	assert.Equal(t, "the task's environment", seen[:3], []string{"first-secret", "inside.invalid,127.0.0.1,localhost,::1", "1"})
 	password := seen[3]
 	c.with("TOKEN=second-secret").run(0, "send", id, "again", "--wait")
 	contains(t, script.Requests()[3].Last("tool"), "second-secret")
-	equal(t, "calls through the proxy", proxied.Load(), 0)
+	assert.Equal(t, "calls through the proxy", proxied.Load(), 0)
 
 	repeats := model.Script(kit.Bash("echo "+password), kit.Say(password+" "+kit.APIKey))
 	c.with("TOKEN=first-secret").finish(api.OK, repeats)
-	must(t, filepath.WalkDir(state, func(path string, entry os.DirEntry, err error) error {
-		must(t, err)
+	assert.NoError(t, filepath.WalkDir(state, func(path string, entry os.DirEntry, err error) error {
+		assert.NoError(t, err)
 		info, err := entry.Info()
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
@@ -127,7 +128,7 @@ func TestAnIdleEngineAndItsSupervisorLeave(t *testing.T) {
 	id := c.start(outer)
 	called(t, outer, 1)
 	other := c.start(model.Script(kit.Say("other run")))
-	equal(t, "another run's task", c.task(0, "status", other).Blocked.Kind, "slot")
+	assert.Equal(t, "another run's task", c.task(0, "status", other).Blocked.Kind, "slot")
 	engine, guard, supervisor := c.family(id)
 	close(gate)
 	c.run(0, "wait", id, other)
@@ -146,8 +147,8 @@ func TestEnginesAreRecycledOverManyDirectories(t *testing.T) {
 	first := c.snapshot(0, args...).Tasks[0]
 	engine := c.enginePID(first.TaskID)
 	// The first directory has been disposed of by now, and loads again.
-	equal(t, "answer", c.task(0, "send", first.TaskID, "more", "--wait").Answer, "hi")
-	equal(t, "the engine of the 12th directory", c.enginePID(c.finish(api.OK, script).TaskID), engine)
+	assert.Equal(t, "answer", c.task(0, "send", first.TaskID, "more", "--wait").Answer, "hi")
+	assert.Equal(t, "the engine of the 12th directory", c.enginePID(c.finish(api.OK, script).TaskID), engine)
 	c.fresh("one too many").finish(api.OK, script)
 	gone(t, engine)
 }
@@ -156,18 +157,18 @@ func TestAnIdleOlderSupervisorStepsDown(t *testing.T) {
 	t.Parallel()
 	c := private(t, kit.OpenCode)
 	old, err := build("de-run-old", "de-run/cmd/de-run", "-ldflags=-X main.version=v1.0.0")
-	must(t, err)
+	assert.NoError(t, err)
 	newer, err := build("de-run-new", "de-run/cmd/de-run", "-ldflags=-X main.version=v1.1.0")
-	must(t, err)
+	assert.NoError(t, err)
 	version := func(c caller) string {
 		return strings.Split(parsed[api.Diagnosis](c.with("DE_RUN_ENGINE=./none"), 1, "doctor").Checks[2].Detail, ",")[0]
 	}
 	script := model.Script(kit.Reply{Stall: true})
 	id := c.using(old).start(script)
 	called(t, script, 1)
-	equal(t, "while it is busy", version(c.using(newer)), "v1.0.0")
+	assert.Equal(t, "while it is busy", version(c.using(newer)), "v1.0.0")
 	c.using(newer).run(0, "cancel", id)
 	eventually(t, "the older supervisor to step down", func() bool { return version(c.using(newer)) == "v1.1.0" })
 	c.using(newer).start(model.Script(kit.Reply{Stall: true}))
-	equal(t, "for an older caller", version(c.using(old)), "v1.1.0")
+	assert.Equal(t, "for an older caller", version(c.using(old)), "v1.1.0")
 }

@@ -12,6 +12,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 // terminal is a person's terminal, which answers no query, with de-run watch in it.
@@ -31,7 +32,7 @@ func (c caller) watching(args ...string) *terminal {
 	term := &terminal{t: c.t, cmd: c.with("TERM=xterm-256color").command(append([]string{"watch"}, args...)...)}
 	var err error
 	term.tty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: 80, Rows: 24})
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	c.t.Cleanup(func() { _ = term.tty.Close() })
 	go func() {
 		for chunk := make([]byte, 4096); ; {
@@ -58,12 +59,12 @@ func (term *terminal) press(keys, text string) {
 	term.t.Helper()
 	term.typedAt = len(term.since(0))
 	_, err := term.tty.WriteString(keys)
-	must(term.t, err)
+	assert.NoError(term.t, err)
 	// Only changes are drawn, except after a resize, and a move of the cursor may stand for spaces.
 	squeeze, wider := func(s string) string { return strings.Join(strings.Fields(ansi.Strip(s)), "") }, uint16(0)
 	eventually(term.t, "the screen to show "+text, func() bool {
 		wider = (wider + 1) % 7
-		must(term.t, pty.Setsize(term.tty, &pty.Winsize{Cols: 80 + wider, Rows: 24}))
+		assert.NoError(term.t, pty.Setsize(term.tty, &pty.Winsize{Cols: 80 + wider, Rows: 24}))
 		return strings.Contains(squeeze(term.since(term.typedAt)), squeeze(text))
 	})
 }
@@ -71,9 +72,9 @@ func (term *terminal) press(keys, text string) {
 func (term *terminal) leave(keys string) {
 	term.t.Helper()
 	_, err := term.tty.WriteString(keys)
-	must(term.t, err)
+	assert.NoError(term.t, err)
 	gone(term.t, term.cmd.Process.Pid)
-	must(term.t, term.cmd.Wait())
+	assert.NoError(term.t, term.cmd.Wait())
 }
 
 func TestWatchFollowsAndSteersATask(t *testing.T) {
@@ -98,14 +99,14 @@ func TestWatchFollowsAndSteersATask(t *testing.T) {
 	term.press("s\x1b[200~换个办法\nsecond line\x1b[201~\r", "round 2 ended: ok")
 	term.press("", "改好了!")
 	lacks(t, term.since(0), "\x1b]0;title", "\x1b[8m")
-	equal(t, "the command still runs", alive(sleep), false)
+	assert.Equal(t, "the command still runs", alive(sleep), false)
 	contains(t, script.Requests()[3].Last("user"), "换个办法\nsecond line")
-	equal(t, "unread", c.task(0, "status", id).Unread, true)
+	assert.Equal(t, "unread", c.task(0, "status", id).Unread, true)
 
 	term.press("fone more\r", "round 3 prompt: one more")
 	called(t, script, 5)
 	term.leave("q")
-	equal(t, "status", c.task(0, "status", id).Status, api.Running)
+	assert.Equal(t, "status", c.task(0, "status", id).Status, api.Running)
 
 	term = c.with("DE_RUN_LANG=zh").watching("修复登录")
 	term.press("", "第 3 轮提示词")

@@ -8,6 +8,7 @@ import (
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
 )
 
 func does(command string) *kit.Script { return model.Script(kit.Bash(command), kit.Say("done")) }
@@ -40,8 +41,8 @@ func TestThreeWorktreesAreStartedReviewedAndApplied(t *testing.T) {
 		m.commands++
 		contains(t, out.stderr, "node_modules")
 		contains(t, out.stdout, "D app/gone.txt", "A app/中文 名.txt +2 -0", "R app/old.txt -> app/new.txt", "de-run diff|apply|discard")
-		equal(t, "the caller's files", c.git("status", "--porcelain"), status)
-		equal(t, "the caller's repository", c.gitState(), state)
+		assert.Equal(t, "the caller's files", c.git("status", "--porcelain"), status)
+		assert.Equal(t, "the caller's repository", c.gitState(), state)
 
 		run := runID.FindString(out.stderr)
 		contains(t, m.run(0, "diff", run), "# overlap: app/shared.txt", "+one", "+six", "rename to app/new.txt", "new mode 100755", "app/中文 名.txt", "Binary files")
@@ -53,19 +54,19 @@ func TestThreeWorktreesAreStartedReviewedAndApplied(t *testing.T) {
 			"app/shared.txt": "one\n2\n3\n4\n5\nsix\n7\n8\n9\nuncommitted\n", "app/中文 名.txt": "untracked\nstaged\n", "app/image.bin": "a\x00\xffb",
 			"app/dos.txt": "a\r\nb\r\nc\r\n", "top.txt": "staged\nmore\n", "app/new.txt": strings.Repeat("renamed whole\n", 5),
 		} {
-			equal(t, name, c.file(name), want)
+			assert.Equal(t, name, c.file(name), want)
 		}
 		info, err := os.Stat(c.path("app/run.sh"))
-		must(t, err)
-		equal(t, "executable, deleted, renamed", []bool{info.Mode()&0o100 != 0, c.exists("app/gone.txt"), c.exists("app/old.txt")}, []bool{true, false, false})
-		equal(t, "the caller's repository", c.gitState(), state)
+		assert.NoError(t, err)
+		assert.Equal(t, "executable, deleted, renamed", []bool{info.Mode()&0o100 != 0, c.exists("app/gone.txt"), c.exists("app/old.txt")}, []bool{true, false, false})
+		assert.Equal(t, "the caller's repository", c.gitState(), state)
 
 		// The baseline has advanced: only a later round's work is left to apply.
 		id := api.TaskID(run, 1)
 		contains(t, c.run(0, "apply", id).stdout, "nothing to apply")
 		task := c.task(0, "send", id, does("echo later >later.txt").Prompt, "--wait")
-		equal(t, "dir, and changed since the task began", []any{task.Dir, len(task.Changed)}, []any{c.path("app"), 4})
-		equal(t, "diff", c.run(0, "diff", id, "--stat").stdout, "A  app/later.txt  +1 -0\n")
+		assert.Equal(t, "dir, and changed since the task began", []any{task.Dir, len(task.Changed)}, []any{c.path("app"), 4})
+		assert.Equal(t, "diff", c.run(0, "diff", id, "--stat").stdout, "A  app/later.txt  +1 -0\n")
 	})
 }
 
@@ -82,21 +83,21 @@ func TestAConflictAppliesNothingAndWorkIsNotLostUnasked(t *testing.T) {
 			pid()
 			contains(t, c.run(2, "discard", thrown).stdout+c.run(2, "apply", thrown).stderr, "has not ended")
 			c.run(0, "cancel", thrown)
-			equal(t, "changed after a cancel", c.ends(api.Cancelled, thrown).Changed, []api.Change{{Path: "c.txt", Status: "added", Additions: 1}})
+			assert.Equal(t, "changed after a cancel", c.ends(api.Cancelled, thrown).Changed, []api.Change{{Path: "c.txt", Status: "added", Additions: 1}})
 
 			c.write("a.txt", "mine\n")
 			contains(t, c.run(1, "apply", kept).stdout, "nothing was applied", "a.txt", "--markers")
-			equal(t, "files", []any{c.file("a.txt"), c.exists("b.txt")}, []any{"mine\n", false})
+			assert.Equal(t, "files", []any{c.file("a.txt"), c.exists("b.txt")}, []any{"mine\n", false})
 			cleaned := clean()
-			equal(t, "clean", []int{len(cleaned.Removed), len(cleaned.Kept)}, []int{0, 2})
+			assert.Equal(t, "clean", []int{len(cleaned.Removed), len(cleaned.Kept)}, []int{0, 2})
 
 			c.run(0, "discard", thrown)
 			contains(t, c.receipt(2, "send", thrown, "more").Error, "discarded")
-			equal(t, "worktree", c.task(0, "status", thrown).Worktree, nil)
+			assert.Equal(t, "worktree", c.task(0, "status", thrown).Worktree, nil)
 			c.run(0, "apply", kept, "--markers")
 			contains(t, c.file("a.txt")+c.file("b.txt"), "<<<<<<<", "mine\n", "theirs\n", "new\n")
-			equal(t, "clean", len(clean().Removed), 2)
-			equal(t, "worktree entries", strings.Count(c.git("worktree", "list"), "\n"), 1)
+			assert.Equal(t, "clean", len(clean().Removed), 2)
+			assert.Equal(t, "worktree entries", strings.Count(c.git("worktree", "list"), "\n"), 1)
 		})
 	}
 }
@@ -108,13 +109,13 @@ func TestAWorktreeNeverFallsBackAndKeepsItsTaskInside(t *testing.T) {
 		contains(t, bare.run(2, "--prompt", never.Prompt, "--worktree").stderr, "needs a git repository")
 		bare.git("init", "-q")
 		contains(t, bare.run(2, "--prompt", never.Prompt, "--worktree").stderr, "needs a commit")
-		equal(t, "stored", parsed[api.Listing](bare, 0, "list", "--dir", ".").Summary, api.ListSummary{})
+		assert.Equal(t, "stored", parsed[api.Listing](bare, 0, "list", "--dir", ".").Summary, api.ListSummary{})
 
 		c = c.repo("a.txt", "original\n", ".gitignore", "opencode.json\n")
 		task := c.finish(api.Failed, never, "--worktree", "--setup", "echo no luck; exit 3")
 		failedWith(t, task, api.KindWorkspace)
 		contains(t, string(task.Error), "code 3", "no luck")
-		equal(t, "model calls", never.Calls(), 0)
+		assert.Equal(t, "model calls", never.Calls(), 0)
 
 		// Even a user who allows every directory does not let a worktree's task into the original.
 		c.write("opencode.json", `{"model": "mock/alt", "permission": {"external_directory": "allow"}}`)
@@ -122,9 +123,9 @@ func TestAWorktreeNeverFallsBackAndKeepsItsTaskInside(t *testing.T) {
 		script := model.Script(kit.Write(c.path("a.txt"), "escaped"), together, kit.Bash("cat made.txt >copy.txt"), kit.Say("done"))
 		task = c.finish(api.OK, script, "--worktree", "--setup", "echo by setup >made.txt", "--check", "test -s copy.txt")
 		contains(t, script.Requests()[1].Last("tool"), *task.Worktree)
-		equal(t, "the caller's files", c.git("status", "--porcelain"), "")
-		equal(t, "model from the ignored config", *task.Model, "mock/alt")
-		equal(t, "changed, without what setup made", task.Changed, []api.Change{{Path: "copy.txt", Status: "added", Additions: 1}})
+		assert.Equal(t, "the caller's files", c.git("status", "--porcelain"), "")
+		assert.Equal(t, "model from the ignored config", *task.Model, "mock/alt")
+		assert.Equal(t, "changed, without what setup made", task.Changed, []api.Change{{Path: "copy.txt", Status: "added", Additions: 1}})
 	})
 }
 
@@ -135,5 +136,5 @@ func TestNamesAndPromptsReachGitAndTheShellAsData(t *testing.T) {
 	script := model.Script(kit.Write(hostile, "x\n"), kit.Say("done"))
 	task := c.task(0, "--prompt", script.Prompt+" $(touch pwned)", "--dir", c.path(hostile), "--worktree", "--check", "test -e keep", "--wait")
 	c.run(0, "apply", task.TaskID)
-	equal(t, "files", c.git("ls-files", "-z", "--others"), hostile+"/"+hostile+"\x00")
+	assert.Equal(t, "files", c.git("ls-files", "-z", "--others"), hostile+"/"+hostile+"\x00")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 )
 
 func failure(name string, status int, message, body string) json.RawMessage {
@@ -41,7 +42,7 @@ func TestErrorsGetTheirKind(t *testing.T) {
 		{json.RawMessage(`"only words"`), api.KindEngine},
 	} {
 		fault := s.classify(test.raw)
-		equal(t, string(test.raw), []any{fault.Kind, string(fault.Engine)}, []any{test.kind, string(test.raw)})
+		assert.Equal(t, string(test.raw), []any{fault.Kind, string(fault.Engine)}, []any{test.kind, string(test.raw)})
 	}
 }
 
@@ -50,7 +51,7 @@ func TestARetrysReasonTellsALimitFromAFailure(t *testing.T) {
 		"Rate Limited": true, "HTTP 429": true, "状态码429": true, "WaitingInLine": true, "position 3 in the queue": true, "Free usage limit reached": true,
 		"Provider is overloaded": false, "cannot connect to port 54291": false, "bad JSON in line 3": false, "request id a429f failed": false,
 	} {
-		equal(t, reason, heldBack(reason), want)
+		assert.Equal(t, reason, heldBack(reason), want)
 	}
 }
 
@@ -61,7 +62,7 @@ func TestAnotherAPIIsToldFromAnOldOne(t *testing.T) {
 		`{"paths":{"/session":{}}}`:     "engine.too_old",
 	} {
 		fault, _ := errors.AsType[*api.Fault](serving(t, map[string]string{"/doc": doc}).checkAPI())
-		equal(t, doc, api.Value(fault).Code, code)
+		assert.Equal(t, doc, api.Value(fault).Code, code)
 	}
 }
 
@@ -72,8 +73,8 @@ func TestTheLogOutlastsALongLineAndHoldsNoSecret(t *testing.T) {
 		"bad config\n--- JSONC Input ---\n{\"apiKey\": \"k\"}\n--- Errors ---\nComma expected\n   Line 1: {\"apiKey\": \"k\"}\n   ^\n--- End ---\n"+
 		"\x1b[1mlogin "+password+"\x1b[0m\nopencode server listening on http://127.0.0.1:1\n"), serving(t, nil).hide)
 	first, rest, _ := strings.Cut(log.String(), "\n")
-	equal(t, "the long line", len([]rune(first)), maxLine)
-	equal(t, "the rest", rest, "bad config\nComma expected\nlogin [redacted]\nopencode server listening on http://127.0.0.1:1\n")
+	assert.Equal(t, "the long line", len([]rune(first)), maxLine)
+	assert.Equal(t, "the rest", rest, "bad config\nComma expected\nlogin [redacted]\nopencode server listening on http://127.0.0.1:1\n")
 	select {
 	case <-o.ready:
 	default:

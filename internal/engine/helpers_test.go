@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"de-run/internal/proc"
 )
 
@@ -94,18 +92,4 @@ func tree(t *testing.T, sessions map[string][]said) *Session {
 		replies["/session/"+id+"/message"] = stored(id, messages...)
 	}
 	return &Session{ID: "root", server: serving(t, replies)}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }

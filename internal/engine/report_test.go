@@ -9,12 +9,13 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/task"
+	"de-run/internal/testkit/assert"
 )
 
 func readBack(t *testing.T, s *Session) (task.Report, []api.Step) {
 	t.Helper()
 	r := s.newReader(0)
-	must(t, r.catchUp(t.Context()))
+	assert.NoError(t, r.catchUp(t.Context()))
 	return r.summary(nil), r.takeSteps()
 }
 
@@ -63,8 +64,8 @@ func TestWhatIsACompleteAnswer(t *testing.T) {
 		"nothing after the child": {[]said{prompt, started, reply("stop", text("started")), woken, reply("stop")}, "", false},
 	} {
 		got, _ := readBack(t, tree(t, map[string][]said{"root": test.messages, "child": {prompt, report}}))
-		equal(t, name, []any{got.Answer, got.Complete}, []any{test.answer, test.complete})
-		equal(t, name+": the summary is in the text", strings.Contains(got.Text, "SUMMARY"), false)
+		assert.Equal(t, name, []any{got.Answer, got.Complete}, []any{test.answer, test.complete})
+		assert.Equal(t, name+": the summary is in the text", strings.Contains(got.Text, "SUMMARY"), false)
 	}
 }
 
@@ -75,7 +76,7 @@ func TestCountsCoverTheWholeTree(t *testing.T) {
 		"child": {prompt, reply("tool-calls", delegate("grand", true)), reply("stop"), user(synthetic("task grand completed")), reply("stop", text("child's"))},
 		"grand": {prompt, reply("tool-calls", bash("ls"), bash("ls")), reply("stop", text("grand's"))},
 	}))
-	equal(t, "report", []any{got.Complete, got.Text, got.Tokens, got.Actions, got.Activity.Repeated},
+	assert.Equal(t, "report", []any{got.Complete, got.Text, got.Tokens, got.Actions, got.Activity.Repeated},
 		[]any{true, "Asking.\n\nreport", 7*10 + 31, map[string]int{"task": 3, "bash": 2}, "bash ls"})
 }
 
@@ -91,7 +92,7 @@ func TestSpinsAreCallsWithoutProgress(t *testing.T) {
 		"woken by children":  {[]said{prompt, again, user(synthetic("a")), again, user(synthetic("b")), again}, 1},
 	} {
 		got, _ := readBack(t, tree(t, map[string][]said{"root": test.messages}))
-		equal(t, name, got.Spins, test.spins)
+		assert.Equal(t, name, got.Spins, test.spins)
 	}
 }
 
@@ -101,7 +102,7 @@ func TestNoPartOfASecretIsKept(t *testing.T) {
 		prompt, reply("tool-calls", bash(strings.Repeat("x", 485)+password)), reply("stop", text(strings.Repeat("x", 985)+password)),
 	}}))
 	all := fmt.Sprint(got, steps)
-	equal(t, "steps and secrets", []any{len(steps), strings.Contains(all, password[:8]), strings.HasSuffix(got.Answer, "[redacted]")}, []any{2, false, true})
+	assert.Equal(t, "steps and secrets", []any{len(steps), strings.Contains(all, password[:8]), strings.HasSuffix(got.Answer, "[redacted]")}, []any{2, false, true})
 }
 
 func TestRecallTakesOnlyTheOpenRound(t *testing.T) {
@@ -119,8 +120,8 @@ func TestRecallTakesOnlyTheOpenRound(t *testing.T) {
 		s := tree(t, map[string][]said{"root": append([]said{prompt, earlier}, test.after...)})
 		state := &task.State{Session: "root", Round: task.Round{Prompt: task.Prompt{Text: "do it"}, Seat: task.Seat{Anchor: "root1"}}}
 		got, _, err := s.server.Recall(t.Context(), state, Place{})
-		must(t, err)
-		equal(t, name, []any{got.Answer, got.Complete}, []any{test.answer, test.answer != ""})
+		assert.NoError(t, err)
+		assert.Equal(t, name, []any{got.Answer, got.Complete}, []any{test.answer, test.answer != ""})
 	}
 }
 
@@ -145,8 +146,8 @@ func TestALongTranscriptIsReadOnceAndOnlyBackToTheAnchor(t *testing.T) {
 	r := s.newReader(0)
 	for _, most := range []int{700, 3} {
 		served = 0
-		must(t, r.catchUp(t.Context()))
-		equal(t, "first message and tokens", []any{r.report().MessageID, r.report().Tokens}, []any{"m1500", 500 * 10})
+		assert.NoError(t, r.catchUp(t.Context()))
+		assert.Equal(t, "first message and tokens", []any{r.report().MessageID, r.report().Tokens}, []any{"m1500", 500 * 10})
 		if served > most {
 			t.Errorf("%d messages were read, want at most %d", served, most)
 		}

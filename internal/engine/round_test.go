@@ -6,6 +6,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/task"
+	"de-run/internal/testkit/assert"
 )
 
 // watched is a round that is driven by hand, in orders of events that an engine shows only by chance.
@@ -37,7 +38,7 @@ func watch(t *testing.T, messages ...said) *watched {
 
 func (w *watched) hear(kind, properties string) {
 	var e event
-	must(w.t, decode(fmt.Appendf(nil, `{"type":%q,"properties":%s}`, kind, properties), &e))
+	assert.NoError(w.t, decode(fmt.Appendf(nil, `{"type":%q,"properties":%s}`, kind, properties), &e))
 	w.server.stream.deliver(&e)
 	if w.absorb() {
 		w.resync(w.t.Context(), w.catchUp)
@@ -52,38 +53,38 @@ func TestOnlyTheRoundsOwnAsksAreRaised(t *testing.T) {
 	w := watch(t, prompt, reply(""))
 	w.replies["/permission"] = "[" + asking("aborted", "earlier") + "]"
 	w.hear("permission.asked", asking("aborted", "earlier"))
-	equal(t, "an aborted round's ask", w.heard, nil)
+	assert.Equal(t, "an aborted round's ask", w.heard, nil)
 
 	// The event of the second one's message is lost, and so is that of the first one's answer.
 	w.hear("permission.asked", asking("first", "root1"))
 	w.replies["/session/root/message"] = stored("root", prompt, reply("tool-calls"), reply(""))
 	w.replies["/permission"] = "[" + asking("aborted", "earlier") + "," + asking("second", "root2") + "]"
 	w.hear("permission.asked", asking("second", "root2"))
-	equal(t, "asks", w.heard, []string{"+first", "+second", "-first"})
+	assert.Equal(t, "asks", w.heard, []string{"+first", "+second", "-first"})
 
 	delete(w.replies, "/permission")
 	w.resync(t.Context(), w.catchUp)
-	equal(t, "after a listing that failed", len(w.heard), 3)
+	assert.Equal(t, "after a listing that failed", len(w.heard), 3)
 }
 
 func TestAGlanceReadsOnOnlyWhenItSeesNews(t *testing.T) {
 	w := watch(t, prompt, reply("tool-calls", bash("ls")), reply(""))
-	must(t, w.glance(t.Context()))
-	equal(t, "messages that no event told of", len(w.root().messages), 3)
+	assert.NoError(t, w.glance(t.Context()))
+	assert.Equal(t, "messages that no event told of", len(w.root().messages), 3)
 
 	w.replies["/session/root/message"] = stored("root", prompt, reply("tool-calls", bash("ls"), bash("unread")), reply("", bash("pwd")))
-	must(t, w.glance(t.Context()))
-	equal(t, "calls, with only the newest message read again", w.report().Actions["bash"], 2)
+	assert.NoError(t, w.glance(t.Context()))
+	assert.Equal(t, "calls, with only the newest message read again", w.report().Actions["bash"], 2)
 }
 
 func TestAStopIsNotProvenWhileAnUnheardOfChildIsBusy(t *testing.T) {
 	w := watch(t, prompt, reply(""))
 	w.replies["/session/status"] = `{"neighbour":{"type":"busy"}}`
-	must(t, w.abortTree(t.Context()))
+	assert.NoError(t, w.abortTree(t.Context()))
 
 	w.replies["/session/status"], w.replies["/session/root/children"] = `{"child":{"type":"busy"}}`, `[{"id":"child"}]`
 	w.replies["/session/child/abort"] = "true"
-	equal(t, "error", fmt.Sprint(w.abortTree(t.Context())), "the session is still busy")
+	assert.Equal(t, "error", fmt.Sprint(w.abortTree(t.Context())), "the session is still busy")
 }
 
 func TestWhenARoundIsOver(t *testing.T) {
@@ -106,7 +107,7 @@ func TestWhenARoundIsOver(t *testing.T) {
 		w := watch(t, test.messages...)
 		w.replies["/session/status"] = test.status
 		over, fault, _ := w.conclude(t.Context())
-		equal(t, name, []any{over, fault}, []any{test.over, (*api.Fault)(nil)})
+		assert.Equal(t, name, []any{over, fault}, []any{test.over, (*api.Fault)(nil)})
 	}
 }
 
@@ -126,11 +127,11 @@ func TestOnlyAFinishedTurnCanHaveAStaleStatus(t *testing.T) {
 	} {
 		w := watch(t, test.messages...)
 		w.replies["/session/status"] = `{"root":{"type":"busy"},"child":{"type":"busy"}}`
-		must(t, w.catchUp(t.Context()))
+		assert.NoError(t, w.catchUp(t.Context()))
 		busy, err := w.busy(t.Context())
-		must(t, err)
-		equal(t, "idle", w.treeIdle(busy), false)
-		equal(t, name, w.staleBusy(), test.stale)
+		assert.NoError(t, err)
+		assert.Equal(t, "idle", w.treeIdle(busy), false)
+		assert.Equal(t, name, w.staleBusy(), test.stale)
 	}
 }
 
@@ -141,7 +142,7 @@ func TestTheRoundBeforeIsNotChargedToThisOne(t *testing.T) {
 	w.hear("message.updated", `{"info":{"id":"old","sessionID":"root","role":"assistant","time":{"created":99,"completed":101},"tokens":{"total":5}}}`)
 	w.hear("session.status", `{"sessionID":"root","status":{"type":"idle"}}`)
 	report := w.publish()
-	equal(t, "fault, tokens and the end", []any{report.Fault, report.Tokens, w.seemsOver}, []any{(*api.Fault)(nil), 0, false})
+	assert.Equal(t, "fault, tokens and the end", []any{report.Fault, report.Tokens, w.seemsOver}, []any{(*api.Fault)(nil), 0, false})
 }
 
 func TestAnErrorThatWasRecoveredFromIsForgotten(t *testing.T) {
@@ -149,8 +150,8 @@ func TestAnErrorThatWasRecoveredFromIsForgotten(t *testing.T) {
 	w := watch(t, prompt, reply(""))
 	w.resync(t.Context(), w.catchUp)
 	w.hear("session.error", `{"sessionID":"root","error":{"name":"ContextOverflowError"}}`)
-	equal(t, "at first", api.Value(w.publish().Fault).Kind, api.KindContext)
+	assert.Equal(t, "at first", api.Value(w.publish().Fault).Kind, api.KindContext)
 	w.replies["/session/root/message"] = stored("root", prompt, reply(""), compact, summed, goOn, reply("stop"))
 	w.hear(eventConnected, "{}")
-	equal(t, "afterwards", w.publish().Fault, nil)
+	assert.Equal(t, "afterwards", w.publish().Fault, nil)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"de-run/internal/testkit/assert"
 )
 
 func TestOnlyAFullEngineWithBriefRoundsIsWaitedFor(t *testing.T) {
@@ -26,6 +28,6 @@ func TestOnlyAFullEngineWithBriefRoundsIsWaitedFor(t *testing.T) {
 		for _, age := range test.rounds {
 			w.leases[&lease{began: time.Now().Add(-age)}] = true
 		}
-		equal(t, name, (&pool{engines: []*warm{w}}).draining("ours") > 0, test.wait)
+		assert.Equal(t, name, (&pool{engines: []*warm{w}}).draining("ours") > 0, test.wait)
 	}
 }

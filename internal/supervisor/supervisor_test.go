@@ -10,31 +10,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
 	"de-run/internal/api"
 	"de-run/internal/ipc"
 	"de-run/internal/store"
 	"de-run/internal/task"
+	"de-run/internal/testkit/assert"
 )
 
 // These tests are of what needs no engine. The rest is in internal/e2e.
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func eventually(t *testing.T, what string, met func() bool) {
 	t.Helper()
@@ -55,13 +41,13 @@ type rig struct {
 func newRig(t *testing.T, left ...task.State) rig {
 	home := api.Home(t.TempDir())
 	db, err := store.Open(home)
-	must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(db.Close)
-	must(t, db.Create(left))
+	assert.NoError(t, db.Create(left))
 	s := newSupervisor(api.Settings{Home: home, MaxActive: 1}, api.Build{}, db)
-	must(t, s.takeOver())
+	assert.NoError(t, s.takeOver())
 	listener, err := ipc.Listen(home)
-	must(t, err)
+	assert.NoError(t, err)
 	s.hold()
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan struct{})
@@ -85,19 +71,19 @@ func (r rig) queued() (id string, free func()) {
 	ticket := r.slots.request(&task.State{ID: "task_other_1", Spec: homeless.Spec}, nil)
 	run := &api.Start{RunID: api.NewID("run_"), Tasks: []api.NewTask{homeless}}
 	_, err := r.start(run, nil)
-	must(r.t, err)
+	assert.NoError(r.t, err)
 	return api.TaskID(run.RunID, 1), func() { r.slots.release(ticket) }
 }
 
 func (r rig) post(c api.Command) <-chan api.Receipt {
 	reply := make(chan api.Receipt, 1)
-	must(r.t, r.deliver(order{Command: c, reply: reply}))
+	assert.NoError(r.t, r.deliver(order{Command: c, reply: reply}))
 	return reply
 }
 
 func (r rig) stored(id string) *task.State {
 	records, err := r.store.Get(id, false)
-	must(r.t, err)
+	assert.NoError(r.t, err)
 	return &records[0].State
 }
 
@@ -115,10 +101,10 @@ func (w signalWriter) Write(p []byte) (int, error) {
 func (r rig) fill(write string) (failed <-chan struct{}, empty func()) {
 	execute := func(statement string) {
 		db, err := sql.Open("sqlite", "file:"+filepath.ToSlash(r.Home.Database())+"?_pragma=busy_timeout(5000)")
-		must(r.t, err)
+		assert.NoError(r.t, err)
 		defer db.Close()
 		_, err = db.Exec(statement)
-		must(r.t, err)
+		assert.NoError(r.t, err)
 	}
 	logged := make(signalWriter, 1)
 	log.SetOutput(logged)
@@ -134,10 +120,10 @@ func TestAnEndThatCannotBeStoredIsStoredWhenItCan(t *testing.T) {
 	free()
 	<-failed
 	receipt := <-r.post(api.Command{ID: "c1", TaskID: id, Verb: api.Send, Text: "refused"})
-	equal(t, "a command is refused", receipt.Fault != nil, true)
+	assert.Equal(t, "a command is refused", receipt.Fault != nil, true)
 	empty()
 	eventually(t, "the end", func() bool { return r.stored(id).Status() == api.Failed })
-	equal(t, "pending", r.stored(id).Pending, []task.Prompt{{Text: "first", Source: task.Order}})
+	assert.Equal(t, "pending", r.stored(id).Pending, []task.Prompt{{Text: "first", Source: task.Order}})
 }
 
 func TestACommandThatComesAgainBeforeItsReceiptIsStoredIsTakenOnce(t *testing.T) {
@@ -152,9 +138,9 @@ func TestACommandThatComesAgainBeforeItsReceiptIsStoredIsTakenOnce(t *testing.T)
 	<-r.post(api.Command{ID: "c2", TaskID: id, Verb: api.Queue, Text: "refused"})
 	empty()
 	receipt := <-first
-	equal(t, "status", receipt.Status, api.Cancelled)
-	equal(t, "the second receipt", <-again, receipt)
-	equal(t, "a third, from the store", <-r.post(cancel), receipt)
+	assert.Equal(t, "status", receipt.Status, api.Cancelled)
+	assert.Equal(t, "the second receipt", <-again, receipt)
+	assert.Equal(t, "a third, from the store", <-r.post(cancel), receipt)
 }
 
 func TestAFullDiskDoesNotHoldUpTheExit(t *testing.T) {
@@ -162,7 +148,7 @@ func TestAFullDiskDoesNotHoldUpTheExit(t *testing.T) {
 	id, _ := r.queued()
 	r.fill("UPDATE ON tasks")
 	r.exit()
-	equal(t, "what the next supervisor finds", r.stored(id).Stage, task.Preparing)
+	assert.Equal(t, "what the next supervisor finds", r.stored(id).Stage, task.Preparing)
 }
 
 func TestAMalformedRequestHarmsNoOtherRun(t *testing.T) {
@@ -176,31 +162,31 @@ func TestAMalformedRequestHarmsNoOtherRun(t *testing.T) {
 		{Start: &api.Start{RunID: "run_x"}},
 		{Commands: []api.Command{{ID: "c1", TaskID: runID, Verb: api.Cancel}}},
 	} {
-		equal(t, "refused", r.handle(&req, &api.Response{}) != nil, true)
+		assert.Equal(t, "refused", r.handle(&req, &api.Response{}) != nil, true)
 		_, err := os.Stat(r.Home.RunLog(runID))
-		must(t, err)
+		assert.NoError(t, err)
 	}
 }
 
 func TestCleanRemovesOnlyTheSessionLocksThatAreFree(t *testing.T) {
 	r := newRig(t)
 	held, err := r.sessions.lock("ses_held")
-	must(t, err)
+	assert.NoError(t, err)
 	defer held.Close()
 	free, err := r.sessions.lock("ses_free")
-	must(t, err)
-	must(t, free.Close())
+	assert.NoError(t, err)
+	assert.NoError(t, free.Close())
 	left := func(req api.Clean) []string {
 		_, err := r.clean(&req, nil)
-		must(t, err)
+		assert.NoError(t, err)
 		paths, err := filepath.Glob(filepath.Join(r.Home.Sessions(), "*"))
-		must(t, err)
+		assert.NoError(t, err)
 		return paths
 	}
 	now := api.Seconds(time.Now())
-	equal(t, "left when young", len(left(api.Clean{Before: now - 60})), 2)
-	equal(t, "left by a dry run", len(left(api.Clean{Before: now + 60, DryRun: true})), 2)
-	equal(t, "left", left(api.Clean{Before: now + 60}), []string{held.Path()})
+	assert.Equal(t, "left when young", len(left(api.Clean{Before: now - 60})), 2)
+	assert.Equal(t, "left by a dry run", len(left(api.Clean{Before: now + 60, DryRun: true})), 2)
+	assert.Equal(t, "left", left(api.Clean{Before: now + 60}), []string{held.Path()})
 }
 
 func TestRecoveryOfALargeRunEndsEveryTaskAndFreesItsSlot(t *testing.T) {
@@ -210,14 +196,14 @@ func TestRecoveryOfALargeRunEndsEveryTaskAndFreesItsSlot(t *testing.T) {
 		commands[i] = api.Command{ID: "c1", TaskID: states[i].ID, Verb: api.Recover}
 	}
 	r := newRig(t, states...)
-	equal(t, "status", r.stored(states[0].ID).Status(), api.Orphaned)
+	assert.Equal(t, "status", r.stored(states[0].ID).Status(), api.Orphaned)
 	_, err := r.command(commands, nil)
-	must(t, err)
+	assert.NoError(t, err)
 	for _, c := range commands {
 		eventually(t, "the end", func() bool { return r.stored(c.TaskID).Status() == api.Failed })
 	}
 	r.exit()
-	equal(t, "drivers, runs with slots, slots, waiters",
+	assert.Equal(t, "drivers, runs with slots, slots, waiters",
 		[]int{len(r.drivers), len(r.slots.byRun), r.slots.byDepth[0], len(r.slots.waiting)}, []int{0, 0, 0, 0})
 }
 
@@ -238,13 +224,13 @@ func TestSlotsGoInOrderWithinEachLimit(t *testing.T) {
 		}
 		return all
 	}
-	equal(t, "a full run holds up no other, nor a full depth the next", granted(), []int{0, 2, 5})
+	assert.Equal(t, "a full run holds up no other, nor a full depth the next", granted(), []int{0, 2, 5})
 	s.release(tickets[3])
-	equal(t, "one that leaves the line frees nothing", granted(), []int{0, 2, 5})
+	assert.Equal(t, "one that leaves the line frees nothing", granted(), []int{0, 2, 5})
 	s.release(tickets[2])
-	equal(t, "the first that may run", granted(), []int{0, 2, 4, 5})
+	assert.Equal(t, "the first that may run", granted(), []int{0, 2, 4, 5})
 	s.release(tickets[0])
-	equal(t, "the run's next", granted(), []int{0, 1, 2, 4, 5})
+	assert.Equal(t, "the run's next", granted(), []int{0, 1, 2, 4, 5})
 }
 
 // Only an instance that nobody is using can be loaded again with a new login.
@@ -252,5 +238,5 @@ func TestTasksThatArriveTogetherDoNotHoldAnOldLogin(t *testing.T) {
 	p := &pool{}
 	w := &warm{life: t.Context(), dirs: map[string]*directory{}, leases: map[*lease]bool{}}
 	first, second, elsewhere := p.lend(w, "/a", ""), p.lend(w, "/a", ""), p.lend(w, "/b", "")
-	equal(t, "shared", []bool{elsewhere.enter(), first.enter(), second.enter()}, []bool{false, false, true})
+	assert.Equal(t, "shared", []bool{elsewhere.enter(), first.enter(), second.enter()}, []bool{false, false, true})
 }

@@ -18,6 +18,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/ipc"
+	"de-run/internal/testkit/assert"
 )
 
 // caller is a user with a home and a project of their own.
@@ -30,29 +31,22 @@ type caller struct {
 
 func newCaller(t *testing.T) *caller {
 	root, err := os.MkdirTemp("", "user")
-	must(t, err)
+	assert.NoError(t, err)
 	root, err = filepath.EvalSymlinks(root) // the temporary folder may have a short name
-	must(t, err)
+	assert.NoError(t, err)
 	c := &caller{T: t, root: root, dir: filepath.Join(root, "My 项目"), home: api.Home(filepath.Join(root, ".local", "share", "de-run"))}
 	// The names are not in the case in which de-run spells them.
 	c.env = api.Env{"UserProfile=" + root, "AppData=" + appData, "Path=" + filepath.Join(os.Getenv("SystemRoot"), "System32"),
 		"SystemRoot=" + os.Getenv("SystemRoot"), "de_run_lang=en", "STANDIN_DIR=" + root}
-	must(t, os.Mkdir(c.dir, 0o700))
+	assert.NoError(t, os.Mkdir(c.dir, 0o700))
 	t.Cleanup(func() {
 		c.run(0, "shutdown", "--force")
 		if log, _ := os.ReadFile(c.home.Log()); len(log) > 0 {
 			t.Errorf("the supervisor's log:\n%s", log)
 		}
-		must(t, remove(root))
+		assert.NoError(t, remove(root))
 	})
 	return c
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func within(done func() bool) bool {
@@ -94,7 +88,7 @@ func (c *caller) run(code int, args ...string) string {
 
 func decode[T any](c *caller, code int, args ...string) (value T) {
 	c.Helper()
-	must(c.T, json.Unmarshal([]byte(c.run(code, append(args, "--json")...)), &value))
+	assert.NoError(c.T, json.Unmarshal([]byte(c.run(code, append(args, "--json")...)), &value))
 	return value
 }
 
@@ -122,7 +116,7 @@ type held struct {
 func (c *caller) hold(pid int) held {
 	c.Helper()
 	h, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_TERMINATE, false, uint32(pid))
-	must(c.T, err)
+	assert.NoError(c.T, err)
 	c.Cleanup(func() { _ = windows.CloseHandle(h) })
 	return held{pid, h}
 }
@@ -175,7 +169,7 @@ func (c *caller) chain() chain {
 	child := p.tool
 	for _, link := range []*held{&p.engine, &p.node, &p.batch, &p.guard, &p.supervisor} {
 		parent, err := (&process.Process{Pid: int32(child.pid)}).Ppid()
-		must(c.T, err)
+		assert.NoError(c.T, err)
 		*link = c.hold(int(parent))
 		child = *link
 	}
@@ -192,6 +186,6 @@ func (c *caller) health() *api.Health {
 		c.Fatal("there is no supervisor")
 	}
 	resp, err := ipc.Client{Home: c.home}.Call(c.Context(), api.Request{Health: &struct{}{}})
-	must(c.T, err)
+	assert.NoError(c.T, err)
 	return resp.Health
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 )
 
 func TestAKilledSupervisorLeavesNothing(t *testing.T) {
@@ -50,7 +51,7 @@ func TestWhatATaskLeftOnPurposeOutlivesAnOrderlyExit(t *testing.T) {
 	file := filepath.Join(c.dir, "daemon.pid")
 	c.env = c.env.With("DAEMON_FILE", file)
 	p := c.busy()
-	must(t, os.WriteFile(file, nil, 0o600))
+	assert.NoError(t, os.WriteFile(file, nil, 0o600))
 	daemon := c.sleeper("daemon.pid")
 	c.eventually("the daemon to be listed", func() bool { return slices.Equal(c.health().Leftovers, []string{fmt.Sprint(daemon.pid, " node.exe")}) })
 	c.run(0, "cancel", "busy")
@@ -72,20 +73,20 @@ func TestWorkRunsOnAHiddenConsoleOfItsOwn(t *testing.T) {
 // inJob runs de-run as a harness does that ends all it started, and returns that end.
 func (c *caller) inJob(flags uint32, args ...string) (closeJob func()) {
 	job, err := windows.CreateJobObject(nil, nil)
-	must(c.T, err)
+	assert.NoError(c.T, err)
 	var info windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	info.BasicLimitInformation.LimitFlags = flags | windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)))
-	must(c.T, err)
+	assert.NoError(c.T, err)
 	cmd := c.command(self, append([]string{"role", "gated", binary}, args...)...)
 	gate, err := cmd.StdinPipe()
-	must(c.T, err)
-	must(c.T, cmd.Start())
-	must(c.T, cmd.Process.WithHandle(func(h uintptr) { err = windows.AssignProcessToJobObject(job, windows.Handle(h)) }))
-	must(c.T, err)
-	must(c.T, gate.Close())
-	must(c.T, cmd.Wait())
-	return func() { must(c.T, windows.CloseHandle(job)) }
+	assert.NoError(c.T, err)
+	assert.NoError(c.T, cmd.Start())
+	assert.NoError(c.T, cmd.Process.WithHandle(func(h uintptr) { err = windows.AssignProcessToJobObject(job, windows.Handle(h)) }))
+	assert.NoError(c.T, err)
+	assert.NoError(c.T, gate.Close())
+	assert.NoError(c.T, cmd.Wait())
+	return func() { assert.NoError(c.T, windows.CloseHandle(job)) }
 }
 
 func TestTheSupervisorLeavesTheCallersJob(t *testing.T) {

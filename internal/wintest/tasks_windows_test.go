@@ -14,6 +14,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/proc"
+	"de-run/internal/testkit/assert"
 )
 
 func TestStartWaitSendAndCancel(t *testing.T) {
@@ -49,7 +50,7 @@ func TestCallersAtOnceShareOneSupervisor(t *testing.T) {
 			return nil
 		})
 	}
-	must(t, callers.Wait())
+	assert.NoError(t, callers.Wait())
 	if engines, _ := os.ReadDir(c.home.Engines()); len(engines) != 1 {
 		t.Errorf("%d engines were started, want 1", len(engines))
 	}
@@ -72,7 +73,7 @@ func TestEverySpellingOfADirectoryIsOneProject(t *testing.T) {
 func TestABatchFileGetsItsArgumentsAsData(t *testing.T) {
 	c := newCaller(t)
 	path := filepath.Join(c.dir, "a & b (x86).CMD")
-	must(t, os.WriteFile(path, []byte("@\"%SELF%\" role echo %*\r\n"), 0o600))
+	assert.NoError(t, os.WriteFile(path, []byte("@\"%SELF%\" role echo %*\r\n"), 0o600))
 	env := c.env.With("SELF", self)
 	args := []string{"two words", "a&b", "c|d>e", "(f)", "^", "中文", `C:\dir\`, "", "!OS!"}
 	// Wine's cmd.exe expands the result of an expansion again.
@@ -94,7 +95,7 @@ func TestCheck(t *testing.T) {
 		t.Helper()
 		return c.task(code, "start", "--wait", "--rounds", "1", "--prompt", "hello", "--check", command)
 	}
-	must(t, os.WriteFile(filepath.Join(c.dir, "build.bat"), []byte("@exit /b 7\r\n"), 0o600))
+	assert.NoError(t, os.WriteFile(filepath.Join(c.dir, "build.bat"), []byte("@exit /b 7\r\n"), 0o600))
 	if got := check(1, `.\build.bat`); got.Status != api.Failed || api.Value(got.ErrorKind) != api.KindCheck || got.Check.ExitCode != 7 {
 		t.Errorf("a failing script gave %s and %+v", got.Status, got.Check)
 	}
@@ -130,7 +131,7 @@ func TestAConsoleShowsChineseAndTakesEscapeCodes(t *testing.T) {
 	cmd := c.command(self, "role", "console", binary, "--wait", "--prompt", "say=编译通过")
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 	out, err := cmd.Output()
-	if must(t, err); !strings.HasPrefix(string(out), "true ") || !strings.Contains(string(out), "编译通过") {
+	if assert.NoError(t, err); !strings.HasPrefix(string(out), "true ") || !strings.Contains(string(out), "编译通过") {
 		t.Errorf("escape codes and the screen: %s", out)
 	}
 }

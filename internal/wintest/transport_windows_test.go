@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"de-run/internal/ipc"
+	"de-run/internal/testkit/assert"
 )
 
 type address struct {
@@ -28,15 +29,15 @@ func TestARequestWithoutTheTokenIsRefused(t *testing.T) {
 	c := newCaller(t)
 	p := c.busy()
 	content, err := os.ReadFile(c.addressFile())
-	must(t, err)
+	assert.NoError(t, err)
 	var addr address
-	must(t, json.Unmarshal(content, &addr))
+	assert.NoError(t, json.Unmarshal(content, &addr))
 	ask := func(text string) string {
 		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", addr.Port))
-		must(t, err)
+		assert.NoError(t, err)
 		defer conn.Close()
 		_, err = io.WriteString(conn, text)
-		must(t, err)
+		assert.NoError(t, err)
 		reply, _ := io.ReadAll(conn) // a refusal may come as a reset
 		return string(reply)
 	}
@@ -54,31 +55,31 @@ func TestARequestWithoutTheTokenIsRefused(t *testing.T) {
 
 func TestAProgramOnADeadSupervisorsPortIsSentNoRequest(t *testing.T) {
 	c := newCaller(t)
-	must(t, os.MkdirAll(string(c.home), 0o700))
+	assert.NoError(t, os.MkdirAll(string(c.home), 0o700))
 	// As between a new supervisor's taking the lock and its writing the address.
 	lock, err := ipc.Hold(c.home)
-	must(t, err)
+	assert.NoError(t, err)
 	defer lock.Close()
 	other, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	must(t, err)
+	assert.NoError(t, err)
 	defer func() { _ = other.Close() }()
 	stale, _ := json.Marshal(address{other.Addr().(*net.TCPAddr).Port, "token", "proof"})
-	must(t, os.WriteFile(c.addressFile(), stale, 0o600))
+	assert.NoError(t, os.WriteFile(c.addressFile(), stale, 0o600))
 
 	cmd := c.command(binary, "--wait", "--prompt", "hello")
-	must(t, cmd.Start())
-	must(t, other.SetDeadline(time.Now().Add(time.Minute)))
+	assert.NoError(t, cmd.Start())
+	assert.NoError(t, other.SetDeadline(time.Now().Add(time.Minute)))
 	conn, err := other.Accept()
-	must(t, err)
+	assert.NoError(t, err)
 	defer conn.Close()
 	_, err = io.WriteString(conn, "hello")
-	must(t, err)
+	assert.NoError(t, err)
 	if got, _ := io.ReadAll(conn); string(got) != "token" {
 		t.Errorf("the other program was sent %q", got)
 	}
-	must(t, other.Close())
-	must(t, lock.Close())
-	must(t, cmd.Wait())
+	assert.NoError(t, other.Close())
+	assert.NoError(t, lock.Close())
+	assert.NoError(t, cmd.Wait())
 }
 
 func TestTheHomeAndTheTokenAreTheOwnersAlone(t *testing.T) {
@@ -86,21 +87,21 @@ func TestTheHomeAndTheTokenAreTheOwnersAlone(t *testing.T) {
 	c.run(0, "--wait", "--prompt", "hello")
 	c.run(0, "shutdown")
 	// The next supervisor finds a file that was made with no such care.
-	must(t, os.Remove(c.addressFile()))
-	must(t, os.WriteFile(c.addressFile(), nil, 0o666))
+	assert.NoError(t, os.Remove(c.addressFile()))
+	assert.NoError(t, os.WriteFile(c.addressFile(), nil, 0o666))
 	c.run(0, "--wait", "--prompt", "hello")
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
-	must(t, err)
+	assert.NoError(t, err)
 	for _, path := range []string{string(c.home), c.addressFile()} {
 		security, err := windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
-		must(t, err)
+		assert.NoError(t, err)
 		list, _, err := security.DACL()
-		if must(t, err); list == nil {
+		if assert.NoError(t, err); list == nil {
 			t.Fatalf("%s is open to all", path)
 		}
 		for i := range uint32(list.AceCount) {
 			var entry *windows.ACCESS_ALLOWED_ACE
-			must(t, windows.GetAce(list, i, &entry))
+			assert.NoError(t, windows.GetAce(list, i, &entry))
 			// Wine keeps a list as a Unix mode, and adds the system to it when it is read.
 			if sid := (*windows.SID)(unsafe.Pointer(&entry.SidStart)); !sid.Equals(user.User.Sid) && !sid.IsWellKnown(windows.WinLocalSystemSid) {
 				t.Errorf("%s admits %s: %s", path, sid, security)

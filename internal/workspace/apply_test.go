@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"de-run/internal/testkit/assert"
 )
 
 func TestApplyEveryKindOfFile(t *testing.T) {
@@ -29,15 +31,15 @@ func TestApplyEveryKindOfFile(t *testing.T) {
 		"-rf": "a", "--": "b", "two\nlines": "c", ":(top)*": "e", `"q"\`: "h", "$(touch x)": "i", "tab\tbed": "j",
 	})
 	gitBefore := c.gitFiles()
-	equal(t, "unapplied", s.Unapplied(t.Context()), true)
+	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), true)
 	changes, err := s.Changes(t.Context())
-	must(t, err)
+	assert.NoError(t, err)
 
-	equal(t, "applied", applyCleanly(t, s).Changes, changes)
-	equal(t, "the caller's files", c.read(), task.read())
-	equal(t, "the git directory", c.gitFiles(), gitBefore)
-	equal(t, "an emptied folder is left", exists(under(c.root, "only")), false)
-	equal(t, "unapplied", s.Unapplied(t.Context()), false)
+	assert.Equal(t, "applied", applyCleanly(t, s).Changes, changes)
+	assert.Equal(t, "the caller's files", c.read(), task.read())
+	assert.Equal(t, "the git directory", c.gitFiles(), gitBefore)
+	assert.Equal(t, "an emptied folder is left", exists(under(c.root, "only")), false)
+	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), false)
 	wantChanges(t, s, summary(changes)...)
 }
 
@@ -48,14 +50,14 @@ func TestApplyAdvancesTheBaseline(t *testing.T) {
 	task.write(files{"f": ten + "11\n", "g": "1"})
 	applyCleanly(t, s)
 	c.write(files{"g": gone})
-	equal(t, "a second apply", summary(applyCleanly(t, s).Changes), []string{})
+	assert.Equal(t, "a second apply", summary(applyCleanly(t, s).Changes), []string{})
 
 	task.write(files{"f": ten + "eleven\n"})
 	_, changes, err := s.Diff(t.Context())
-	must(t, err)
-	equal(t, "diff", summary(changes), []string{"modified f"})
+	assert.NoError(t, err)
+	assert.Equal(t, "diff", summary(changes), []string{"modified f"})
 	applyCleanly(t, s)
-	equal(t, "the caller's files", c.read(), files{"f": ten + "eleven\n"})
+	assert.Equal(t, "the caller's files", c.read(), files{"f": ten + "eleven\n"})
 }
 
 func TestApplyMerges(t *testing.T) {
@@ -90,7 +92,7 @@ func TestApplyMerges(t *testing.T) {
 			c.write(tc.caller)
 			task.write(tc.task)
 			applyCleanly(t, s)
-			equal(t, "the caller's files", c.read(), tc.want)
+			assert.Equal(t, "the caller's files", c.read(), tc.want)
 		})
 	}
 }
@@ -126,26 +128,26 @@ func TestApplyConflicts(t *testing.T) {
 			want := c.read()
 
 			result, err := s.Apply(t.Context(), false)
-			must(t, err)
-			equal(t, "conflicts", result.Conflicts, tc.conflicts)
-			equal(t, "applied", summary(result.Changes), []string{})
-			equal(t, "the caller's files", c.read(), want)
+			assert.NoError(t, err)
+			assert.Equal(t, "conflicts", result.Conflicts, tc.conflicts)
+			assert.Equal(t, "applied", summary(result.Changes), []string{})
+			assert.Equal(t, "the caller's files", c.read(), want)
 
 			result, err = s.Apply(t.Context(), true)
-			must(t, err)
-			equal(t, "conflicts with markers", result.Conflicts, tc.conflicts)
+			assert.NoError(t, err)
+			assert.Equal(t, "conflicts with markers", result.Conflicts, tc.conflicts)
 			want["clean"] = "no conflict here\n"
 			maps.Copy(want, tc.marks)
-			equal(t, "the caller's files with markers", c.read(), want)
+			assert.Equal(t, "the caller's files with markers", c.read(), want)
 
 			var left []string
 			_, changes, err := s.Diff(t.Context())
-			must(t, err)
+			assert.NoError(t, err)
 			for _, change := range changes {
 				left = append(left, change.Path)
 			}
-			equal(t, "what the diff still shows", left, result.Unmarked)
-			equal(t, "unapplied", s.Unapplied(t.Context()), tc.marks == nil)
+			assert.Equal(t, "what the diff still shows", left, result.Unmarked)
+			assert.Equal(t, "unapplied", s.Unapplied(t.Context()), tc.marks == nil)
 		})
 	}
 }
@@ -170,22 +172,22 @@ func TestAppliesAtOnce(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	equal(t, "the caller's files", c.read(), files{"f": want})
+	assert.Equal(t, "the caller's files", c.read(), files{"f": want})
 }
 
 func TestApplyKeepsPermissionsAndRenewsTheTime(t *testing.T) {
 	t.Parallel()
 	c := newRepo(t, files{"secret": "1"})
-	must(t, os.Chmod(under(c.root, "secret"), 0o600))
+	assert.NoError(t, os.Chmod(under(c.root, "secret"), 0o600))
 	s, task := c.worktree()
 	task.write(files{"secret": "2"})
 	old := time.Now().Add(-time.Hour)
-	must(t, os.Chtimes(under(task.root, "secret"), old, old))
+	assert.NoError(t, os.Chtimes(under(task.root, "secret"), old, old))
 	applyCleanly(t, s)
 	info, err := os.Stat(under(c.root, "secret"))
-	must(t, err)
-	equal(t, "mode", fmt.Sprint(info.Mode()), "-rw-------")
-	equal(t, "newer than the task's", info.ModTime().After(old.Add(time.Minute)), true)
+	assert.NoError(t, err)
+	assert.Equal(t, "mode", fmt.Sprint(info.Mode()), "-rw-------")
+	assert.Equal(t, "newer than the task's", info.ModTime().After(old.Add(time.Minute)), true)
 }
 
 func TestAFailedWriteIsTakenBack(t *testing.T) {
@@ -195,7 +197,7 @@ func TestAFailedWriteIsTakenBack(t *testing.T) {
 	current := map[string]callerFile{}
 	for name := range before {
 		info, err := os.Lstat(under(c.root, name))
-		must(t, err)
+		assert.NoError(t, err)
 		current[name] = callerFile{info: info}
 	}
 	steps := make([]step, 4)
@@ -206,11 +208,11 @@ func TestAFailedWriteIsTakenBack(t *testing.T) {
 	st := &state{Origin: c.root, Sub: "."}
 
 	wantFault(t, write(st, steps, current, func() error { return errors.New("disk full") }), "workspace.apply_failed")
-	equal(t, "the caller's files", c.read(), before)
-	equal(t, "a new folder is left", exists(under(c.root, "new")), false)
+	assert.Equal(t, "the caller's files", c.read(), before)
+	assert.Equal(t, "a new folder is left", exists(under(c.root, "new")), false)
 
 	before["edit"] = "saved just now"
 	c.write(files{"edit": before["edit"]})
 	wantFault(t, write(st, steps, current, func() error { return nil }), "workspace.changed_meanwhile")
-	equal(t, "the caller's files", c.read(), before)
+	assert.Equal(t, "the caller's files", c.read(), before)
 }

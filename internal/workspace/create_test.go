@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 )
 
 func TestWorktreesStartFromTheCallersFilesAndLeaveThemAlone(t *testing.T) {
@@ -28,25 +29,25 @@ func TestWorktreesStartFromTheCallersFilesAndLeaveThemAlone(t *testing.T) {
 
 	spaces := []Space{c.space(".", true), c.space(".", true), c.space("new", true), c.space(".", false)}
 	notes, err := Create(t.Context(), spaces)
-	must(t, err)
-	equal(t, "notes", len(notes), 0)
+	assert.NoError(t, err)
+	assert.Equal(t, "notes", len(notes), 0)
 	for _, s := range spaces[:3] {
-		must(t, s.Begin(t.Context()))
+		assert.NoError(t, s.Begin(t.Context()))
 		task := c.at(s.Root())
-		equal(t, "name", filepath.Base(s.Root()), filepath.Base(c.root))
-		equal(t, "the task's files", task.read(), before)
-		equal(t, "the task's status", task.git("-c", "core.hooksPath=/dev/null", "status", "--porcelain"), status)
+		assert.Equal(t, "name", filepath.Base(s.Root()), filepath.Base(c.root))
+		assert.Equal(t, "the task's files", task.read(), before)
+		assert.Equal(t, "the task's status", task.git("-c", "core.hooksPath=/dev/null", "status", "--porcelain"), status)
 		task.write(files{"hidden": "3"})
 		wantChanges(t, s, "modified hidden")
 	}
 	for _, s := range spaces {
-		must(t, Space{Store: s.Store}.Remove(t.Context()))
-		must(t, s.Remove(t.Context()))
-		equal(t, "the store is left", exists(s.Store), false)
+		assert.NoError(t, Space{Store: s.Store}.Remove(t.Context()))
+		assert.NoError(t, s.Remove(t.Context()))
+		assert.Equal(t, "the store is left", exists(s.Store), false)
 	}
-	equal(t, "the caller's files", c.read(), before)
-	equal(t, "the git directory", c.gitFiles(), gitBefore)
-	equal(t, "a hook ran", exists(ran), false)
+	assert.Equal(t, "the caller's files", c.read(), before)
+	assert.Equal(t, "the git directory", c.gitFiles(), gitBefore)
+	assert.Equal(t, "a hook ran", exists(ran), false)
 }
 
 func TestIgnoredEngineConfigComesAlong(t *testing.T) {
@@ -59,15 +60,15 @@ func TestIgnoredEngineConfigComesAlong(t *testing.T) {
 		".opencode/node_modules/p": "", "node_modules/a/node_modules/b": "", "app/oh_modules/p": ""})
 	s := c.space("app", true)
 	notes, err := Create(t.Context(), []Space{s, c.space(".", true)})
-	must(t, err)
-	equal(t, "notes", notes, []api.Message{api.Say("workspace.dependencies_absent", "paths", "app/oh_modules, node_modules")})
+	assert.NoError(t, err)
+	assert.Equal(t, "notes", notes, []api.Message{api.Say("workspace.dependencies_absent", "paths", "app/oh_modules, node_modules")})
 
 	want := files{"AGENTS.md": "5", ".opencode/node_modules": link + under(c.root, ".opencode/node_modules")}
 	maps.Copy(want, tracked)
 	maps.Copy(want, config)
-	equal(t, "the task's files", c.at(s.Root()).read(), want)
-	must(t, s.Remove(t.Context()))
-	equal(t, "the caller's plugins are left", exists(under(c.root, ".opencode/node_modules/p")), true)
+	assert.Equal(t, "the task's files", c.at(s.Root()).read(), want)
+	assert.NoError(t, s.Remove(t.Context()))
+	assert.Equal(t, "the caller's plugins are left", exists(under(c.root, ".opencode/node_modules/p")), true)
 }
 
 func TestSubmodulesAndNestedRepositories(t *testing.T) {
@@ -78,26 +79,26 @@ func TestSubmodulesAndNestedRepositories(t *testing.T) {
 	c.git("init", "clone")
 	s := c.space(".", true)
 	notes, err := Create(t.Context(), []Space{s})
-	must(t, err)
-	equal(t, "notes", notes, []api.Message{
+	assert.NoError(t, err)
+	assert.Equal(t, "notes", notes, []api.Message{
 		api.Say("workspace.submodules_absent", "paths", "lib"), api.Say("workspace.nested_absent", "paths", "clone"),
 	})
 	task := c.at(s.Root())
 	task.git("-c", "protocol.file.allow=always", "submodule", "update", "--init")
-	must(t, s.Begin(t.Context()))
+	assert.NoError(t, s.Begin(t.Context()))
 
 	task.git("init", "made")
 	task.git("init", "made/deeper")
 	task.write(files{"lib/lib.c": ten + "11\n", "made/deeper/f": "1"})
 	wantChanges(t, s, "modified lib/lib.c", "added made/deeper/f")
 	applyCleanly(t, s)
-	equal(t, "the submodule's file", c.read()["lib/lib.c"], ten+"11\n")
-	equal(t, "the new file", c.read()["made/deeper/f"], "1")
+	assert.Equal(t, "the submodule's file", c.read()["lib/lib.c"], ten+"11\n")
+	assert.Equal(t, "the new file", c.read()["made/deeper/f"], "1")
 
 	inside := c.space("lib", true)
 	c.start(inside).write(files{"more.c": "1"})
 	applyCleanly(t, inside)
-	equal(t, "work from inside the submodule", c.read()["lib/more.c"], "1")
+	assert.Equal(t, "work from inside the submodule", c.read()["lib/more.c"], "1")
 }
 
 func TestCallerInALinkedWorktree(t *testing.T) {
@@ -110,16 +111,16 @@ func TestCallerInALinkedWorktree(t *testing.T) {
 	here := c.space(".", false)
 	c.start(here)
 	s, task := c.worktree()
-	equal(t, "HEAD", task.git("rev-parse", "HEAD"), c.git("rev-parse", "HEAD"))
+	assert.Equal(t, "HEAD", task.git("rev-parse", "HEAD"), c.git("rev-parse", "HEAD"))
 	task.write(files{"f": "3"})
 	applyCleanly(t, s)
 	wantChanges(t, here, "modified f")
-	equal(t, "the main checkout", main.read(), files{"f": "1"})
+	assert.Equal(t, "the main checkout", main.read(), files{"f": "1"})
 
 	// The user's own stale entry is not ours to prune.
-	must(t, os.RemoveAll(c.root))
-	must(t, s.Remove(t.Context()))
-	equal(t, "worktrees", strings.Count(main.git("worktree", "list"), "\n"), 2)
+	assert.NoError(t, os.RemoveAll(c.root))
+	assert.NoError(t, s.Remove(t.Context()))
+	assert.Equal(t, "worktrees", strings.Count(main.git("worktree", "list"), "\n"), 2)
 }
 
 func TestSparseCheckout(t *testing.T) {
@@ -145,7 +146,7 @@ func TestCreateSaysWhyNot(t *testing.T) {
 	_, err = Create(t.Context(), []Space{s})
 	wantFault(t, err, "workspace.no_commit")
 	wantFault(t, s.Begin(t.Context()), "workspace.worktree_gone")
-	equal(t, "the store is left", exists(s.Store), false)
+	assert.Equal(t, "the store is left", exists(s.Store), false)
 }
 
 func TestCreateIsAllOrNothing(t *testing.T) {
@@ -156,8 +157,8 @@ func TestCreateIsAllOrNothing(t *testing.T) {
 	bad.Store = under(c.root, "f/store")
 	_, err := Create(t.Context(), []Space{good, bad})
 	wantFault(t, err, "workspace.files")
-	equal(t, "the store is left", exists(good.Store), false)
-	equal(t, "the git directory", c.gitFiles(), before)
+	assert.Equal(t, "the store is left", exists(good.Store), false)
+	assert.Equal(t, "the git directory", c.gitFiles(), before)
 }
 
 func TestSetupIsNotWork(t *testing.T) {
@@ -165,13 +166,13 @@ func TestSetupIsNotWork(t *testing.T) {
 	c := newRepo(t, nil)
 	s := c.space(".", true)
 	_, err := Create(t.Context(), []Space{s})
-	must(t, err)
+	assert.NoError(t, err)
 	c.at(s.Root()).write(files{"generated": "1"})
 	_, changes, err := s.Diff(t.Context())
-	must(t, err)
-	equal(t, "diff before the baseline", changes, []api.Change{})
-	equal(t, "unapplied", s.Unapplied(t.Context()), false)
-	must(t, s.Begin(t.Context()))
+	assert.NoError(t, err)
+	assert.Equal(t, "diff before the baseline", changes, []api.Change{})
+	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), false)
+	assert.NoError(t, s.Begin(t.Context()))
 	wantChanges(t, s)
 }
 
@@ -181,16 +182,16 @@ func TestWorkOutlivesItsRepository(t *testing.T) {
 	s := c.space("sub", true)
 	c.start(s).write(files{"sub/f": "2"})
 	dir := s.WorkDir()
-	must(t, os.Rename(c.root, c.root+" moved"))
-	equal(t, "work dir", s.WorkDir(), dir)
-	equal(t, "unapplied", Space{Store: s.Store}.Unapplied(t.Context()), true)
+	assert.NoError(t, os.Rename(c.root, c.root+" moved"))
+	assert.Equal(t, "work dir", s.WorkDir(), dir)
+	assert.Equal(t, "unapplied", Space{Store: s.Store}.Unapplied(t.Context()), true)
 	_, err := s.Apply(t.Context(), false)
 	wantFault(t, err, "workspace.origin_gone")
 
 	moved := c.at(c.root + " moved")
 	moved.git("worktree", "repair")
-	must(t, s.Remove(t.Context()))
-	equal(t, "the entry is left", exists(under(moved.root, ".git/worktrees")), false)
+	assert.NoError(t, s.Remove(t.Context()))
+	assert.Equal(t, "the entry is left", exists(under(moved.root, ".git/worktrees")), false)
 }
 
 func TestRemoveCopesWithDamage(t *testing.T) {
@@ -208,11 +209,11 @@ func TestRemoveCopesWithDamage(t *testing.T) {
 			s, task := c.worktree()
 			task.write(files{"dir/f": "1"})
 			wantChanges(t, s, "added dir/f")
-			must(t, damage(s))
-			equal(t, "unapplied", s.Unapplied(t.Context()), true)
-			must(t, s.Remove(t.Context()))
-			equal(t, "the store is left", exists(s.Store), false)
-			equal(t, "the git directory", c.gitFiles(), before)
+			assert.NoError(t, damage(s))
+			assert.Equal(t, "unapplied", s.Unapplied(t.Context()), true)
+			assert.NoError(t, s.Remove(t.Context()))
+			assert.Equal(t, "the store is left", exists(s.Store), false)
+			assert.Equal(t, "the git directory", c.gitFiles(), before)
 		})
 	}
 }

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 )
 
 // files maps paths to contents. A content may start with one of the marks below.
@@ -36,20 +35,6 @@ type checkout struct {
 	env  []string
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func wantFault(t *testing.T, err error, code string) {
 	t.Helper()
 	if f, ok := errors.AsType[*api.Fault](err); !ok || f.Code != code || f.Kind != api.KindWorkspace {
@@ -60,7 +45,7 @@ func wantFault(t *testing.T, err error, code string) {
 func tempDir(t *testing.T) string {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	assert.NoError(t, err)
 	return dir
 }
 
@@ -72,7 +57,7 @@ func newFolderOf(t *testing.T, initial files) checkout {
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=",
 	}}
-	must(t, os.Mkdir(c.root, 0o755))
+	assert.NoError(t, os.Mkdir(c.root, 0o755))
 	c.write(initial)
 	return c
 }
@@ -116,7 +101,7 @@ func (c checkout) write(changes files) {
 	c.t.Helper()
 	for name, text := range changes {
 		if text == gone {
-			must(c.t, os.RemoveAll(under(c.root, name)))
+			assert.NoError(c.t, os.RemoveAll(under(c.root, name)))
 		}
 	}
 	for name, text := range changes {
@@ -124,14 +109,14 @@ func (c checkout) write(changes files) {
 			continue
 		}
 		file := under(c.root, name)
-		must(c.t, os.MkdirAll(filepath.Dir(file), 0o755))
-		must(c.t, os.RemoveAll(file))
+		assert.NoError(c.t, os.MkdirAll(filepath.Dir(file), 0o755))
+		assert.NoError(c.t, os.RemoveAll(file))
 		if target, ok := strings.CutPrefix(text, link); ok {
-			must(c.t, os.Symlink(target, file))
+			assert.NoError(c.t, os.Symlink(target, file))
 		} else if script, ok := strings.CutPrefix(text, executable); ok {
-			must(c.t, os.WriteFile(file, []byte(script), 0o755))
+			assert.NoError(c.t, os.WriteFile(file, []byte(script), 0o755))
 		} else {
-			must(c.t, os.WriteFile(file, []byte(text), 0o644))
+			assert.NoError(c.t, os.WriteFile(file, []byte(text), 0o644))
 		}
 	}
 }
@@ -140,8 +125,8 @@ func (c checkout) write(changes files) {
 func (c checkout) read() files {
 	c.t.Helper()
 	found := files{}
-	must(c.t, filepath.WalkDir(c.root, func(file string, d fs.DirEntry, err error) error {
-		must(c.t, err)
+	assert.NoError(c.t, filepath.WalkDir(c.root, func(file string, d fs.DirEntry, err error) error {
+		assert.NoError(c.t, err)
 		if d.Name() == ".git" && file != c.root {
 			if d.IsDir() {
 				return fs.SkipDir
@@ -153,7 +138,7 @@ func (c checkout) read() files {
 		}
 		name := filepath.ToSlash(file[len(c.root)+1:])
 		info, err := d.Info()
-		must(c.t, err)
+		assert.NoError(c.t, err)
 		if isLink(info) {
 			target, err := os.Readlink(file)
 			found[name] = link + target
@@ -178,8 +163,8 @@ func (c checkout) space(sub string, worktree bool) Space {
 func (c checkout) start(s Space) checkout {
 	c.t.Helper()
 	_, err := Create(c.t.Context(), []Space{s})
-	must(c.t, err)
-	must(c.t, s.Begin(c.t.Context()))
+	assert.NoError(c.t, err)
+	assert.NoError(c.t, s.Begin(c.t.Context()))
 	return c.at(s.Root())
 }
 
@@ -203,14 +188,14 @@ func summary(changes []api.Change) []string {
 func wantChanges(t *testing.T, s Space, want ...string) {
 	t.Helper()
 	changes, err := s.Changes(t.Context())
-	must(t, err)
-	equal(t, "changes", summary(changes), append([]string{}, want...))
+	assert.NoError(t, err)
+	assert.Equal(t, "changes", summary(changes), append([]string{}, want...))
 }
 
 func applyCleanly(t *testing.T, s Space) Applied {
 	t.Helper()
 	result, err := s.Apply(t.Context(), false)
-	must(t, err)
+	assert.NoError(t, err)
 	if len(result.Conflicts) > 0 {
 		t.Fatalf("conflicts: %q", result.Conflicts)
 	}

@@ -9,13 +9,15 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"de-run/internal/testkit/assert"
 )
 
 func TestASnapshotPastTheLimitLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	// The filter holds a pipe open for as long as it lives.
 	pipe := filepath.Join(tempDir(t), "pipe")
-	must(t, syscall.Mkfifo(pipe, 0o600))
+	assert.NoError(t, syscall.Mkfifo(pipe, 0o600))
 	c := newRepo(t, files{".gitattributes": "slow filter=slow\n"},
 		"filter.slow.clean exec 3>'"+pipe+"'; echo up >&3; tail -f /dev/null")
 	s := c.space(".", false)
@@ -34,12 +36,12 @@ func TestASnapshotPastTheLimitLeavesNothingBehind(t *testing.T) {
 
 	c.write(files{"slow": "1", "quick": "2"})
 	changes, err := s.Changes(t.Context())
-	must(t, err)
-	equal(t, "changes", summary(changes), []string(nil))
-	equal(t, "a lock is left", exists(s.path(indexFile+".lock")), false)
+	assert.NoError(t, err)
+	assert.Equal(t, "changes", summary(changes), []string(nil))
+	assert.Equal(t, "a lock is left", exists(s.path(indexFile+".lock")), false)
 	select {
 	case text := <-said:
-		equal(t, "the filter", text, "up\n")
+		assert.Equal(t, "the filter", text, "up\n")
 	case <-time.After(30 * time.Second):
 		t.Fatal("the filter outlived the snapshot")
 	}

@@ -8,14 +8,15 @@ import (
 	"testing"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 )
 
 func TestProject(t *testing.T) {
 	c := newFolderOf(t, files{".git/HEAD": "", "a/b/f": "", "inner/.git": "gitdir: ../.git\n", "inner/x/f": ""})
 	outside := tempDir(t)
-	equal(t, "below the root", Project(under(c.root, "a/b")), c.root)
-	equal(t, "below a .git file", Project(under(c.root, "inner/x")), under(c.root, "inner"))
-	equal(t, "outside git", Project(outside), outside)
+	assert.Equal(t, "below the root", Project(under(c.root, "a/b")), c.root)
+	assert.Equal(t, "below a .git file", Project(under(c.root, "inner/x")), under(c.root, "inner"))
+	assert.Equal(t, "outside git", Project(outside), outside)
 }
 
 func TestInPlaceCountsOnlyTheTasksWorkAndWritesNothing(t *testing.T) {
@@ -26,14 +27,14 @@ func TestInPlaceCountsOnlyTheTasksWorkAndWritesNothing(t *testing.T) {
 	c.git("add", "--intent-to-add", "intended")
 	before := c.gitFiles()
 	s := c.space("sub", false)
-	equal(t, "begun", s.Begun(), false)
+	assert.Equal(t, "begun", s.Begun(), false)
 	c.start(s)
-	equal(t, "begun", s.Begun(), true)
-	equal(t, "work dir", s.WorkDir(), s.Dir)
+	assert.Equal(t, "begun", s.Begun(), true)
+	assert.Equal(t, "work dir", s.WorkDir(), s.Dir)
 	wantChanges(t, s)
 
 	c.write(files{"sub/edit": swap(ten, "2\n", "a\nb\n"), "old": gone, "新": dos(ten), "drop": gone, "bin": "\x00", "x.log": ""})
-	must(t, s.Begin(t.Context()))
+	assert.NoError(t, s.Begin(t.Context()))
 	want := []api.Change{
 		{Path: "bin", Status: "added"},
 		{Path: "drop", Status: "deleted", Deletions: 1},
@@ -41,15 +42,15 @@ func TestInPlaceCountsOnlyTheTasksWorkAndWritesNothing(t *testing.T) {
 		{Path: "新", Status: "renamed", From: "old"},
 	}
 	changes, err := s.Changes(t.Context())
-	must(t, err)
-	equal(t, "changes", changes, want)
+	assert.NoError(t, err)
+	assert.Equal(t, "changes", changes, want)
 
 	c.write(files{"later": "the caller's own\n"})
 	_, changes, err = s.Diff(t.Context())
-	must(t, err)
-	equal(t, "diff", changes, want)
-	equal(t, "the git directory", c.gitFiles(), before)
-	equal(t, "unapplied", s.Unapplied(t.Context()), false)
+	assert.NoError(t, err)
+	assert.Equal(t, "diff", changes, want)
+	assert.Equal(t, "the git directory", c.gitFiles(), before)
+	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), false)
 	_, err = s.Apply(t.Context(), false)
 	wantFault(t, err, "workspace.in_place")
 }
@@ -60,10 +61,10 @@ func TestOutsideGitChangesStayUnknown(t *testing.T) {
 	s := c.space(".", false)
 	c.start(s)
 	c.git("init")
-	must(t, s.Begin(t.Context()))
+	assert.NoError(t, s.Begin(t.Context()))
 	changes, err := s.Changes(t.Context())
-	must(t, err)
-	equal(t, "changes", summary(changes), []string(nil))
+	assert.NoError(t, err)
+	assert.Equal(t, "changes", summary(changes), []string(nil))
 	_, _, err = s.Diff(t.Context())
 	wantFault(t, err, "workspace.untracked")
 }
@@ -85,7 +86,7 @@ func TestInPlaceDuringAMergeConflict(t *testing.T) {
 	id := strings.TrimSpace(c.git("rev-parse", "HEAD:f"))
 	_, err := c.space(".", false).gitAt(c.root).feed(t.Context(),
 		[]string{"0 " + id + "\tf", "100644 " + id + " 2\tf", "100644 " + id + " 3\tf"}, "update-index", "-z", "--index-info")
-	must(t, err)
+	assert.NoError(t, err)
 	for _, worktree := range []bool{true, false} {
 		s := c.space(".", worktree)
 		c.start(s).write(files{"f": "resolved\n"})
@@ -111,8 +112,8 @@ func TestStoreInsideTheRepository(t *testing.T) {
 	here.Store, first.Store, second.Store = under(c.root, "home/0"), under(c.root, "home/1"), under(c.root, "home/2")
 	c.start(here)
 	c.start(first).write(files{"g": "2"})
-	equal(t, "the second worktree", c.start(second).read(), files{"f": "1"})
-	equal(t, "status", c.git("status", "--porcelain"), "")
+	assert.Equal(t, "the second worktree", c.start(second).read(), files{"f": "1"})
+	assert.Equal(t, "status", c.git("status", "--porcelain"), "")
 	applyCleanly(t, first)
 	wantChanges(t, here, "added g")
 }
@@ -124,12 +125,12 @@ func TestDirBelowTheRoot(t *testing.T) {
 			t.Parallel()
 			c := newRepo(t, files{"tracked/f": "1", ".gitignore": "/ignored\nnode_modules\n"})
 			c.write(files{"untracked/f": "1", "ignored/[x]/f": "1", "ignored/x/other": "", "all/.gitignore": "*\n"})
-			must(t, os.MkdirAll(under(c.root, sub), 0o755))
+			assert.NoError(t, os.MkdirAll(under(c.root, sub), 0o755))
 			here, s := c.space(sub, false), c.space(sub, true)
 			c.start(here)
 			task := c.start(s).at(s.WorkDir())
-			equal(t, "work dir", s.WorkDir(), under(s.Root(), sub))
-			equal(t, "the task's files", task.read(), c.at(s.Dir).read())
+			assert.Equal(t, "work dir", s.WorkDir(), under(s.Root(), sub))
+			assert.Equal(t, "the task's files", task.read(), c.at(s.Dir).read())
 
 			task.write(files{"new": "2", "node_modules/dep": ""})
 			wantChanges(t, s, "added "+sub+"/new")
@@ -144,12 +145,12 @@ func TestAKilledBaselineIsNeverRetakenInPlace(t *testing.T) {
 	c := newRepo(t, files{".gitattributes": "slow filter=slow\n"}, "filter.slow.clean tail -f /dev/null")
 	c.write(files{"slow": "1"})
 	s := c.space(".", false)
-	must(t, s.Begin(t.Context()))
+	assert.NoError(t, s.Begin(t.Context()))
 	c.write(files{"slow": gone})
-	must(t, s.Begin(t.Context()))
+	assert.NoError(t, s.Begin(t.Context()))
 	changes, err := s.Changes(t.Context())
-	must(t, err)
-	equal(t, "changes", summary(changes), []string(nil))
+	assert.NoError(t, err)
+	assert.Equal(t, "changes", summary(changes), []string(nil))
 	_, _, err = s.Diff(t.Context())
 	wantFault(t, err, "workspace.no_baseline")
 }
@@ -162,7 +163,7 @@ func TestACancelledContextIsAnError(t *testing.T) {
 	if _, err := s.Changes(ctx); err == nil {
 		t.Error("Changes reported no error")
 	}
-	equal(t, "unapplied, in doubt", s.Unapplied(ctx), true)
+	assert.Equal(t, "unapplied, in doubt", s.Unapplied(ctx), true)
 }
 
 func TestPatchIgnoresTheUsersDiffSettings(t *testing.T) {
@@ -174,14 +175,14 @@ func TestPatchIgnoresTheUsersDiffSettings(t *testing.T) {
 	s.Env = append(s.Env, "GIT_EXTERNAL_DIFF=false", "GIT_DIFF_OPTS=-u0", "GIT_DIR=/absent", "GIT_INDEX_FILE=/absent", "GIT_WORK_TREE=/absent")
 	c.start(s).write(files{"中文.txt": "二\n\n", "bin": "\x00\x01"})
 	patch, _, err := s.Diff(t.Context())
-	must(t, err)
+	assert.NoError(t, err)
 	var lines []string
 	for line := range strings.Lines(string(patch)) {
 		if !strings.HasPrefix(line, "index ") {
 			lines = append(lines, line)
 		}
 	}
-	equal(t, "patch", strings.Join(lines, ""), "diff --git a/bin b/bin\nnew file mode 100644\nBinary files /dev/null and b/bin differ\n"+
+	assert.Equal(t, "patch", strings.Join(lines, ""), "diff --git a/bin b/bin\nnew file mode 100644\nBinary files /dev/null and b/bin differ\n"+
 		"diff --git a/中文.txt b/中文.txt\n--- a/中文.txt\n+++ b/中文.txt\n@@ -1,2 +1,2 @@\n-一\n+二\n \n")
 }
 
@@ -191,13 +192,13 @@ func TestDiffFromAReadOnlyStore(t *testing.T) {
 	task.write(files{"recorded": "1"})
 	wantChanges(t, s, "added recorded")
 	task.write(files{"unrecorded": "2"})
-	must(t, os.Chmod(s.Store, 0o500))
-	t.Cleanup(func() { must(t, os.Chmod(s.Store, 0o700)) })
+	assert.NoError(t, os.Chmod(s.Store, 0o500))
+	t.Cleanup(func() { assert.NoError(t, os.Chmod(s.Store, 0o700)) })
 	want := []string{"added recorded"}
 	if os.Mkdir(filepath.Join(s.Store, "x"), 0o700) == nil { // root writes anywhere
 		want = append(want, "added unrecorded")
 	}
 	_, changes, err := s.Diff(t.Context())
-	must(t, err)
-	equal(t, "diff", summary(changes), want)
+	assert.NoError(t, err)
+	assert.Equal(t, "diff", summary(changes), want)
 }
