@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"de-run/internal/testkit/assert"
 )
 
 // allowed is what each package may import besides the two leaves, api and task.
@@ -21,9 +23,7 @@ var allowed = map[string]string{
 
 func TestPackagesKeepToTheirLayers(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	short := strings.NewReplacer("de-run/internal/", "", "de-run/cmd/", "").Replace
 	checked := 0
 	for line := range strings.Lines(string(out)) {

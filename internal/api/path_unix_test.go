@@ -7,18 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"de-run/internal/testkit/assert"
 )
 
 func TestEverySpellingOfADirectoryHasOneCanonicalForm(t *testing.T) {
 	root := t.TempDir()
 	at := func(name string) string { return filepath.Join(root, name) }
-	if err := errors.Join(os.Mkdir(at("Shop"), 0o700), os.Symlink("Shop", at("link"))); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, errors.Join(os.Mkdir(at("Shop"), 0o700), os.Symlink("Shop", at("link"))))
 	shop, err := filepath.EvalSymlinks(at("Shop"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	want := map[string]string{"Shop": shop, "link": shop, "link/since/removed": shop + "/since/removed", "SHOP": shop}
 	if _, err := os.Stat(at("SHOP")); err != nil {
 		want["SHOP"] = filepath.Dir(shop) + "/SHOP" // this volume tells cases apart

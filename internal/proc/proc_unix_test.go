@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"de-run/internal/testkit/assert"
 )
 
 // unmarked starts a shell that leads a group and has a child, neither with a mark to read. The shell exits at leave.
@@ -15,12 +17,9 @@ func unmarked(t *testing.T) (shell, child Identity, leave func()) {
 	cmd := grouped(exec.Command("/bin/sh", "-c", "sleep 300 & echo $!; read _"))
 	in, _ := cmd.StdinPipe()
 	out, _ := cmd.StdoutPipe()
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := fmt.Fscan(out, &child.PID); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, cmd.Start())
+	_, err := fmt.Fscan(out, &child.PID)
+	assert.NoError(t, err)
 	child.Created = createdAt(child.PID)
 	leave = func() {
 		_ = in.Close()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 )
 
 func TestTheSkillFitsItsFormatAndItsBudget(t *testing.T) {
@@ -68,10 +69,6 @@ func TestAFolderThatFailsStopsNoOther(t *testing.T) {
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	assert.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 }

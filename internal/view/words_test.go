@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/language"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 )
 
 func catalogue(t *testing.T, lang language.Tag) map[string]string {
@@ -72,9 +73,7 @@ func TestTheCatalogueHasEveryCodeAndNoOther(t *testing.T) {
 		}
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	english, topics := catalogue(t, language.English), map[string]bool{}
 	for code := range english {
 		topic, _, _ := strings.Cut(code, ".")
