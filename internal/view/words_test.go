@@ -105,3 +105,12 @@ func TestLanguageFollowsTheSettingThenTheLocale(t *testing.T) {
 		}
 	}
 }
+
+func TestAProgramsOutputIsIntroducedOnlyIfThereIsAny(t *testing.T) {
+	for lang, colon := range map[string]string{"en": ": ", "zh": "："} {
+		words := NewWords(api.Env{"DE_RUN_LANG=" + lang})
+		for _, code := range []string{"engine.exited", "engine.not_ready", "task.setup"} {
+			assert.Equal(t, code, words.T(code, "output", "why"), words.T(code, "output", "")+colon+"why")
+		}
+	}
+}
