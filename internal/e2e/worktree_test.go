@@ -71,35 +71,31 @@ func TestThreeWorktreesAreStartedReviewedAndApplied(t *testing.T) {
 }
 
 func TestAConflictAppliesNothingAndWorkIsNotLostUnasked(t *testing.T) {
-	t.Parallel()
-	for _, engine := range kit.Engines {
-		t.Run(engine.Name, func(t *testing.T) {
-			t.Parallel()
-			c := shared(t, engine).repo("a.txt", "base\n")
-			clean := func() api.Cleaned { return parsed[api.Cleaned](c, 0, "clean", "--older-than", "0", "--dir", ".") }
-			kept := c.finish(api.OK, does("echo theirs >a.txt; echo new >b.txt"), "--worktree").TaskID
-			command, pid := sleeper(t)
-			thrown := c.start(model.Script(kit.Bash("echo partial >c.txt; "+command)), "--worktree")
-			pid()
-			contains(t, c.run(2, "discard", thrown).stdout+c.run(2, "apply", thrown).stderr, "has not ended")
-			c.run(0, "cancel", thrown)
-			assert.Equal(t, "changed after a cancel", c.ends(api.Cancelled, thrown).Changed, []api.Change{{Path: "c.txt", Status: "added", Additions: 1}})
+	onBoth(t, func(t *testing.T, c caller) {
+		c = c.repo("a.txt", "base\n")
+		clean := func() api.Cleaned { return parsed[api.Cleaned](c, 0, "clean", "--older-than", "0", "--dir", ".") }
+		kept := c.finish(api.OK, does("echo theirs >a.txt; echo new >b.txt"), "--worktree").TaskID
+		command, pid := sleeper(t)
+		thrown := c.start(model.Script(kit.Bash("echo partial >c.txt; "+command)), "--worktree")
+		pid()
+		contains(t, c.run(2, "discard", thrown).stdout+c.run(2, "apply", thrown).stderr, "has not ended")
+		c.run(0, "cancel", thrown)
+		assert.Equal(t, "changed after a cancel", c.ends(api.Cancelled, thrown).Changed, []api.Change{{Path: "c.txt", Status: "added", Additions: 1}})
 
-			c.write("a.txt", "mine\n")
-			contains(t, c.run(1, "apply", kept).stdout, "nothing was applied", "a.txt", "--markers")
-			assert.Equal(t, "files", []any{c.file("a.txt"), c.exists("b.txt")}, []any{"mine\n", false})
-			cleaned := clean()
-			assert.Equal(t, "clean", []int{len(cleaned.Removed), len(cleaned.Kept)}, []int{0, 2})
+		c.write("a.txt", "mine\n")
+		contains(t, c.run(1, "apply", kept).stdout, "nothing was applied", "a.txt", "--markers")
+		assert.Equal(t, "files", []any{c.file("a.txt"), c.exists("b.txt")}, []any{"mine\n", false})
+		cleaned := clean()
+		assert.Equal(t, "clean", []int{len(cleaned.Removed), len(cleaned.Kept)}, []int{0, 2})
 
-			c.run(0, "discard", thrown)
-			contains(t, c.receipt(2, "send", thrown, "more").Error, "discarded")
-			assert.Equal(t, "worktree", c.task(0, "status", thrown).Worktree, nil)
-			c.run(0, "apply", kept, "--markers")
-			contains(t, c.file("a.txt")+c.file("b.txt"), "<<<<<<<", "mine\n", "theirs\n", "new\n")
-			assert.Equal(t, "clean", len(clean().Removed), 2)
-			assert.Equal(t, "worktree entries", strings.Count(c.git("worktree", "list"), "\n"), 1)
-		})
-	}
+		c.run(0, "discard", thrown)
+		contains(t, c.receipt(2, "send", thrown, "more").Error, "discarded")
+		assert.Equal(t, "worktree", c.task(0, "status", thrown).Worktree, nil)
+		c.run(0, "apply", kept, "--markers")
+		contains(t, c.file("a.txt")+c.file("b.txt"), "<<<<<<<", "mine\n", "theirs\n", "new\n")
+		assert.Equal(t, "clean", len(clean().Removed), 2)
+		assert.Equal(t, "worktree entries", strings.Count(c.git("worktree", "list"), "\n"), 1)
+	})
 }
 
 func TestAWorktreeNeverFallsBackAndKeepsItsTaskInside(t *testing.T) {
@@ -130,11 +126,12 @@ func TestAWorktreeNeverFallsBackAndKeepsItsTaskInside(t *testing.T) {
 }
 
 func TestNamesAndPromptsReachGitAndTheShellAsData(t *testing.T) {
-	t.Parallel()
-	const hostile = `--$(touch pwned) 'a' "b" ; *`
-	c := shared(t, kit.OpenCode).repo(hostile+"/keep", "")
-	script := model.Script(kit.Write(hostile, "x\n"), kit.Say("done"))
-	task := c.task(0, "--prompt", script.Prompt+" $(touch pwned)", "--dir", c.path(hostile), "--worktree", "--check", "test -e keep", "--wait")
-	c.run(0, "apply", task.TaskID)
-	assert.Equal(t, "files", c.git("ls-files", "-z", "--others"), hostile+"/"+hostile+"\x00")
+	onBoth(t, func(t *testing.T, c caller) {
+		const hostile = `--$(touch pwned) 'a' "b" ; *`
+		c = c.repo(hostile+"/keep", "")
+		script := model.Script(kit.Write(hostile, "x\n"), kit.Say("done"))
+		task := c.task(0, "--prompt", script.Prompt+" $(touch pwned)", "--dir", c.path(hostile), "--worktree", "--check", "test -e keep", "--wait")
+		c.run(0, "apply", task.TaskID)
+		assert.Equal(t, "files", c.git("ls-files", "-z", "--others"), hostile+"/"+hostile+"\x00")
+	})
 }
