@@ -1,87 +1,18 @@
 package e2e
 
 import (
-	"os"
-	"os/exec"
-	"strings"
-	"sync"
 	"testing"
-
-	"github.com/charmbracelet/x/ansi"
-	"github.com/creack/pty"
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
 )
 
-// terminal is a person's terminal, which answers no query, with de-run watch in it.
-type terminal struct {
-	t   *testing.T
-	cmd *exec.Cmd
-	tty *os.File
-
-	mu sync.Mutex
-	// written is all that it got, of which typedAt bytes came before the last keys.
-	written []byte
-	typedAt int
-}
-
-func (c caller) watching(args ...string) *terminal {
-	c.t.Helper()
-	term := &terminal{t: c.t, cmd: c.with("TERM=xterm-256color").command(append([]string{"watch"}, args...)...)}
-	var err error
-	term.tty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: 80, Rows: 24})
-	assert.NoError(c.t, err)
-	c.t.Cleanup(func() { _ = term.tty.Close() })
-	go func() {
-		for chunk := make([]byte, 4096); ; {
-			n, err := term.tty.Read(chunk)
-			term.mu.Lock()
-			term.written = append(term.written, chunk[:n]...)
-			term.mu.Unlock()
-			if err != nil {
-				return
-			}
-		}
-	}()
-	return term
-}
-
-func (term *terminal) since(offset int) string {
-	term.mu.Lock()
-	defer term.mu.Unlock()
-	return string(term.written[offset:])
-}
-
-// press types keys, and waits until the text has been drawn.
-func (term *terminal) press(keys, text string) {
-	term.t.Helper()
-	term.typedAt = len(term.since(0))
-	_, err := term.tty.WriteString(keys)
-	assert.NoError(term.t, err)
-	// Only changes are drawn, except after a resize, and a move of the cursor may stand for spaces.
-	squeeze, wider := func(s string) string { return strings.Join(strings.Fields(ansi.Strip(s)), "") }, uint16(0)
-	eventually(term.t, "the screen to show "+text, func() bool {
-		wider = (wider + 1) % 7
-		assert.NoError(term.t, pty.Setsize(term.tty, &pty.Winsize{Cols: 80 + wider, Rows: 24}))
-		return strings.Contains(squeeze(term.since(term.typedAt)), squeeze(text))
-	})
-}
-
-func (term *terminal) leave(keys string) {
-	term.t.Helper()
-	_, err := term.tty.WriteString(keys)
-	assert.NoError(term.t, err)
-	gone(term.t, term.cmd.Process.Pid)
-	assert.NoError(term.t, term.cmd.Wait())
-}
-
 func TestWatchFollowsAndSteersATask(t *testing.T) {
 	t.Parallel()
 	c := shared(t, kit.OpenCode).fresh("watched")
 	contains(t, c.run(2, "watch").stderr, "needs a terminal", "de-run list")
-	term := c.watching("--dir", ".")
+	term := c.onTerminal("watch", "--dir", ".")
 	term.press("", "No tasks yet")
 
 	outside := c.write(t.TempDir()+"/outside.txt", "may be seen")
@@ -108,7 +39,7 @@ func TestWatchFollowsAndSteersATask(t *testing.T) {
 	term.leave("q")
 	assert.Equal(t, "status", c.task(0, "status", id).Status, api.Running)
 
-	term = c.with("DE_RUN_LANG=zh").watching("修复登录")
+	term = c.with("DE_RUN_LANG=zh").onTerminal("watch", "修复登录")
 	term.press("", "第 3 轮提示词")
 	term.press("cy", "cancelled")
 	c.ends(api.Cancelled, id)
