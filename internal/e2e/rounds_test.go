@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
@@ -34,6 +35,23 @@ func TestReportsSurviveCompaction(t *testing.T) {
 			assert.Equal(t, name, []any{task.Answer, *task.FinalResult, task.TotalActions, task.Tokens}, []any{test.answer, test.answer, test.calls, test.tokens})
 			contains(t, c.run(0, "log", task.TaskID).stdout, "compacted")
 		}
+	})
+}
+
+func TestASendThatStopsACompactionReachesTheModel(t *testing.T) {
+	onBoth(t, func(t *testing.T, c caller) {
+		compacting := make(chan struct{})
+		old := model.Script(kit.Reply{Text: "one", Tokens: 99000}, kit.Reply{Text: "two", Tokens: 99000, Compacting: compacting}, kit.Say("old answer"))
+		id := c.start(old)
+		select {
+		case <-compacting:
+		case <-time.After(patience):
+			t.Fatal("gave up waiting for the second compaction")
+		}
+		next := model.Script(kit.Say("new answer"))
+		assert.Equal(t, "answer", c.task(0, "send", id, next.Prompt, "--wait").Answer, "new answer")
+		assert.Equal(t, "the old prompt's calls", old.Calls(), 2)
+		assert.Equal(t, "the prompt itself is sent", slices.Contains(next.Requests()[0].Messages, kit.Message{Role: "user", Text: next.Prompt}), true)
 	})
 }
 

@@ -66,8 +66,7 @@ func (m *Model) Answer(r Request) Reply {
 		}
 		name := found[len(found)-1]
 		if len(r.Tools) == 0 && strings.Contains(strings.ToLower(r.Messages[0].Text), "summar") {
-			// The summary carries the marker over the compaction.
-			return Say(Summary + " " + name)
+			return m.summary(cmp.Or(newestPrompt(r), name))
 		}
 		if s, ok := m.scripts.Load(name); ok {
 			return s.(*Script).next(r)
@@ -79,6 +78,25 @@ func (m *Model) Answer(r Request) Reply {
 		return pick(replies, calls)
 	}
 	return Say("The scripted model has no script for this prompt.")
+}
+
+// summary carries a marker over the compaction.
+func (m *Model) summary(name string) Reply {
+	s, ok := m.scripts.Load(name)
+	return Reply{Text: Summary + " " + name, Stall: ok && s.(*Script).stallsSummary()}
+}
+
+// newestPrompt is the last marker outside any summary. A request for a summary ends
+// with the one before it, whose marker is stale if a prompt has come since.
+func newestPrompt(r Request) (name string) {
+	for _, msg := range r.Messages {
+		for _, at := range marker.FindAllStringIndex(msg.Text, -1) {
+			if msg.Role != "tool" && !strings.HasSuffix(msg.Text[:at[0]], Summary+" ") {
+				name = msg.Text[at[0]:at[1]]
+			}
+		}
+	}
+	return name
 }
 
 type chatRequest struct {

@@ -26,6 +26,8 @@ type Reply struct {
 	Stall bool `json:"stall,omitempty"`
 	// Gate holds the reply until it is closed. With "reset" it holds the break, after Text.
 	Gate <-chan struct{} `json:"-"`
+	// Compacting stalls the summary that follows this reply, and is closed when the engine asks for it.
+	Compacting chan<- struct{} `json:"-"`
 	// Repeat gives this reply to every later call too.
 	Repeat bool `json:"repeat,omitempty"`
 }
@@ -95,9 +97,10 @@ type Script struct {
 	// Prompt is the marker to put in a prompt.
 	Prompt string
 
-	mu       sync.Mutex
-	replies  []Reply
-	requests []Request
+	mu         sync.Mutex
+	replies    []Reply
+	requests   []Request
+	compacting chan<- struct{}
 }
 
 // Requests is the model's own record of the calls that this script answered.
@@ -114,7 +117,20 @@ func (s *Script) next(r Request) Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, r)
-	return pick(s.replies, len(s.requests)-1)
+	reply := pick(s.replies, len(s.requests)-1)
+	s.compacting = reply.Compacting
+	return reply
+}
+
+func (s *Script) stallsSummary() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.compacting == nil {
+		return false
+	}
+	close(s.compacting)
+	s.compacting = nil
+	return true
 }
 
 // pick fails a call past the script's end, so that a call too many cannot pass for an answer.
