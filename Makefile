@@ -19,11 +19,11 @@ $(ENGINES)/node_modules/.installed: $(ENGINES)/package-lock.json
 demo: build engines
 	go run ./internal/testkit/cmd/sandbox bash examples/demo.sh
 
-# The end-to-end tests mostly wait, so more of them run at once than there are cores. SQLite is C
+# The end-to-end tests often wait, so four run at once even on two cores. More only starve their engines. SQLite is C
 # turned into Go: watching it for races would only slow every command down. The flag reaches the tests' own builds too.
 # It must not cover a package with generics: its unwatched copy of sync.Map would be linked, and races reported that are none.
 test: engines
-	GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/sqlite/lib=-race=false" go test -race -count=1 -parallel 8 -timeout 30m ./...
+	GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/sqlite/lib=-race=false" go test -race -count=1 -parallel 4 -timeout 30m ./...
 
 chaos: engines
 	go test ./internal/e2e -run '^TestChaos$$' -count=1 -v -timeout 30m -args -chaos.tasks=200 -chaos.seed=$(SEED)
