@@ -39,8 +39,8 @@ func (e Env) Depth() int {
 	return max(depth, 0)
 }
 
-// Deeper is the environment for what runs on a task's behalf.
-func (e Env) Deeper() Env { return e.With(DepthVar, strconv.Itoa(e.Depth()+1)) }
+// WithChildDepth is the environment for what runs on a task's behalf.
+func (e Env) WithChildDepth() Env { return e.With(DepthVar, strconv.Itoa(e.Depth()+1)) }
 
 // Home is the user's home directory.
 func (e Env) Home() string {

@@ -37,8 +37,8 @@ type Message struct {
 	Args map[string]string `json:"args,omitempty"`
 }
 
-// Say makes a Message from a code and name, value pairs.
-func Say(code string, pairs ...any) Message {
+// NewMessage makes a Message from a code and name, value pairs.
+func NewMessage(code string, pairs ...any) Message {
 	m := Message{Code: code}
 	if len(pairs) > 0 {
 		m.Args = make(map[string]string, len(pairs)/2)
@@ -62,7 +62,7 @@ type Fault struct {
 
 // Fail makes a Fault from a code and name, value pairs.
 func Fail(kind Kind, code string, pairs ...any) *Fault {
-	return &Fault{Kind: kind, Message: Say(code, pairs...)}
+	return &Fault{Kind: kind, Message: NewMessage(code, pairs...)}
 }
 
 // Usage makes a Fault for bad input.

@@ -7,6 +7,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/home"
 	"de-run/internal/ipc"
 )
 
@@ -44,7 +45,7 @@ func (a *App) Sessions(ctx context.Context, limit int, engineChoice string) ([]a
 
 // Clean removes finished runs, except those with unapplied work. An empty dir is every project.
 func (a *App) Clean(ctx context.Context, olderThan, dir string, dryRun bool) (*api.Cleaned, error) {
-	age, err := api.ParseDuration(olderThan)
+	age, err := home.ParseDuration(olderThan)
 	if err != nil {
 		return nil, api.Usage("usage.duration", "name", "--older-than", "value", olderThan)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/store"
 	"de-run/internal/workspace"
@@ -35,14 +36,14 @@ type Caller struct {
 // App serves one call. It is not for concurrent use.
 type App struct {
 	Caller
-	api.Settings
+	home.Settings
 	words Words
 	db    *store.Store
 }
 
 // New opens nothing yet.
 func New(caller Caller, words Words) (*App, error) {
-	settings, err := api.ReadSettings(caller.Env, caller.Cwd)
+	settings, err := home.ReadSettings(caller.Env, caller.Cwd)
 	return &App{Caller: caller, Settings: settings, words: words}, err
 }
 
@@ -71,7 +72,9 @@ func (a *App) call(ctx context.Context, req api.Request) (api.Response, error) {
 	return ipc.Client{Home: a.Home, Env: a.Env, Build: a.Build}.Call(ctx, req)
 }
 
-func (a *App) say(code string, pairs ...any) string { return a.words.Say(api.Say(code, pairs...)) }
+func (a *App) say(code string, pairs ...any) string {
+	return a.words.Say(api.NewMessage(code, pairs...))
+}
 
 // mayDelegate keeps sub-agents, which see the same skill as their caller, from delegating without end.
 func (a *App) mayDelegate() error {
@@ -90,16 +93,16 @@ func (a *App) findEngine(choice string) (found api.Engine, fellBack bool, err er
 
 // directory resolves a path as the engine will: absolute, and without links.
 func (a *App) directory(path string) (string, error) {
-	dir := api.Canonical(api.Absolute(a.Env, a.Cwd, path))
+	dir := home.Canonical(home.Absolute(a.Env, a.Cwd, path))
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", api.Usage("usage.dir", "dir", api.Absolute(a.Env, a.Cwd, path))
+		return "", api.Usage("usage.dir", "dir", home.Absolute(a.Env, a.Cwd, path))
 	}
 	return dir, nil
 }
 
 // project is the one that holds a path, which need not exist any more.
 func (a *App) project(path string) string {
-	return workspace.Project(api.Canonical(api.Absolute(a.Env, a.Cwd, path)))
+	return workspace.Project(home.Canonical(home.Absolute(a.Env, a.Cwd, path)))
 }
 
 // Keep stores text that is too long to print, and returns its path. With no

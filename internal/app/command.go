@@ -123,7 +123,7 @@ func (a *App) Cancel(ctx context.Context, ref string) (*api.Receipts, error) {
 	var chosen []entry
 	for i := range entries {
 		e := &entries[i]
-		finished := store.ShelfOf(e.Status) == store.Finished
+		finished := store.GroupOf(e.Status) == store.Finished
 		switch {
 		case finished && isRun(id):
 		case e.state != nil:

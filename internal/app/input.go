@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 )
 
 // The limits on input.
@@ -87,7 +88,7 @@ func (a *App) readText(ctx context.Context, path string, limit int64, tooLarge e
 // open gives standard input out only once.
 func (a *App) open(path string) (io.ReadCloser, error) {
 	if path != "-" {
-		return os.Open(api.Absolute(a.Env, a.Cwd, path))
+		return os.Open(home.Absolute(a.Env, a.Cwd, path))
 	}
 	stdin := a.Stdin
 	if a.Stdin = nil; stdin == nil {

@@ -65,7 +65,7 @@ func (l *lister) add(runID string, entries []entry, err error) {
 			continue
 		}
 		e.WorkerAlive = l.working(e)
-		switch store.ShelfOf(e.Status) {
+		switch store.GroupOf(e.Status) {
 		case store.Live:
 			out.Active = append(out.Active, e.Row)
 		case store.Orphaned:

@@ -53,12 +53,12 @@ func (a *App) present(record *store.Record) entry {
 	trouble := a.trouble(s.Fault, s.ID, s.Spec.Engine.Name)
 	e.Task = api.Task{
 		Dir: s.Spec.Dir, Prompt: &r.Prompt.Text, Title: s.Spec.Title, SessionID: api.OrNull(s.Session), TaskID: s.ID, Status: status,
-		Actions: actions(report), TotalActions: report.Steps(), Tokens: report.Tokens, FinalResult: &report.Text,
+		Actions: actions(report), TotalActions: report.ToolCalls(), Tokens: report.Tokens, FinalResult: &report.Text,
 		Error: trouble.raw, Cause: trouble.cause, ErrorKind: trouble.kind, ErrorHint: trouble.hint,
 		Model: api.OrNull(cmp.Or(r.Model, s.Spec.Model)), ModelSource: api.OrNull(r.ModelSource),
 		Round: r.N, History: []api.Round{}, Pending: []string{}, UpdatedAt: s.UpdatedAt,
 		StartedAt: api.OrNull(r.StartedAt), Finish: api.OrNull(report.Finish), Completed: r.Status != "",
-		UpstreamStatus: api.OrNull(report.Upstream), Changed: r.Changed, Unread: record.Seen < s.Ends, Ends: s.Ends,
+		UpstreamStatus: api.OrNull(report.Upstream), Changed: r.Changed, Unread: record.ReadEnds < s.Ends, Ends: s.Ends,
 		Name: api.OrNull(s.Spec.Name), Project: s.Spec.Project, Engine: s.Spec.Engine.Name, WorkDir: s.Spec.Dir,
 		HasSchema: s.Spec.Schema != nil,
 	}
@@ -70,10 +70,10 @@ func (a *App) present(record *store.Record) entry {
 	if status == r.Status {
 		t.Answer, t.Check, t.Output = report.Answer, r.Check, r.Output
 	}
-	if s.Open {
+	if s.RoundOpen {
 		t.MessageID, t.IdleSince = api.OrNull(report.MessageID), api.OrNull(report.IdleSince)
 	}
-	if s.Open && !status.Ended() {
+	if s.RoundOpen && !status.Ended() {
 		t.Activity = new(report.Activity)
 		t.Activity.Calls = append([]api.Step{}, t.Activity.Calls...)
 		if s.Stage == task.Checking {
@@ -115,7 +115,7 @@ func (a *App) presentRound(s *task.State, r *task.Round) api.Round {
 	}
 	return api.Round{
 		Round: r.N, MessageID: api.OrNull(r.Report.MessageID), Prompt: r.Prompt.Text, Actions: actions(&r.Report),
-		TotalActions: r.Report.Steps(), Tokens: r.Report.Tokens, FinalResult: r.Report.Text,
+		TotalActions: r.Report.ToolCalls(), Tokens: r.Report.Tokens, FinalResult: r.Report.Text,
 		Error: trouble.raw, Cause: trouble.cause, ErrorKind: trouble.kind, ErrorHint: trouble.hint,
 		Model: api.OrNull(r.Model), ModelSource: api.OrNull(r.ModelSource), Finish: api.OrNull(r.Report.Finish),
 		StartedAt: r.StartedAt, Status: r.Status, EndedAt: r.EndedAt,

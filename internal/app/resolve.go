@@ -33,7 +33,7 @@ func (a *App) Resolve(ref string) (string, error) {
 	}
 	var matches []string
 	err := a.read(func(db *store.Store) (err error) {
-		matches, err = db.Complete(ref)
+		matches, err = db.IDsWithPrefix(ref)
 		return err
 	})
 	if slices.Contains(matches, ref) {

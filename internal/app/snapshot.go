@@ -27,7 +27,7 @@ func (a *App) records(query func(*store.Store) ([]store.Record, error)) (records
 	}
 	for i := range records {
 		if r := &records[i]; live(*r) {
-			r.State, _ = task.Step(r.State, api.Time(r.State.UpdatedAt), task.Abandoned{})
+			r.State, _ = task.MarkOrphaned(r.State, api.Time(r.State.UpdatedAt))
 		}
 	}
 	return records, nil
@@ -78,7 +78,7 @@ func (a *App) working(e *entry) bool {
 	if !e.Status.Ended() {
 		return true
 	}
-	outline, _ := a.db.Outline(e.RunID) // the entry has just come from this store
+	outline, _ := a.db.RunFlags(e.RunID) // the entry has just come from this store
 	return outline.Live && ipc.Alive(a.Home)
 }
 

@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"de-run/internal/api"
-	"de-run/internal/task"
+	"de-run/internal/schema"
 	"de-run/internal/workspace"
 )
 
@@ -79,7 +79,7 @@ func (p *planner) plan(ctx context.Context, b Batch) ([]api.NewTask, error) {
 			return nil, api.Usage("usage.positive", "name", "--max-parallel", "value", *b.Parallel)
 		}
 		if p.parallel = min(*b.Parallel, maxParallel); *b.Parallel > maxParallel {
-			p.warnings = append(p.warnings, api.Say("usage.clamped", "limit", maxParallel))
+			p.warnings = append(p.warnings, api.NewMessage("usage.clamped", "limit", maxParallel))
 		}
 	}
 	items, err := p.items(ctx, b)
@@ -97,9 +97,9 @@ func (p *planner) plan(ctx context.Context, b Batch) ([]api.NewTask, error) {
 		}
 		switch size += len(t.Prompt) + len(t.Spec.Schema); {
 		case err != nil && b.TasksFile != "":
-			return nil, place(err, api.Say("usage.in_item", "file", b.TasksFile, "n", i+1))
+			return nil, place(err, api.NewMessage("usage.in_item", "file", b.TasksFile, "n", i+1))
 		case err != nil && len(items) > 1:
-			return nil, place(err, api.Say("usage.in_task", "n", i+1))
+			return nil, place(err, api.NewMessage("usage.in_task", "n", i+1))
 		case err != nil:
 			return nil, err
 		case size > maxRun:
@@ -188,7 +188,7 @@ func (p *planner) engine(choice string) (api.Engine, error) {
 	}
 	found, fellBack, err := p.findEngine(choice)
 	if p.engines[choice] = found; fellBack {
-		p.warnings = append(p.warnings, api.Say("engine.fallback"))
+		p.warnings = append(p.warnings, api.NewMessage("engine.fallback"))
 	}
 	return found, err
 }
@@ -292,7 +292,7 @@ func (a *App) schema(ctx context.Context, raw json.RawMessage) (json.RawMessage,
 		}
 		raw = value.Pack()
 	}
-	if err := task.CheckSchema(raw); err != nil {
+	if err := schema.Check(raw); err != nil {
 		return nil, api.Usage("usage.schema", "cause", err)
 	}
 	return raw, nil

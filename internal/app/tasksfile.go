@@ -116,7 +116,7 @@ func (f *tasksFile) parse(text []byte) ([]Item, error) {
 	items := make([]Item, len(values))
 	for i, value := range values {
 		if items[i], err = f.item(value); err != nil {
-			return nil, place(err, api.Say("usage.in_item", "file", f.name, "n", i+1))
+			return nil, place(err, api.NewMessage("usage.in_item", "file", f.name, "n", i+1))
 		}
 	}
 	return items, nil
@@ -140,7 +140,7 @@ func (f *tasksFile) unwrap(root hujson.Value, wrapper *hujson.Object) (hujson.Va
 		switch key := keyOf(member); {
 		case i == at:
 		case fold(key) == "tasks":
-			return root, place(api.Usage("usage.key_twice", "key", key), api.Say("usage.in_file", "file", f.name))
+			return root, place(api.Usage("usage.key_twice", "key", key), api.NewMessage("usage.in_file", "file", f.name))
 		case knownKey(key) != "" && knownKey(key) != "name" && knownKey(key) != "title":
 			// Ignored, a "read_only" meant for all the tasks would let them write.
 			return root, api.Usage("usage.key_outside", "file", f.name, "key", key)
@@ -161,7 +161,7 @@ func knownKey(key string) string {
 func (f *tasksFile) warn(key string) {
 	key = api.Clip(key, 40)
 	if len(f.warnings) < 5 && !slices.ContainsFunc(f.warnings, func(m api.Message) bool { return m.Args["key"] == key }) {
-		f.warnings = append(f.warnings, api.Say("usage.key_unknown", "file", f.name, "key", key))
+		f.warnings = append(f.warnings, api.NewMessage("usage.key_unknown", "file", f.name, "key", key))
 	}
 }
 

@@ -106,7 +106,7 @@ func (a *App) mayBeOver(ids []string, anyOne bool) bool {
 	}
 	live := false
 	for _, id := range ids {
-		outline, err := a.db.Outline(id)
+		outline, err := a.db.RunFlags(id)
 		unread := false
 		if err == nil && anyOne {
 			unread, err = a.db.HasUnread(id)

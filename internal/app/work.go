@@ -78,7 +78,7 @@ func (a *App) Apply(ctx context.Context, ref string, markers bool) (*api.Applied
 		return nil, api.Usage("task.discarded", "task", e.TaskID)
 	case e.Status == api.Orphaned:
 		return nil, api.Fail(api.KindCrash, "task.is_orphaned", "task", e.TaskID)
-	case store.ShelfOf(e.Status) == store.Live:
+	case store.GroupOf(e.Status) == store.Live:
 		return nil, api.Usage("task.still_live", "task", e.TaskID)
 	}
 	result, err := a.space(e.state).Apply(ctx, markers)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/skill"
 	"de-run/internal/view"
 )
@@ -51,7 +52,7 @@ func (s *session) skillFolders(dir string) ([]string, error) {
 	if dir == "" {
 		return skill.UserFolders(env.Home()), nil
 	}
-	dir = api.Absolute(env, s.caller.Cwd, dir)
+	dir = home.Absolute(env, s.caller.Cwd, dir)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, api.Usage("usage.dir", "dir", dir)
 	}

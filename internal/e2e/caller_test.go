@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
 )
@@ -115,7 +116,7 @@ func (c caller) git(args ...string) string {
 	return string(out)
 }
 
-func (c caller) path(name string) string { return api.Absolute(nil, c.dir, name) }
+func (c caller) path(name string) string { return home.Absolute(nil, c.dir, name) }
 
 func (c caller) write(name, content string) string {
 	c.t.Helper()

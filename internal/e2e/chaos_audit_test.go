@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	kit "de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
 )
@@ -56,7 +57,7 @@ func roundLines(task *api.Task) string {
 
 // dropped is read from the store, as a caller that was killed never saw its receipt.
 func (c *chaosTask) dropped(taskID string) (texts string) {
-	db, err := sql.Open("sqlite", "file:"+api.Home(c.State()).Database()+"?mode=ro")
+	db, err := sql.Open("sqlite", "file:"+home.Dir(c.State()).Database()+"?mode=ro")
 	assert.NoError(c.t, err)
 	defer db.Close()
 	assert.NoError(c.t, db.QueryRow(`SELECT ifnull(group_concat(receipt ->> 'dropped'), '') FROM receipts WHERE task_id = ?`, taskID).Scan(&texts))

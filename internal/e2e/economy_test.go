@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	kit "de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
 )
@@ -144,7 +145,7 @@ func TestBudgetFindThisProjectsTasksAmongOthers(t *testing.T) {
 	assert.Equal(t, "nothing is 30 days old", parsed[api.Cleaned](c, 0, "clean").Removed, []string{})
 	assert.Equal(t, "dry run", len(parsed[api.Cleaned](c, 0, "clean", "--older-than", "0", "--dry-run").Removed), 4)
 	assert.Equal(t, "one project", len(parsed[api.Cleaned](c, 0, "clean", "--older-than", "0", "--dir", theirs.dir).Removed), 2)
-	assert.Equal(t, "its folder", c.exists(api.Home(c.State()).Run(others.RunID)), false)
+	assert.Equal(t, "its folder", c.exists(home.Dir(c.State()).Run(others.RunID)), false)
 	c.run(0, "clean", "--older-than", "0")
 	assert.Equal(t, "only the live task is left", parsed[api.Listing](c, 0, "list").Summary, api.ListSummary{Active: 1})
 }

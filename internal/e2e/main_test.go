@@ -45,7 +45,7 @@ func runAll(m *testing.M) (code int, err error) {
 	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
 		return 1, err
 	}
-	if binary, err = buildProduct("de-run"); err != nil {
+	if binary, err = buildProduct("de-run", "de-run/cmd/de-run"); err != nil {
 		return 1, err
 	}
 	model = testkit.NewModel()
@@ -68,11 +68,11 @@ func runAll(m *testing.M) (code int, err error) {
 }
 
 // buildProduct gives the binary the race detector when the tests have it.
-func buildProduct(name string, flags ...string) (string, error) {
+func buildProduct(name, pkg string, flags ...string) (string, error) {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		flags = append(flags, "-race")
 	}
-	return build(name, "de-run/cmd/de-run", flags...)
+	return build(name, pkg, flags...)
 }
 
 func build(name, pkg string, flags ...string) (string, error) {

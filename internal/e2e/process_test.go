@@ -13,6 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/testkit/assert"
 )
 
@@ -58,7 +59,7 @@ func sleeper(t *testing.T) (command string, pid func() int) {
 func (c caller) enginePID(taskID string) int {
 	c.t.Helper()
 	runID, _ := api.SplitID(taskID)
-	found := regexp.MustCompile(taskID+` engine .* pid (\d+) log`).FindAllStringSubmatch(c.file(api.Home(c.State()).RunLog(runID)), -1)
+	found := regexp.MustCompile(taskID+` engine .* pid (\d+) log`).FindAllStringSubmatch(c.file(home.Dir(c.State()).RunLog(runID)), -1)
 	if found == nil {
 		c.t.Fatalf("the log of %s names no engine", taskID)
 	}

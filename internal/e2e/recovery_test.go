@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/store"
 	"de-run/internal/task"
@@ -20,7 +21,7 @@ func TestRecoverWaitsForASupervisorThatIsTakingOver(t *testing.T) {
 	c, _ := withoutEngine(t)
 	c.run(1, "--prompt", "makes the home", "--wait")
 	c.run(0, "shutdown")
-	home := api.Home(c.State())
+	home := home.Dir(c.State())
 	lock, err := ipc.Hold(home)
 	assert.NoError(t, err)
 	defer lock.Close()

@@ -35,13 +35,13 @@ func onStandIn(t *testing.T, faults ...string) standIn {
 
 // A build whose hold lasts 5 s for 60, and whose polls come 25 times as often.
 var hastyBuild = sync.OnceValues(func() (string, error) {
-	return buildProduct("de-run-hasty", "-ldflags", "-X de-run/internal/task.holdText=5s -X de-run/internal/engine.pollText=200ms")
+	return buildProduct("retimed", "de-run/internal/testkit/cmd/retimed")
 })
 
 func (s standIn) hasty() standIn {
 	program, err := hastyBuild()
 	assert.NoError(s.t, err)
-	return standIn{s.using(program)}
+	return standIn{s.using(program).with(`DE_RUN_TEST_TIMING={"Task.BackOff": "5s", "Engine.Poll": "200ms"}`)}
 }
 
 func (s standIn) set(fault, content string) { s.write(filepath.Join(s.Dir, fault), content) }

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	kit "de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
 )
@@ -88,7 +89,7 @@ func TestThePythonToolsRunsOpen(t *testing.T) {
 func withoutEngine(t *testing.T) (c caller, database string) {
 	c = private(t, kit.OpenCode)
 	assert.NoError(t, kit.WriteProgram(c.Command(), "#!/bin/sh\nexit 1\n"))
-	return c, api.Home(c.State()).Database()
+	return c, home.Dir(c.State()).Database()
 }
 
 func TestAnUnusableDatabaseIsLeftAsItIs(t *testing.T) {

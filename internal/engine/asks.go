@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/task"
 )
 
@@ -39,7 +40,7 @@ func (r *Round) raise(a ask) {
 
 func (p Place) inOriginal(pattern string) bool {
 	// The model may spell the path through a link, and its last folders may not exist yet.
-	path := api.Canonical(filepath.Clean(strings.TrimSuffix(pattern, "*")))
+	path := home.Canonical(filepath.Clean(strings.TrimSuffix(pattern, "*")))
 	inside := func(root string) bool {
 		rel, err := filepath.Rel(root, path)
 		return err == nil && filepath.IsLocal(rel)
@@ -50,7 +51,7 @@ func (p Place) inOriginal(pattern string) bool {
 func (r *Round) withdraw(id string) {
 	if _, open := r.asks[id]; open {
 		delete(r.asks, id)
-		r.observe(task.Withdrawn{ID: id}, nil)
+		r.observe(task.AskClosed{ID: id}, nil)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/proc"
 )
 
@@ -34,7 +35,7 @@ func Find(choice string, env api.Env, cwd string) (found api.Engine, fellBack bo
 			return api.Engine{Name: choice, Path: path}, false, nil
 		}
 	default:
-		if path, err := exec.LookPath(api.Absolute(env, cwd, choice)); err == nil {
+		if path, err := exec.LookPath(home.Absolute(env, cwd, choice)); err == nil {
 			return api.Engine{Name: profileOf(path), Path: path}, false, nil
 		}
 	}
@@ -92,12 +93,12 @@ func (l Launch) dataDir() string {
 
 // inherited is the caller's environment without what belongs to its own shell, or to an engine that it runs in.
 func (l Launch) inherited() api.Env {
-	return l.Env.Without("PWD", "OLDPWD", "SHLVL", "_", proc.MarkVar, "DEVECO_PID", "OPENCODE_PID",
+	return l.Env.Without("PWD", "OLDPWD", "SHLVL", "_", proc.TagVar, "DEVECO_PID", "OPENCODE_PID",
 		"DEVECO_SERVER_USERNAME", "DEVECO_SERVER_PASSWORD", "OPENCODE_SERVER_USERNAME", "OPENCODE_SERVER_PASSWORD")
 }
 
 func (l Launch) environment(password string) api.Env {
-	env := l.inherited().Deeper()
+	env := l.inherited().WithChildDepth()
 	// Under both prefixes, so that an engine under a misleading name is never left open.
 	for _, prefix := range []string{"DEVECO_", "OPENCODE_"} {
 		env = env.With(prefix+"SERVER_USERNAME", l.Name).With(prefix+"SERVER_PASSWORD", password).
@@ -120,4 +121,9 @@ func (l Launch) environment(password string) api.Env {
 		env = env.With("PATH", path+string(filepath.ListSeparator)+dir)
 	}
 	return env
+}
+
+// ProjectFiles names what an engine reads in each folder from its own up to the root.
+func ProjectFiles() []string {
+	return []string{"opencode.json", "opencode.jsonc", ".opencode", "deveco.json", "deveco.jsonc", ".deveco", "AGENTS.md"}
 }

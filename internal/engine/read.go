@@ -65,7 +65,7 @@ func (r *reader) tail(ctx context.Context, th *thread) ([]storedMessage, error) 
 	if th.settled > 0 {
 		known = th.messages[th.settled-1].ID
 	} else if th == r.root() {
-		known = r.Seat.Anchor
+		known = r.Seat.Cursor
 	}
 	var stored []storedMessage
 	// The events say how much to expect. One more should reach what is known.
@@ -113,7 +113,7 @@ func (r *reader) summary(failure []byte) task.Report {
 	}
 	if len(failure) > 0 && !report.Complete && parseError(failure).Name != "MessageOutputLengthError" {
 		report.Fault = r.classify(failure)
-		report.Refused = report.Text == "" && len(report.Actions) == 0 && mentions(string(failure), newSessionLimit)
+		report.RejectedUnstarted = report.Text == "" && len(report.Actions) == 0 && mentions(string(failure), newSessionLimit)
 		if parseError(failure).Name == errorAborted {
 			report.Abort = report.Fault.Engine
 		}
@@ -124,7 +124,7 @@ func (r *reader) summary(failure []byte) task.Report {
 
 // Recall reads the open round of a task whose engine is gone.
 func (s *Server) Recall(ctx context.Context, t *task.State, place Place) (task.Report, []api.Step, error) {
-	session := &Session{ID: t.Session, Seat: t.Round.Seat, server: s, place: place}
+	session := &Session{ID: t.Session, Seat: t.Round.Placement, server: s, place: place}
 	r := session.newReader(api.Time(t.Round.StartedAt).UnixMilli())
 	stored, err := r.tail(ctx, r.root())
 	if err != nil {

@@ -32,7 +32,7 @@ func (t *transcript) report() task.Report {
 				}
 			}
 		}
-		r.Spins = max(r.Spins, spins)
+		r.CallsWithoutTool = max(r.CallsWithoutTool, spins)
 	}
 	r.Activity = activity(calls)
 	t.root().describe(&r)

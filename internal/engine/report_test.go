@@ -92,7 +92,7 @@ func TestSpinsAreCallsWithoutProgress(t *testing.T) {
 		"woken by children":  {[]said{prompt, again, user(synthetic("a")), again, user(synthetic("b")), again}, 1},
 	} {
 		got, _ := readBack(t, tree(t, map[string][]said{"root": test.messages}))
-		assert.Equal(t, name, got.Spins, test.spins)
+		assert.Equal(t, name, got.CallsWithoutTool, test.spins)
 	}
 }
 
@@ -118,7 +118,7 @@ func TestRecallTakesOnlyTheOpenRound(t *testing.T) {
 		"an overflow copied it":     {[]said{prompt, reply(""), compact, summed, prompt, report}, "report"},
 	} {
 		s := tree(t, map[string][]said{"root": append([]said{prompt, earlier}, test.after...)})
-		state := &task.State{Session: "root", Round: task.Round{Prompt: task.Prompt{Text: "do it"}, Seat: task.Seat{Anchor: "root1"}}}
+		state := &task.State{Session: "root", Round: task.Round{Prompt: task.Prompt{Text: "do it"}, Placement: task.Placement{Cursor: "root1"}}}
 		got, _, err := s.server.Recall(t.Context(), state, Place{})
 		assert.NoError(t, err)
 		assert.Equal(t, name, []any{got.Answer, got.Complete}, []any{test.answer, test.answer != ""})
@@ -128,7 +128,7 @@ func TestRecallTakesOnlyTheOpenRound(t *testing.T) {
 func TestALongTranscriptIsReadOnceAndOnlyBackToTheAnchor(t *testing.T) {
 	const total, anchor = 2000, 1499
 	served := 0
-	s := &Session{ID: "root", Seat: task.Seat{Anchor: fmt.Sprint("m", anchor)}, server: handledBy(t, func(w http.ResponseWriter, r *http.Request) {
+	s := &Session{ID: "root", Seat: task.Placement{Cursor: fmt.Sprint("m", anchor)}, server: handledBy(t, func(w http.ResponseWriter, r *http.Request) {
 		end := total
 		if cursor := r.FormValue("before"); cursor != "" {
 			end, _ = strconv.Atoi(cursor)

@@ -19,15 +19,6 @@ const (
 	errorGrace = 500 * time.Millisecond
 )
 
-// pollText is a string so that a test's build can shorten it with -ldflags -X.
-var pollText = "5s"
-
-// Events are hints: now and then the engine is asked directly.
-func pollEvery() time.Duration {
-	d, _ := time.ParseDuration(pollText) // no user sets it
-	return d
-}
-
 // Observer hears of a round as it goes. Steps come with task.Progressed.
 type Observer func(task.Event, []api.Step)
 
@@ -105,7 +96,7 @@ func (r *Round) submit(texts []string) *api.Fault {
 }
 
 func (r *Round) follow(ctx context.Context) (*api.Fault, error) {
-	poll := time.NewTicker(pollEvery())
+	poll := time.NewTicker(r.server.timing.Poll)
 	defer poll.Stop()
 	var publish, recheck <-chan time.Time
 	for {

@@ -28,7 +28,7 @@ func watch(t *testing.T, messages ...said) *watched {
 		switch e := e.(type) {
 		case task.Asked:
 			w.heard = append(w.heard, "+"+e.Ask.ID)
-		case task.Withdrawn:
+		case task.AskClosed:
 			w.heard = append(w.heard, "-"+e.ID)
 		}
 	})

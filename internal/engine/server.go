@@ -19,6 +19,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/proc"
+	"de-run/internal/timing"
 )
 
 const readyLimit = 90 * time.Second
@@ -32,6 +33,7 @@ type Server struct {
 	Log string
 
 	client
+	timing timing.Engine
 	output *output
 	stream stream
 	routes []string
@@ -46,7 +48,7 @@ type APIs interface {
 }
 
 // Start launches an engine with dir as its own folder. Call Ready before using it.
-func Start(l Launch, dir, mark string) (*Server, error) {
+func Start(l Launch, dir, mark string, limits timing.Engine) (*Server, error) {
 	// An engine scans and watches its working directory, so that one is empty.
 	cwd := filepath.Join(dir, "cwd")
 	if err := os.MkdirAll(cwd, 0o700); err != nil {
@@ -61,7 +63,7 @@ func Start(l Launch, dir, mark string) (*Server, error) {
 	_ = probe.Close()
 
 	password := rand.Text()
-	s := &Server{Engine: l.Engine, Log: filepath.Join(dir, "serve.log")}
+	s := &Server{Engine: l.Engine, timing: limits, Log: filepath.Join(dir, "serve.log")}
 	s.init(addr, l.Name, password)
 	pipe, err := s.capture()
 	if err != nil {
@@ -71,8 +73,8 @@ func Start(l Launch, dir, mark string) (*Server, error) {
 	_, port, _ := net.SplitHostPort(addr)
 	s.Child, err = proc.Start(proc.Spec{
 		Argv: []string{l.Path, "serve", "--hostname", "127.0.0.1", "--port", port},
-		Dir:  cwd, Env: l.environment(password), Mark: mark, Addr: addr,
-		Farewell: fmt.Appendf(nil, "POST /global/dispose HTTP/1.1\r\nHost: %s\r\nAuthorization: %s\r\nContent-Length: 0\r\n\r\n", addr, s.auth),
+		Dir:  cwd, Env: l.environment(password), Tag: mark, Addr: addr,
+		ShutdownRequest: fmt.Appendf(nil, "POST /global/dispose HTTP/1.1\r\nHost: %s\r\nAuthorization: %s\r\nContent-Length: 0\r\n\r\n", addr, s.auth),
 	}, pipe)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ type Place struct {
 // Session is an idle session, ready for a round.
 type Session struct {
 	ID   string
-	Seat task.Seat
+	Seat task.Placement
 
 	server *Server
 	place  Place
@@ -52,7 +52,7 @@ func (s *Server) Open(ctx context.Context, c *Catalog, t *task.State, place Plac
 		err = session.create(ctx, t.Spec.Title)
 	case held != nil && held.stoppedAt != "" && held.server == s && slices.Equal(held.rules, session.rules):
 		// The stop has just shown all that resume would ask, and a send is waiting.
-		session.place, session.Seat.Anchor = held.place, held.stoppedAt
+		session.place, session.Seat.Cursor = held.place, held.stoppedAt
 	default:
 		earlier, err = session.resume(ctx, t.Spec.ReadOnly)
 	}
@@ -60,7 +60,7 @@ func (s *Server) Open(ctx context.Context, c *Catalog, t *task.State, place Plac
 		return nil, s.fault(err)
 	}
 	seat := &session.Seat
-	seat.Mark = s.Mark
+	seat.ProcessTag = s.Tag
 	seat.Model, seat.ModelSource = c.Choose(t.Spec.Model, cmp.Or(t.Round.Model, earlier), t.Spec.Agent)
 
 	// An error that comes before any message is told only on the stream.
@@ -133,7 +133,7 @@ func (s *Session) resume(ctx context.Context, readOnly bool) (string, error) {
 	model := modelRef{found.Model.ProviderID, found.Model.ID}.name()
 	last, _, err := s.page(ctx, s.ID, 1, "")
 	for _, m := range last {
-		s.Seat.Anchor, model = m.Info.ID, cmp.Or(model, m.Info.name(), m.Info.Model.name())
+		s.Seat.Cursor, model = m.Info.ID, cmp.Or(model, m.Info.name(), m.Info.Model.name())
 	}
 	return model, err
 }

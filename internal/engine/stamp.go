@@ -15,6 +15,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 )
 
 // An engine reads its config once. A stamp sums up the files behind it, so that a warm engine is never stale.
@@ -103,7 +104,7 @@ func (s stamp) config(path string) {
 		return
 	}
 	for _, match := range reference.FindAllSubmatch(raw, -1) {
-		s.file(api.Absolute(s.Env, filepath.Dir(path), string(match[1])+string(match[2])))
+		s.file(home.Absolute(s.Env, filepath.Dir(path), string(match[1])+string(match[2])))
 	}
 	var keys map[string]json.RawMessage
 	if plain, err := hujson.Standardize(slices.Clone(raw)); err == nil && json.Unmarshal(plain, &keys) == nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/proc"
 )
 
@@ -20,7 +21,7 @@ const (
 
 // Client calls the supervisor of a home.
 type Client struct {
-	Home  api.Home
+	Home  home.Dir
 	Env   api.Env
 	Build api.Build
 }
@@ -111,7 +112,7 @@ func (c Client) start() (<-chan error, error) {
 	}
 	defer log.Close()
 	// With a task's mark, the supervisor would be swept along with that task's engine.
-	out, err := proc.Detach(c.Env.Without(proc.MarkVar).With("DE_RUN_HOME", string(c.Home)), log)
+	out, err := proc.Detach(c.Env.Without(proc.TagVar).With("DE_RUN_HOME", string(c.Home)), log)
 	if err != nil {
 		return nil, err
 	}

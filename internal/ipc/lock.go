@@ -11,13 +11,13 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"de-run/internal/api"
+	"de-run/internal/home"
 )
 
 // Alive reports whether a supervisor holds the home. It needs no write access.
 // A lock that cannot be probed counts as held, since unknown is not dead.
-func Alive(home api.Home) bool {
-	lock := flock.New(home.Lock(), flock.SetFlag(os.O_RDONLY))
+func Alive(dir home.Dir) bool {
+	lock := flock.New(dir.Lock(), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return !free && !errors.Is(err, fs.ErrNotExist)
@@ -25,10 +25,10 @@ func Alive(home api.Home) bool {
 
 // Hold takes the home for this process, or returns nil if another supervisor
 // keeps it. It retries, as a reader's probe or an exiting supervisor may be in the way.
-func Hold(home api.Home) (*flock.Flock, error) {
+func Hold(dir home.Dir) (*flock.Flock, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	lock := flock.New(home.Lock())
+	lock := flock.New(dir.Lock())
 	held, err := lock.TryLockContext(ctx, 5*time.Millisecond)
 	if held {
 		return lock, nil

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"de-run/internal/api"
+	"de-run/internal/home"
 )
 
 // ownerOnly gives all access to this user, and takes nothing from the folder above. File modes mean nothing here.
@@ -27,12 +27,12 @@ func ownerOnly(path, inheritance string) (name *uint16, attributes *windows.Secu
 }
 
 // makeHome leaves the access list of a folder that exists: the user may keep other things in it.
-func makeHome(home api.Home) error {
-	if info, err := os.Stat(string(home)); err == nil && info.IsDir() {
+func makeHome(dir home.Dir) error {
+	if info, err := os.Stat(string(dir)); err == nil && info.IsDir() {
 		return nil
 	}
-	name, attributes, err := ownerOnly(string(home), "OICI")
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(string(home)), 0o700)); err != nil {
+	name, attributes, err := ownerOnly(string(dir), "OICI")
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(string(dir)), 0o700)); err != nil {
 		return err
 	}
 	if err := windows.CreateDirectory(name, attributes); !errors.Is(err, fs.ErrExist) {

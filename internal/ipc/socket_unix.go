@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"de-run/internal/api"
+	"de-run/internal/home"
 )
 
 const (
@@ -18,15 +18,15 @@ const (
 	maxSocketPath = 100
 )
 
-func makeHome(home api.Home) error { return os.MkdirAll(string(home), 0o700) }
+func makeHome(dir home.Dir) error { return os.MkdirAll(string(dir), 0o700) }
 
 // Listen binds the home's socket. Only the holder of the lock may call it.
-func Listen(home api.Home) (net.Listener, error) {
-	path := filepath.Join(string(home), socketName)
+func Listen(dir home.Dir) (net.Listener, error) {
+	path := filepath.Join(string(dir), socketName)
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	listener, err := viaShortPath(home, func(addr *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", addr) })
+	listener, err := viaShortPath(dir, func(addr *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", addr) })
 	if err != nil {
 		return nil, err
 	}
@@ -34,8 +34,8 @@ func Listen(home api.Home) (net.Listener, error) {
 	return listener, os.Chmod(path, 0o600)
 }
 
-func dial(home api.Home) (net.Conn, error) {
-	return viaShortPath(home, func(addr *net.UnixAddr) (net.Conn, error) { return net.Dial("unix", addr.Name) })
+func dial(dir home.Dir) (net.Conn, error) {
+	return viaShortPath(dir, func(addr *net.UnixAddr) (net.Conn, error) { return net.Dial("unix", addr.Name) })
 }
 
 // admit has nothing to check: only the owner can reach the socket.
@@ -43,8 +43,8 @@ func admit(net.Conn) error { return nil }
 
 // viaShortPath reaches the socket of a deep home through a link that lasts for
 // the one call, so that the socket itself never leaves the owner's directory.
-func viaShortPath[T any](home api.Home, use func(*net.UnixAddr) (T, error)) (result T, err error) {
-	dir := string(home)
+func viaShortPath[T any](state home.Dir, use func(*net.UnixAddr) (T, error)) (result T, err error) {
+	dir := string(state)
 	if len(dir)+1+len(socketName) > maxSocketPath {
 		parent := os.TempDir()
 		if len(parent) > maxSocketPath/2 {
@@ -56,7 +56,7 @@ func viaShortPath[T any](home api.Home, use func(*net.UnixAddr) (T, error)) (res
 		}
 		defer func() { _ = os.RemoveAll(temp) }()
 		dir = filepath.Join(temp, "h")
-		if err := os.Symlink(string(home), dir); err != nil {
+		if err := os.Symlink(string(state), dir); err != nil {
 			return result, err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"de-run/internal/api"
+	"de-run/internal/home"
 )
 
 const handshakeLimit = 5 * time.Second
@@ -29,7 +29,7 @@ type address struct {
 	Token, Proof string
 }
 
-func addressFile(home api.Home) string { return filepath.Join(string(home), "supervisor.addr") }
+func addressFile(dir home.Dir) string { return filepath.Join(string(dir), "supervisor.addr") }
 
 type listener struct {
 	net.Listener
@@ -42,13 +42,13 @@ type guarded struct {
 }
 
 // Listen binds a loopback port and writes its address into the home. Only the holder of the lock may call it.
-func Listen(home api.Home) (net.Listener, error) {
+func Listen(dir home.Dir) (net.Listener, error) {
 	tcp, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	addr := address{tcp.Addr().(*net.TCPAddr).Port, rand.Text(), rand.Text()}
-	file, err := createPrivate(addressFile(home))
+	file, err := createPrivate(addressFile(dir))
 	if err == nil {
 		err = errors.Join(json.NewEncoder(file).Encode(addr), file.Close())
 	}
@@ -84,12 +84,12 @@ func expect(conn net.Conn, secret string) error {
 	return nil
 }
 
-func dial(home api.Home) (net.Conn, error) {
-	if !Alive(home) {
+func dial(dir home.Dir) (net.Conn, error) {
+	if !Alive(dir) {
 		return nil, ErrAbsent
 	}
 	// A starting supervisor has yet to replace its predecessor's file, so the caller tries again after any error.
-	content, err := os.ReadFile(addressFile(home))
+	content, err := os.ReadFile(addressFile(dir))
 	if err != nil {
 		return nil, err
 	}

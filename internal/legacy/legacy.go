@@ -17,6 +17,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 )
 
 // A worker takes its lock within this time of its run's creation.
@@ -33,8 +34,8 @@ type Run struct {
 }
 
 // Runs lists the run IDs, newest first.
-func Runs(home api.Home) []string {
-	entries, _ := os.ReadDir(string(home))
+func Runs(dir home.Dir) []string {
+	entries, _ := os.ReadDir(string(dir))
 	var ids []string
 	changed := map[string]time.Time{}
 	for _, entry := range entries {
@@ -50,14 +51,14 @@ func Runs(home api.Home) []string {
 }
 
 // Has reports whether the run is the Python tool's.
-func Has(home api.Home, runID string) bool {
-	_, err := os.Stat(filepath.Join(string(home), runID))
+func Has(dir home.Dir, runID string) bool {
+	_, err := os.Stat(filepath.Join(string(dir), runID))
 	return err == nil
 }
 
 // Read returns a run as it is stored.
-func Read(home api.Home, runID string) (*Run, error) {
-	dir := filepath.Join(string(home), runID)
+func Read(state home.Dir, runID string) (*Run, error) {
+	dir := filepath.Join(string(state), runID)
 	// The lock is probed first: a worker that ends after that has stored its results.
 	lock := flock.New(filepath.Join(dir, "worker.lock"), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()

@@ -21,8 +21,8 @@ const (
 	RoleSupervisor = "__supervisor"
 )
 
-// MarkVar is set for a guarded process, so that all it starts can be found after it is gone.
-const MarkVar = "DE_RUN_MARK"
+// TagVar is set for a guarded process, so that all it starts can be found after it is gone.
+const TagVar = "DE_RUN_MARK"
 
 // Spec is a process to run under a guard. It reaches the guard through a pipe,
 // so none of it is on a command line.
@@ -32,14 +32,14 @@ type Spec struct {
 	Shell string
 	Dir   string
 	Env   []string
-	Mark  string
-	// Farewell is sent to Addr before a server is ended.
-	Addr     string
-	Farewell []byte
+	Tag   string `json:"Mark"`
+	// ShutdownRequest is sent to Addr before a server is ended.
+	Addr            string
+	ShutdownRequest []byte `json:"Farewell"`
 }
 
 func (s Spec) command() *exec.Cmd {
-	env := append(s.Env, MarkVar+"="+s.Mark)
+	env := append(s.Env, TagVar+"="+s.Tag)
 	if s.Argv == nil {
 		return grouped(shell(s.Shell, s.Dir, env))
 	}
@@ -56,7 +56,7 @@ type Identity struct {
 	PID int
 	// Created is in milliseconds.
 	Created int64
-	Mark    string
+	Tag     string `json:"Mark"`
 }
 
 // report is a line from the guard: one for the start and one for the end.

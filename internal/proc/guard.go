@@ -43,7 +43,7 @@ func Guard(control io.Reader, reports io.Writer, output *os.File) error {
 	if err != nil {
 		return out.Encode(report{Error: err.Error()})
 	}
-	id := Identity{PID: cmd.Process.Pid, Created: createdAt(cmd.Process.Pid), Mark: spec.Mark}
+	id := Identity{PID: cmd.Process.Pid, Created: createdAt(cmd.Process.Pid), Tag: spec.Tag}
 	_ = out.Encode(report{Identity: id}) // if nobody reads it, control is closed too
 
 	var first, since atomic.Pointer[time.Time]
@@ -63,7 +63,7 @@ func Guard(control io.Reader, reports io.Writer, output *os.File) error {
 
 	select {
 	case <-exited:
-		if spec.Farewell == nil {
+		if spec.ShutdownRequest == nil {
 			// A command that ran to its end may leave a daemon on purpose.
 			pen.release()
 			return out.Encode(report{Exit: cmd.ProcessState.ExitCode()})
@@ -91,8 +91,8 @@ func Guard(control io.Reader, reports io.Writer, output *os.File) error {
 func end(spec Spec, id Identity, exited <-chan struct{}, since time.Time, penned []Identity) error {
 	// The tree is listed first: its links are lost as each parent ends.
 	tree, _ := victims(id, time.Time{}, penned) // reap reports a table that cannot be read
-	if spec.Farewell != nil {
-		farewell(spec.Addr, spec.Farewell)
+	if spec.ShutdownRequest != nil {
+		farewell(spec.Addr, spec.ShutdownRequest)
 	}
 	terminate(id.PID)
 	select {

@@ -45,8 +45,8 @@ func (j job) members() (found []Identity) {
 	return found
 }
 
-// Caged reports whether this process could not leave a job that ends with its caller.
-func Caged() bool {
+// DiesWithCaller reports whether this process could not leave a job that ends with its caller.
+func DiesWithCaller() bool {
 	var info windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	err := windows.QueryInformationJobObject(0, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)), nil)

@@ -39,5 +39,5 @@ func confine() (pen, error) {
 	return t, nil
 }
 
-// Caged is false: a sandbox here restricts a process, but does not end it.
-func Caged() bool { return false }
+// DiesWithCaller is false: a sandbox here restricts a process, but does not end it.
+func DiesWithCaller() bool { return false }

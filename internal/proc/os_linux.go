@@ -26,8 +26,8 @@ func parents() (map[int]int, error) {
 // confine leaves the tracker idle: here every mark can be read.
 func confine() (pen, error) { return &tracker{}, nil }
 
-// Caged reports whether this process is in a sandbox that ends it with the command that started it.
-func Caged() bool {
+// DiesWithCaller reports whether this process is in a sandbox that ends it with the command that started it.
+func DiesWithCaller() bool {
 	name, _ := handle(1).Name()
 	return name == "bwrap"
 }

@@ -30,7 +30,7 @@ func unmarked(t *testing.T) (shell, child Identity, leave func()) {
 			_ = handle(child.PID).Kill()
 		}
 	})
-	return Identity{PID: cmd.Process.Pid, Created: createdAt(cmd.Process.Pid), Mark: "test"}, child, leave
+	return Identity{PID: cmd.Process.Pid, Created: createdAt(cmd.Process.Pid), Tag: "test"}, child, leave
 }
 
 func TestTheTrackerFindsAnOrphanWhoseMarkIsHidden(t *testing.T) {

@@ -24,7 +24,7 @@ func createdAt(pid int) int64 {
 func markOf(pid int) string {
 	env, _ := handle(pid).Environ() // another user's process is not ours
 	for _, entry := range env {
-		if mark, found := strings.CutPrefix(entry, MarkVar+"="); found {
+		if mark, found := strings.CutPrefix(entry, TagVar+"="); found {
 			return mark
 		}
 	}
@@ -90,7 +90,7 @@ func victims(id Identity, since time.Time, known []Identity) ([]Identity, error)
 	return family(func(p Identity, _ int) bool {
 		// Once the leader is gone, only the mark tells its group from a later one with the same number.
 		grouped := groupOf(p.PID) == id.PID
-		return alive && (grouped || p.PID == id.PID) || p.among(known) || (grouped || p.startedAfter(since)) && markOf(p.PID) == id.Mark
+		return alive && (grouped || p.PID == id.PID) || p.among(known) || (grouped || p.startedAfter(since)) && markOf(p.PID) == id.Tag
 	})
 }
 
@@ -116,22 +116,22 @@ func reap(id Identity, since time.Time, known []Identity) error {
 	}
 }
 
-// Stray is a marked process.
-type Stray struct {
-	PID        int
-	Name, Mark string
+// Tagged is a marked process.
+type Tagged struct {
+	PID       int
+	Name, Tag string
 	// Detached means that its parent is neither marked nor a guard of this process.
 	Detached bool
 }
 
-// Marked lists the processes whose mark has the prefix.
-func Marked(prefix string) ([]Stray, error) {
+// FindTagged lists the processes whose mark has the prefix.
+func FindTagged(prefix string) ([]Tagged, error) {
 	parent, err := table()
-	var found []Stray
+	var found []Tagged
 	for _, pid := range slices.Sorted(maps.Keys(parent)) {
 		if mark := markOf(pid); strings.HasPrefix(mark, prefix) {
 			name, _ := handle(pid).Name()
-			found = append(found, Stray{pid, name, mark, markOf(parent[pid]) != mark && parent[parent[pid]] != os.Getpid()})
+			found = append(found, Tagged{pid, name, mark, markOf(parent[pid]) != mark && parent[parent[pid]] != os.Getpid()})
 		}
 	}
 	return found, err

@@ -16,6 +16,7 @@ import (
 	"modernc.org/sqlite"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 )
 
 //go:embed migrations/*.sql
@@ -57,15 +58,15 @@ func connect(path, options string) (*Store, error) {
 const writing = "mode=rw&_txlock=immediate&_pragma=journal_size_limit(0)&_pragma=foreign_keys(1)"
 
 // Open creates or migrates the database. The caller holds the supervisor's lock.
-func Open(home api.Home) (*Store, error) {
+func Open(dir home.Dir) (*Store, error) {
 	// SQLite gives the WAL's files the mode of this one.
-	file, err := os.OpenFile(home.Database(), os.O_CREATE|os.O_RDWR, 0o600)
+	file, err := os.OpenFile(dir.Database(), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
-		return nil, api.Fail(api.KindCrash, "store.unwritable", "path", home.Database(), "cause", err)
+		return nil, api.Fail(api.KindCrash, "store.unwritable", "path", dir.Database(), "cause", err)
 	}
 	_ = file.Close()
 	// A write touches few pages, so a cache of 256 KB does as well as the usual 2 MB.
-	s, err := connect(home.Database(), writing+"&_pragma=synchronous(FULL)&_pragma=cache_size(-256)")
+	s, err := connect(dir.Database(), writing+"&_pragma=synchronous(FULL)&_pragma=cache_size(-256)")
 	if err != nil {
 		return nil, err
 	}
@@ -77,11 +78,11 @@ func Open(home api.Home) (*Store, error) {
 }
 
 // Read opens the database for reading, which needs no write access.
-func Read(home api.Home) (*Store, error) {
-	if _, err := os.Stat(home.Database()); errors.Is(err, fs.ErrNotExist) {
+func Read(dir home.Dir) (*Store, error) {
+	if _, err := os.Stat(dir.Database()); errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrEmpty
 	}
-	s, err := connect(home.Database(), "mode=ro")
+	s, err := connect(dir.Database(), "mode=ro")
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 
 // Process is an engine, or a task's own command, that is not yet known to have ended.
 type Process struct {
-	Mark    string
+	Tag     string
 	PID     int
 	Created int64
 	// TaskID is empty for an engine.
@@ -16,7 +16,7 @@ type Process struct {
 
 // AddProcess is called before the process is given any work.
 func (s *Store) AddProcess(p Process) error {
-	_, err := s.db.Exec(`INSERT INTO processes VALUES (?, ?, ?, ?)`, p.Mark, p.PID, p.Created, p.TaskID)
+	_, err := s.db.Exec(`INSERT INTO processes VALUES (?, ?, ?, ?)`, p.Tag, p.PID, p.Created, p.TaskID)
 	return s.fault(err)
 }
 
@@ -29,7 +29,7 @@ func (s *Store) RemoveProcess(mark string) error {
 // Processes lists them all.
 func (s *Store) Processes() ([]Process, error) {
 	all, err := collect(s.db, func(rows *sql.Rows, p *Process) error {
-		return rows.Scan(&p.Mark, &p.PID, &p.Created, &p.TaskID)
+		return rows.Scan(&p.Tag, &p.PID, &p.Created, &p.TaskID)
 	}, `SELECT mark, pid, created, task_id FROM processes`)
 	return all, s.fault(err)
 }

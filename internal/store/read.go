@@ -13,8 +13,8 @@ import (
 type Record struct {
 	State   task.State
 	History []task.Round
-	// Seen is the last ending that a caller has read.
-	Seen int
+	// ReadEnds is the last ending that a caller has read.
+	ReadEnds int
 	// Err is set, with only State.ID, when the row cannot be read.
 	Err error
 }
@@ -30,7 +30,7 @@ func scanJSON[T any](rows *sql.Rows, v *T) error {
 func (s *Store) records(tx *sql.Tx, history bool, where string, args ...any) ([]Record, error) {
 	all, err := collect(tx, func(rows *sql.Rows, r *Record) error {
 		var raw sql.RawBytes
-		err := rows.Scan(&r.State.ID, &r.Seen, &raw)
+		err := rows.Scan(&r.State.ID, &r.ReadEnds, &raw)
 		r.Err = s.fault(json.Unmarshal(raw, &r.State))
 		return err
 	}, `SELECT id, seen, state FROM tasks WHERE `+where, args...)
@@ -87,11 +87,11 @@ func (s *Store) Unfinished() ([]Record, error) {
 	return all, err
 }
 
-// Outline is what a wait needs to know of a run or a task.
-type Outline struct{ Live, Asking bool }
+// RunFlags is what a wait needs to know of a run or a task.
+type RunFlags struct{ Live, Asking bool }
 
-// Outline costs the same for a run of any size.
-func (s *Store) Outline(id string) (o Outline, err error) {
+// RunFlags costs the same for a run of any size.
+func (s *Store) RunFlags(id string) (o RunFlags, err error) {
 	from := `EXISTS (SELECT 1 FROM tasks WHERE ` + column(id) + ` = ?1 AND `
 	err = s.db.QueryRow(`SELECT `+from+`shelf = 'live'), `+from+`asking)`, id).Scan(&o.Live, &o.Asking)
 	return o, s.fault(err)
@@ -110,8 +110,8 @@ func (s *Store) Version() (v int64, err error) {
 	return v, s.fault(err)
 }
 
-// Complete returns a few of the IDs that begin with prefix, in order.
-func (s *Store) Complete(prefix string) ([]string, error) {
+// IDsWithPrefix returns a few of the IDs that begin with prefix, in order.
+func (s *Store) IDsWithPrefix(prefix string) ([]string, error) {
 	c := column(prefix)
 	ids, err := collect(s.db, scanValue[string],
 		`SELECT DISTINCT `+c+` FROM tasks WHERE `+c+` >= ?1 AND `+c+` < ?1 || '~' ORDER BY 1 LIMIT 4`, prefix)

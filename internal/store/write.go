@@ -4,21 +4,22 @@ import (
 	"database/sql"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/task"
 )
 
-// Shelf is the group that a task is listed in.
-type Shelf string
+// Group is the group that a task is listed in.
+type Group string
 
 // The shelves.
 const (
-	Live     Shelf = "live"
-	Orphaned Shelf = "orphaned"
-	Finished Shelf = "finished"
+	Live     Group = "live"
+	Orphaned Group = "orphaned"
+	Finished Group = "finished"
 )
 
-// ShelfOf is the group for a status.
-func ShelfOf(status api.Status) Shelf {
+// GroupOf is the group for a status.
+func GroupOf(status api.Status) Group {
 	switch {
 	case status == api.Orphaned:
 		return Orphaned
@@ -87,7 +88,7 @@ func save(tx *sql.Tx, c Change) (err error) {
 	}
 	t := c.State
 	exec(`UPDATE tasks SET shelf = ?, asking = ?, ends = ?, updated_at = ?, state = ? WHERE id = ?`,
-		ShelfOf(t.Status()), len(t.Asks) > 0, t.Ends, t.UpdatedAt, text(t), t.ID)
+		GroupOf(t.Status()), len(t.Asks) > 0, t.Ends, t.UpdatedAt, text(t), t.ID)
 	for _, step := range c.Steps {
 		exec(`INSERT INTO steps VALUES (?1, (SELECT ifnull(max(n), 0) + 1 FROM steps WHERE task_id = ?1), ?2, ?3)
 			ON CONFLICT (task_id, key) DO UPDATE SET step = excluded.step`, t.ID, step.Key, text(step))
@@ -110,9 +111,9 @@ func (s *Store) Remove(runID string) error {
 }
 
 // MarkRead clears the unread flag of the tasks, as far as the endings that were shown.
-func MarkRead(home api.Home, tasks []api.Task) error {
+func MarkRead(dir home.Dir, tasks []api.Task) error {
 	// A flag that a power cut brings back costs less than a sync on every read.
-	s, err := connect(home.Database(), writing+"&_pragma=synchronous(NORMAL)")
+	s, err := connect(dir.Database(), writing+"&_pragma=synchronous(NORMAL)")
 	if err != nil {
 		return err
 	}

@@ -137,7 +137,7 @@ func (d *driver) stuck() bool {
 
 func startsJob(e task.Effect) bool {
 	switch e.(type) {
-	case task.Prepare, task.Submit, task.RunCheck, task.Settle:
+	case task.Prepare, task.Submit, task.RunCheck, task.Recover:
 		return true
 	}
 	return false
@@ -156,7 +156,7 @@ func (d *driver) obey(o order) {
 	}
 	// It has waiters from when it is taken until its receipt is stored.
 	if err == nil && d.waiters[o.ID] == nil {
-		next, effects := task.Step(d.state, time.Now(), task.Commanded{Command: o.Command})
+		next, effects := task.Apply(d.state, time.Now(), task.Commanded{Command: o.Command}, d.timing.Task)
 		if err = d.save(&next, slices.Concat(d.due, effects)); err == nil {
 			if d.state.Stage == task.Ended {
 				d.env = o.env
@@ -179,7 +179,7 @@ func (d *driver) obey(o order) {
 func (d *driver) apply(e task.Event) {
 	before := d.state.UpdatedAt
 	var effects []task.Effect
-	d.state, effects = task.Step(d.state, time.Now(), e)
+	d.state, effects = task.Apply(d.state, time.Now(), e, d.timing.Task)
 	_, finished := e.(task.Finished)
 	if passedOn := finished && d.state.Stage == task.Preparing; !passedOn && d.state.Stage != task.Running {
 		// No round follows at once, or the task was stopped just as it got its session.
@@ -187,7 +187,7 @@ func (d *driver) apply(e task.Event) {
 		d.seat = nil
 	}
 	// Stopping needs no record, so a full disk cannot keep a round running.
-	if slices.Contains(effects, task.Effect(task.Halt{})) && d.halt != nil {
+	if slices.Contains(effects, task.Effect(task.StopJob{})) && d.halt != nil {
 		d.halt()
 	}
 	if d.due = append(d.due, effects...); len(effects) > 0 {
@@ -257,9 +257,9 @@ func (d *driver) act() {
 			d.seat = nil
 		case task.RunCheck:
 			d.launch(job.check)
-		case task.Settle:
+		case task.Recover:
 			d.launch(job.settle)
-		case task.Halt:
+		case task.StopJob:
 			d.halt()
 		case task.Respond:
 			d.round.Respond(e)

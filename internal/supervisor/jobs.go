@@ -74,10 +74,10 @@ func (j job) prepare(ctx context.Context) news {
 	case <-j.ticket.granted:
 	case <-ctx.Done():
 		j.seat.release()
-		return news{event: task.Unprepared{}}
+		return news{event: task.PrepareFailed{}}
 	}
 	if !j.state.HasSlot {
-		j.news <- news{event: task.Admitted{}}
+		j.news <- news{event: task.SlotGranted{}}
 	}
 	s, err := cmp.Or(j.seat, &seat{}), j.setUp(ctx)
 	for try := 1; err == nil; try++ {
@@ -92,9 +92,9 @@ func (j job) prepare(ctx context.Context) news {
 	}
 	s.release()
 	if doubt, ok := errors.AsType[unproven](err); ok {
-		return news{event: task.Unproven{Fault: doubt.Fault}}
+		return news{event: task.StopUnconfirmed{Fault: doubt.Fault}}
 	}
-	return news{event: task.Unprepared{Fault: api.AsFault(err, api.KindEngine, "supervisor.failed")}}
+	return news{event: task.PrepareFailed{Fault: api.AsFault(err, api.KindEngine, "supervisor.failed")}}
 }
 
 // setUp checks the directory, which the engine would not, and runs --setup once.
@@ -135,7 +135,7 @@ func (j job) sit(ctx context.Context, s *seat) (err error) {
 	baseline.Go(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), gitLimit)
 		defer cancel()
-		if err := j.workspace().Begin(ctx); err != nil && j.state.Spec.Worktree {
+		if err := j.workspace().TakeBaseline(ctx); err != nil && j.state.Spec.Worktree {
 			return api.AsFault(err, api.KindWorkspace, "workspace.git")
 		}
 		return nil
@@ -151,7 +151,7 @@ func (j job) submit(ctx context.Context) news {
 	report, err := j.round.Run(ctx, j.state.Texts())
 	if err != nil {
 		j.seat.lease.doubt(func() { _ = j.seat.lock.Close() })
-		return news{event: task.Unproven{Fault: api.AsFault(err, api.KindEngine, "supervisor.failed")}}
+		return news{event: task.StopUnconfirmed{Fault: api.AsFault(err, api.KindEngine, "supervisor.failed")}}
 	}
 	j.seat.lease.release()
 	return news{event: task.Finished{Report: report, Changed: j.changes()}, seat: &seat{lock: j.seat.lock, session: j.seat.session}}
@@ -170,7 +170,7 @@ func (j job) changes() []api.Change {
 func (j job) check(ctx context.Context) news {
 	result, err := j.shell(ctx, "check", j.state.Spec.Check)
 	if doubt, ok := errors.AsType[unproven](err); ok {
-		return news{event: task.Unproven{Fault: doubt.Fault}}
+		return news{event: task.StopUnconfirmed{Fault: doubt.Fault}}
 	}
 	if err != nil {
 		result.Output = err.Error()
@@ -181,21 +181,21 @@ func (j job) check(ctx context.Context) news {
 // settle proves that nothing of an orphan still runs, then reads its open round. It sends nothing.
 func (j job) settle(ctx context.Context) news {
 	t := &j.state
-	err := j.pool.awaitDoubted(t.Round.Mark)
+	err := j.pool.awaitDoubted(t.Round.ProcessTag)
 	if err == nil {
-		err = j.procs.sweep(func(p store.Process) bool { return p.TaskID == t.ID || t.Open && p.Mark == t.Round.Mark })
+		err = j.procs.sweep(func(p store.Process) bool { return p.TaskID == t.ID || t.RoundOpen && p.Tag == t.Round.ProcessTag })
 	}
 	if err != nil {
-		return news{event: task.Unproven{Fault: api.AsFault(err, api.KindCrash, "engine.unswept")}}
+		return news{event: task.StopUnconfirmed{Fault: api.AsFault(err, api.KindCrash, "engine.unswept")}}
 	}
-	if !t.Open {
+	if !t.RoundOpen {
 		return news{event: task.Finished{}}
 	}
 	report, steps, err := j.recall(ctx)
 	if fault := api.AsFault(err, api.KindEngine, "supervisor.failed"); fault != nil {
 		// A transcript that is gone stays gone. After any other failure, the next try may find an answer in it.
 		if fault.Kind != api.KindSession && fault.Kind != api.KindWorkspace {
-			return news{event: task.Unproven{Fault: fault}}
+			return news{event: task.StopUnconfirmed{Fault: fault}}
 		}
 		report = t.Round.Report
 		report.Complete = false

@@ -217,7 +217,7 @@ func (p *pool) boot(life context.Context, launch engine.Launch) (server *engine.
 		}
 		mark := s.procs.newMark()
 		s.procs.set(mark, true) // or clean could take its folder from under it
-		if server, err = engine.Start(launch, filepath.Join(s.Home.Engines(), mark), mark); err != nil {
+		if server, err = engine.Start(launch, filepath.Join(s.Home.Engines(), mark), mark, s.timing.Engine); err != nil {
 			s.procs.set(mark, false)
 			return nil, api.Fail(api.KindEngine, "engine.cannot_run", "path", launch.Path, "cause", err)
 		}
@@ -240,7 +240,7 @@ func (p *pool) boot(life context.Context, launch engine.Launch) (server *engine.
 // awaitDoubted waits for the end of the engine with the mark, if a round on it could not be proven stopped.
 func (p *pool) awaitDoubted(mark string) error {
 	p.mu.Lock()
-	i := slices.IndexFunc(p.engines, func(w *warm) bool { return !w.doubted.IsZero() && w.server.Mark == mark })
+	i := slices.IndexFunc(p.engines, func(w *warm) bool { return !w.doubted.IsZero() && w.server.Tag == mark })
 	if i < 0 {
 		p.mu.Unlock()
 		return nil

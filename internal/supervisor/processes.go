@@ -41,23 +41,23 @@ func (p *processes) isLive(mark string) bool {
 
 // add must be followed by wait, even if it fails.
 func (p *processes) add(c *proc.Child, taskID string) error {
-	p.set(c.Mark, true)
-	return p.store.AddProcess(store.Process{Mark: c.Mark, PID: c.PID, Created: c.Created, TaskID: taskID})
+	p.set(c.Tag, true)
+	return p.store.AddProcess(store.Process{Tag: c.Tag, PID: c.PID, Created: c.Created, TaskID: taskID})
 }
 
 func (p *processes) wait(c *proc.Child) (int, error) {
 	code, err := c.Wait()
 	if err == nil {
-		_ = p.store.RemoveProcess(c.Mark) // a row that stays only costs a later sweep
+		_ = p.store.RemoveProcess(c.Tag) // a row that stays only costs a later sweep
 	}
-	p.set(c.Mark, false)
+	p.set(c.Tag, false)
 	return code, err
 }
 
 // sweep ends the chosen processes that have no guard of ours, with what their open rounds started.
 func (p *processes) sweep(chosen func(store.Process) bool) error {
 	stored, err := p.store.Processes()
-	stored = slices.DeleteFunc(stored, func(process store.Process) bool { return p.isLive(process.Mark) || !chosen(process) })
+	stored = slices.DeleteFunc(stored, func(process store.Process) bool { return p.isLive(process.Tag) || !chosen(process) })
 	// Each task of a run that is recovered comes here, and must not read all the others.
 	if err != nil || len(stored) == 0 {
 		return err
@@ -68,9 +68,9 @@ func (p *processes) sweep(chosen func(store.Process) bool) error {
 	}
 	for _, process := range stored {
 		since := sweepTime(process, tasks)
-		reaped := proc.Reap(proc.Identity{PID: process.PID, Created: process.Created, Mark: process.Mark}, since)
+		reaped := proc.Reap(proc.Identity{PID: process.PID, Created: process.Created, Tag: process.Tag}, since)
 		if reaped == nil {
-			reaped = p.store.RemoveProcess(process.Mark)
+			reaped = p.store.RemoveProcess(process.Tag)
 		}
 		err = errors.Join(err, reaped)
 	}
@@ -84,7 +84,7 @@ func sweepTime(p store.Process, tasks []store.Record) (since time.Time) {
 	}
 	for i := range tasks {
 		t := &tasks[i].State
-		if started := api.Time(t.Round.StartedAt); t.Open && t.Round.Mark == p.Mark && (since.IsZero() || started.Before(since)) {
+		if started := api.Time(t.Round.StartedAt); t.RoundOpen && t.Round.ProcessTag == p.Tag && (since.IsZero() || started.Before(since)) {
 			since = started
 		}
 	}
@@ -93,10 +93,10 @@ func sweepTime(p store.Process, tasks []store.Record) (since time.Time) {
 
 // leftovers lists what tasks have left running after their engine or command ended.
 func (p *processes) leftovers() ([]string, error) {
-	marked, err := proc.Marked(p.prefix)
+	marked, err := proc.FindTagged(p.prefix)
 	found := []string{}
 	for _, stray := range marked {
-		if !p.isLive(stray.Mark) || stray.Detached {
+		if !p.isLive(stray.Tag) || stray.Detached {
 			found = append(found, fmt.Sprint(stray.PID, " ", stray.Name))
 		}
 	}

@@ -86,7 +86,7 @@ func (s *supervisor) handle(req *api.Request, resp *api.Response) (err error) {
 }
 
 func (s *supervisor) space(id string, spec *api.Spec, env api.Env) workspace.Space {
-	return workspace.Space{Dir: spec.Dir, Store: s.Home.Task(id), Worktree: spec.Worktree, Env: env}
+	return workspace.Space{Dir: spec.Dir, Store: s.Home.Task(id), Worktree: spec.Worktree, Env: env, EngineFiles: engine.ProjectFiles()}
 }
 
 // start stores a run whole or not at all.
@@ -123,8 +123,8 @@ func (s *supervisor) start(run *api.Start, env api.Env) (notes []api.Message, er
 		_ = s.removeFiles(run.RunID, env) // clean removes what this cannot
 		return nil, err
 	}
-	if proc.Caged() {
-		notes = append(notes, api.Say("supervisor.caged"))
+	if proc.DiesWithCaller() {
+		notes = append(notes, api.NewMessage("supervisor.caged"))
 	}
 	return notes, nil
 }

@@ -30,8 +30,8 @@ func (j job) shell(ctx context.Context, name, command string) (api.Check, error)
 	}
 	defer out.Close()
 	began := time.Now()
-	env := j.env.Deeper().Without(proc.MarkVar).With("PWD", space.WorkDir())
-	child, err := proc.Start(proc.Spec{Shell: command, Dir: space.WorkDir(), Env: env, Mark: j.procs.newMark()}, out)
+	env := j.env.WithChildDepth().Without(proc.TagVar).With("PWD", space.WorkDir())
+	child, err := proc.Start(proc.Spec{Shell: command, Dir: space.WorkDir(), Env: env, Tag: j.procs.newMark()}, out)
 	if err != nil {
 		return result, err
 	}

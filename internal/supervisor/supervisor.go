@@ -18,9 +18,11 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/store"
 	"de-run/internal/task"
+	"de-run/internal/timing"
 )
 
 const (
@@ -32,8 +34,9 @@ const (
 )
 
 type supervisor struct {
-	api.Settings
+	home.Settings
 	build    api.Build
+	timing   timing.Timing
 	store    *store.Store
 	slots    *slots
 	pool     *pool
@@ -55,12 +58,12 @@ type supervisor struct {
 
 // Run supervises until there is nothing left to do, or ctx is done. It writes
 // one line to ready: when it listens, or why it cannot.
-func Run(ctx context.Context, env api.Env, build api.Build, ready io.Writer) error {
+func Run(ctx context.Context, env api.Env, build api.Build, limits timing.Timing, ready io.Writer) error {
 	tell := func(err error) error {
 		_ = json.NewEncoder(ready).Encode(api.Response{Fault: api.AsFault(err, api.KindCrash, "supervisor.failed")})
 		return err
 	}
-	settings, err := api.ReadSettings(env, "")
+	settings, err := home.ReadSettings(env, "")
 	if err != nil {
 		return tell(err)
 	}
@@ -75,6 +78,7 @@ func Run(ctx context.Context, env api.Env, build api.Build, ready io.Writer) err
 	}
 	defer db.Close()
 	s := newSupervisor(settings, build, db)
+	s.timing = limits
 	if err := s.takeOver(); err != nil {
 		return tell(err)
 	}
@@ -86,7 +90,7 @@ func Run(ctx context.Context, env api.Env, build api.Build, ready io.Writer) err
 	return nil
 }
 
-func newSupervisor(settings api.Settings, build api.Build, db *store.Store) *supervisor {
+func newSupervisor(settings home.Settings, build api.Build, db *store.Store) *supervisor {
 	s := &supervisor{
 		Settings: settings, build: build, store: db, slots: newSlots(settings.MaxActive), sessions: &sessions{dir: settings.Home.Sessions()},
 		drivers: map[string]*driver{}, closing: make(chan struct{}), stopped: make(chan struct{}),
@@ -126,7 +130,7 @@ func (s *supervisor) takeOver() error {
 			log.Printf("%s: %v", record.State.ID, record.Err)
 			continue
 		}
-		if state, effects := task.Step(record.State, time.Now(), task.Abandoned{}); len(effects) > 0 {
+		if state, effects := task.MarkOrphaned(record.State, time.Now()); len(effects) > 0 {
 			changes = append(changes, store.Change{State: &state, Effects: effects})
 		}
 	}
@@ -137,8 +141,8 @@ func (s *supervisor) takeOver() error {
 }
 
 // ignoreInGit names only our own entries, as the home may be a folder that the user keeps other things in.
-func ignoreInGit(home api.Home) error {
-	path := filepath.Join(string(home), ".gitignore")
+func ignoreInGit(dir home.Dir) error {
+	path := filepath.Join(string(dir), ".gitignore")
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/store"
 	"de-run/internal/task"
@@ -39,14 +40,14 @@ type rig struct {
 }
 
 func newRig(t *testing.T, left ...task.State) rig {
-	home := api.Home(t.TempDir())
-	db, err := store.Open(home)
+	dir := home.Dir(t.TempDir())
+	db, err := store.Open(dir)
 	assert.NoError(t, err)
 	t.Cleanup(db.Close)
 	assert.NoError(t, db.Create(left))
-	s := newSupervisor(api.Settings{Home: home, MaxActive: 1}, api.Build{}, db)
+	s := newSupervisor(home.Settings{Home: dir, MaxActive: 1}, api.Build{}, db)
 	assert.NoError(t, s.takeOver())
-	listener, err := ipc.Listen(home)
+	listener, err := ipc.Listen(dir)
 	assert.NoError(t, err)
 	s.hold()
 	ctx, stop := context.WithCancel(context.Background())
@@ -123,7 +124,7 @@ func TestAnEndThatCannotBeStoredIsStoredWhenItCan(t *testing.T) {
 	assert.Equal(t, "a command is refused", receipt.Fault != nil, true)
 	empty()
 	eventually(t, "the end", func() bool { return r.stored(id).Status() == api.Failed })
-	assert.Equal(t, "pending", r.stored(id).Pending, []task.Prompt{{Text: "first", Source: task.Order}})
+	assert.Equal(t, "pending", r.stored(id).Pending, []task.Prompt{{Text: "first", Source: task.CallerPrompt}})
 }
 
 func TestACommandThatComesAgainBeforeItsReceiptIsStoredIsTakenOnce(t *testing.T) {

@@ -6,16 +6,16 @@ import (
 	"de-run/internal/api"
 )
 
-func (e Commanded) apply(m *machine) {
+func (e Commanded) applyTo(m *machine) {
 	m.Commands = append(slices.Clip(m.Commands), e.Command)
-	m.do(Save{})
+	m.emit(Save{})
 }
 
-// obey carries out commands in order, up to one that must wait for the job to end.
-func (m *machine) obey() {
-	for len(m.Commands) > 0 && m.Halt == "" && m.Stage != Recovering {
+// runCommands carries out commands in order, up to one that must wait for the job to end.
+func (m *machine) runCommands() {
+	for len(m.Commands) > 0 && m.StopReason == "" && m.Stage != Recovering {
 		c := m.Commands[0]
-		if fault := m.objection(c); fault != nil {
+		if fault := m.validate(c); fault != nil {
 			m.confirm(api.Receipt{Fault: fault})
 			continue
 		}
@@ -23,7 +23,7 @@ func (m *machine) obey() {
 		switch c.Verb {
 		case api.Send:
 			if working {
-				m.halt(byCommand)
+				m.stopJob(byCommand)
 				return
 			}
 			m.confirm(m.redirect(c.Text))
@@ -31,7 +31,7 @@ func (m *machine) obey() {
 			m.confirm(m.queue(c.Text))
 		case api.Cancel, api.Stop:
 			if working || m.Stage == Preparing {
-				m.halt(byCommand)
+				m.stopJob(byCommand)
 				return
 			}
 			m.confirm(m.cancel(c.Verb))
@@ -40,7 +40,7 @@ func (m *machine) obey() {
 			m.confirm(api.Receipt{})
 		case api.Recover:
 			if m.Outcome == api.Orphaned {
-				m.enter(Recovering, Settle{})
+				m.enter(Recovering, Recover{})
 				return
 			}
 			m.confirm(api.Receipt{})
@@ -53,7 +53,7 @@ func (m *machine) obey() {
 	}
 }
 
-func (m *machine) objection(c api.Command) *api.Fault {
+func (m *machine) validate(c api.Command) *api.Fault {
 	answers := c.Verb == api.Allow || c.Verb == api.Deny || c.Verb == api.Reply
 	switch {
 	case m.Outcome == api.Orphaned && c.Verb != api.Recover:
@@ -74,18 +74,18 @@ func (m *machine) objection(c api.Command) *api.Fault {
 func (m *machine) confirm(r api.Receipt) {
 	r.TaskID, r.SessionID, r.Status, r.Queued = m.ID, api.OrNull(m.Session), m.Status(), len(m.Pending)
 	r.CommandID, m.Commands = m.Commands[0].ID, m.Commands[1:]
-	m.do(Confirm{r})
+	m.emit(Confirm{r})
 }
 
 // redirect makes text the next prompt. An order that the model has not seen
 // yet goes with it, since a correction means little without the task.
 func (m *machine) redirect(text string) api.Receipt {
-	receipt := api.Receipt{Dropped: m.followUps(), Interrupted: m.Stage == between}
-	if len(m.Pending) > 0 && m.Pending[0].Source == Order {
+	receipt := api.Receipt{Dropped: m.followUps(), Interrupted: m.Stage == stopped}
+	if len(m.Pending) > 0 && m.Pending[0].Source == CallerPrompt {
 		text = overriding(m.Pending[0].Text, text)
 	}
-	m.Pending = []Prompt{{text, Order}}
-	if m.Stage == Ended || m.Stage == between {
+	m.Pending = []Prompt{{text, CallerPrompt}}
+	if m.Stage == Ended || m.Stage == stopped {
 		m.enter(Preparing, Prepare{})
 	}
 	return receipt
@@ -133,15 +133,15 @@ func (m *machine) orphan(fault *api.Fault) {
 		receipt := api.Receipt{Fault: fault}
 		if m.Commands[0].Verb == api.Cancel {
 			// Recovery must not start what the caller wanted stopped.
-			receipt.Dropped, m.Pending, m.Unwanted = m.followUps(), nil, true
+			receipt.Dropped, m.Pending, m.CancelUnconfirmed = m.followUps(), nil, true
 		}
 		m.confirm(receipt)
 	}
 }
 
-func (e Unproven) apply(m *machine) { m.orphan(e.Fault) }
+func (e StopUnconfirmed) applyTo(m *machine) { m.orphan(e.Fault) }
 
-func (Abandoned) apply(m *machine) {
+func (SupervisorDied) applyTo(m *machine) {
 	if m.Stage != Ended {
 		m.orphan(api.Fail(api.KindCrash, "task.abandoned"))
 	}

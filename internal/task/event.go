@@ -4,27 +4,28 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/timing"
 )
 
 // Event is something that happened to a task.
-type Event interface{ apply(*machine) }
+type Event interface{ applyTo(*machine) }
 
 type (
 	// Commanded is an order from a caller. Each gets exactly one Confirm.
 	Commanded struct{ api.Command }
 	// Ticked is time that passed while the machine was awake.
 	Ticked struct{ By time.Duration }
-	// Abandoned means that the supervisor died with the task unfinished.
-	Abandoned struct{}
+	// SupervisorDied means that the supervisor died with the task unfinished.
+	SupervisorDied struct{}
 
-	// Admitted means that Prepare has its slot.
-	Admitted struct{}
+	// SlotGranted means that Prepare has its slot.
+	SlotGranted struct{}
 	// Progressed is the open round's report so far.
 	Progressed struct{ Report Report }
 	// Asked is a request from any session of the open round.
 	Asked struct{ Ask Ask }
-	// Withdrawn is an Ask that the engine no longer waits on.
-	Withdrawn struct{ ID string }
+	// AskClosed is an Ask that the engine no longer waits on.
+	AskClosed struct{ ID string }
 )
 
 // Each job ends with exactly one of these events, whether or not it was halted.
@@ -32,10 +33,10 @@ type (
 	// Prepared ends Prepare, which holds the session for the round.
 	Prepared struct {
 		Session string
-		Seat    Seat
+		Seat    Placement
 	}
-	// Unprepared ends Prepare with nothing sent and nothing running.
-	Unprepared struct{ Fault *api.Fault }
+	// PrepareFailed ends Prepare with nothing sent and nothing running.
+	PrepareFailed struct{ Fault *api.Fault }
 	// Finished ends Submit or Settle, with proof that the round has stopped.
 	Finished struct {
 		Report  Report
@@ -46,8 +47,8 @@ type (
 		Check   api.Check
 		Changed []api.Change
 	}
-	// Unproven ends any job that may have left work running.
-	Unproven struct{ Fault *api.Fault }
+	// StopUnconfirmed ends any job that may have left work running.
+	StopUnconfirmed struct{ Fault *api.Fault }
 )
 
 // Effect is something to do once the new state is stored.
@@ -60,10 +61,10 @@ type (
 	Submit struct{}
 	// RunCheck starts the job that runs the task's check.
 	RunCheck struct{}
-	// Settle starts the job that proves an orphan stopped, and reads its open round.
-	Settle struct{}
-	// Halt tells the job to stop.
-	Halt struct{}
+	// Recover starts the job that proves an orphan stopped, and reads its open round.
+	Recover struct{}
+	// StopJob tells the job to stop.
+	StopJob struct{}
 	// Respond answers an Ask. Without Allow, a permission is refused with Text.
 	Respond struct {
 		ID    string
@@ -81,39 +82,45 @@ type (
 func (Prepare) effect()  {}
 func (Submit) effect()   {}
 func (RunCheck) effect() {}
-func (Settle) effect()   {}
-func (Halt) effect()     {}
+func (Recover) effect()  {}
+func (StopJob) effect()  {}
 func (Respond) effect()  {}
 func (Record) effect()   {}
 func (Confirm) effect()  {}
 func (Save) effect()     {}
 
-// Step applies one event. The old state stays usable, so that a caller who
+// Apply applies one event. The old state stays usable, so that a caller who
 // cannot store the new one may refuse a command and go on. A change with no
 // effect is only progress: it moves UpdatedAt, and may be stored late.
-func Step(s State, now time.Time, e Event) (State, []Effect) {
-	m := machine{State: s, now: api.Seconds(now)}
-	e.apply(&m)
-	m.obey()
+func Apply(s State, now time.Time, e Event, limits timing.Task) (State, []Effect) {
+	m := machine{State: s, timing: limits, now: api.Seconds(now)}
+	e.applyTo(&m)
+	m.runCommands()
 	if _, tick := e.(Ticked); !tick || len(m.effects) > 0 {
 		m.UpdatedAt = m.now
 	}
 	return m.State, m.effects
 }
 
+// MarkOrphaned applies SupervisorDied, an event that starts no clock.
+func MarkOrphaned(s State, now time.Time) (State, []Effect) {
+	return Apply(s, now, SupervisorDied{}, timing.Task{})
+}
+
 type machine struct {
 	State
 	now     float64
+	timing  timing.Task
 	effects []Effect
 }
 
-func (m *machine) do(e Effect) { m.effects = append(m.effects, e) }
+func (m *machine) emit(e Effect) { m.effects = append(m.effects, e) }
 
 // enter moves to a stage, with fresh clocks.
 func (m *machine) enter(stage Stage, job Effect) {
-	m.Stage, m.Halt, m.Asks, m.Stalled, m.elapsed, m.quiet = stage, "", nil, false, 0, 0
-	m.Outcome, m.Fault, m.refusal = "", nil, ""
-	m.do(job)
+	m.Stage, m.StopReason, m.Asks, m.Stalled, m.elapsed, m.silence = stage, "", nil, false, 0, 0
+	m.Outcome, m.Fault, m.lastDenial = "", nil, ""
+	m.emit(job)
 }
 
 func (m *machine) end(outcome api.Status, fault *api.Fault) {
@@ -122,9 +129,9 @@ func (m *machine) end(outcome api.Status, fault *api.Fault) {
 	m.Ends++
 }
 
-func (m *machine) halt(why Reason) {
-	if m.Halt == "" {
-		m.Halt, m.Asks = why, nil
-		m.do(Halt{})
+func (m *machine) stopJob(why StopReason) {
+	if m.StopReason == "" {
+		m.StopReason, m.Asks = why, nil
+		m.emit(StopJob{})
 	}
 }

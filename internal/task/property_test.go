@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"de-run/internal/api"
+	"de-run/internal/timing"
 )
 
 // TestMain fixes the seed, so that a run proves the same each time. To search
@@ -88,7 +89,7 @@ func drawDisturbance(t *rapid.T, w *world) Event {
 	verb := pick(t, "verb", api.Send, api.Queue, api.Cancel, api.Recover, "crash", api.Queue, api.Allow, api.Deny, api.Reply, api.Stop, "tick", api.Discard, "new verb")
 	switch {
 	case verb == "crash":
-		return Abandoned{}
+		return SupervisorDied{}
 	case verb == "tick":
 		return Ticked{pick(t, "time", time.Second, time.Minute, time.Hour)}
 	case w.state.Outcome == api.Orphaned && rapid.Bool().Draw(t, "recover"):
@@ -104,11 +105,11 @@ func drawWork(t *rapid.T, w *world) []Event {
 	switch pick(t, "work", "end", "end", "end", "progress", "ask", "withdraw", "tick", "unproven") {
 	case "progress":
 		if w.doing(Prepare{}) {
-			return []Event{Admitted{}}
+			return []Event{SlotGranted{}}
 		}
 		if w.doing(Submit{}) {
 			return []Event{Progressed{Report{
-				MessageID: "msg", Tokens: pick(t, "tokens", 10, 200), Spins: pick(t, "spins", 0, 1, maxSpins),
+				MessageID: "msg", Tokens: pick(t, "tokens", 10, 200), CallsWithoutTool: pick(t, "spins", 0, 1, maxCallsWithoutTool),
 				Actions: map[string]int{"bash": pick(t, "calls", 1, 3)}, Retry: pick(t, "retry", nil, &Retry{RateLimited: true}),
 			}}}
 		}
@@ -118,13 +119,13 @@ func drawWork(t *rapid.T, w *world) []Event {
 		}
 	case "withdraw":
 		if len(w.asks) > 0 {
-			return []Event{Withdrawn{pick(t, "ask", w.asks...).ID}}
+			return []Event{AskClosed{pick(t, "ask", w.asks...).ID}}
 		}
 	case "tick":
 		return []Event{Ticked{pick(t, "time", time.Second, time.Minute, time.Hour)}}
 	case "unproven":
 		if w.job != nil {
-			return []Event{Unproven{api.Fail(api.KindEngine, "engine.unproven")}}
+			return []Event{StopUnconfirmed{api.Fail(api.KindEngine, "engine.unproven")}}
 		}
 	}
 	return drawEnding(t, w)
@@ -139,19 +140,19 @@ func (w *world) ask(kind, redirect string) Event {
 func drawEnding(t *rapid.T, w *world) []Event {
 	switch w.job.(type) {
 	case nil:
-		return []Event{Ticked{holdFor()}}
+		return []Event{Ticked{timing.Default().Task.BackOff}}
 	case Prepare:
 		if pick(t, "prepared", true, true, true, true, false) {
 			return []Event{Prepared{Session: "ses"}}
 		}
 		if w.halted {
-			return []Event{Unprepared{}}
+			return []Event{PrepareFailed{}}
 		}
-		return []Event{Unprepared{api.Fail(api.KindEngine, "engine.exited")}}
+		return []Event{PrepareFailed{api.Fail(api.KindEngine, "engine.exited")}}
 	case RunCheck:
 		return []Event{Checked{Check: api.Check{ExitCode: pick(t, "exit", 1, 0, -1)}}}
 	}
-	if !w.state.Open {
+	if !w.state.RoundOpen {
 		return []Event{Finished{}}
 	}
 	ending := pick(t, "ending", "answer", "prose", "tool-calls", "answer", "error", "refused", "empty", "unseen", "costly")
@@ -171,6 +172,6 @@ var endings = map[string]Report{
 	"aborted":    {MessageID: "msg", Fault: api.Fail(api.KindEngine, "engine.aborted")},
 	"tool-calls": {MessageID: "msg", Finish: "tool-calls"},
 	"error":      {MessageID: "msg", Fault: api.Fail(api.KindProvider, "engine.provider")},
-	"refused":    {MessageID: "msg", Fault: api.Fail(api.KindRateLimit, "engine.new_sessions"), Refused: true},
+	"refused":    {MessageID: "msg", Fault: api.Fail(api.KindRateLimit, "engine.new_sessions"), RejectedUnstarted: true},
 	"unseen":     {Fault: api.Fail(api.KindCrash, "engine.died")},
 }

@@ -44,11 +44,11 @@ func (w *world) parse(line string) Event {
 	progress := Report{MessageID: "msg"}
 	switch word {
 	case "admitted":
-		return Admitted{}
+		return SlotGranted{}
 	case "prepared":
 		return Prepared{Session: "ses"}
 	case "unprepared":
-		return Unprepared{api.Fail(api.KindEngine, "engine.exited")}
+		return PrepareFailed{api.Fail(api.KindEngine, "engine.exited")}
 	case "finished":
 		report, known := endings[rest]
 		w.need(known || rest == "", "no ending is called %s", rest)
@@ -56,9 +56,9 @@ func (w *world) parse(line string) Event {
 	case "checked":
 		return Checked{Check: api.Check{ExitCode: number}}
 	case "unproven":
-		return Unproven{api.Fail(api.KindEngine, "engine.unproven")}
+		return StopUnconfirmed{api.Fail(api.KindEngine, "engine.unproven")}
 	case "crash":
-		return Abandoned{}
+		return SupervisorDied{}
 	case "tick":
 		return Ticked{time.Duration(number) * time.Second}
 	case "asked":
@@ -67,13 +67,13 @@ func (w *world) parse(line string) Event {
 		}
 		return w.ask(rest, "")
 	case "withdrawn":
-		return Withdrawn{rest}
+		return AskClosed{rest}
 	case "steps":
 		progress.Actions = map[string]int{"bash": number}
 	case "tokens":
 		progress.Tokens = number
 	case "spins":
-		progress.Spins = number
+		progress.CallsWithoutTool = number
 	case "limited":
 		progress.Retry = &Retry{RateLimited: true}
 	default:
@@ -107,7 +107,7 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 		case Save:
 			continue
 		case Submit:
-			if p := s.Round.Prompt; p.ours() {
+			if p := s.Round.Prompt; p.isAutomatic() {
 				text += " " + string(p.Source)
 			} else {
 				text += " " + strings.ReplaceAll(p.Text, overriding("", ""), "+")

@@ -18,20 +18,20 @@ const (
 	Preparing  Stage = "preparing"
 	Running    Stage = "running"
 	Checking   Stage = "checking"
-	Holding    Stage = "holding"
+	BackingOff Stage = "holding"
 	Recovering Stage = "recovering"
 	Ended      Stage = "ended"
 )
 
-// Reason is why the job was told to stop.
-type Reason string
+// StopReason is why the job was told to stop.
+type StopReason string
 
 const (
-	byCommand Reason = "command"
-	byClock   Reason = "clock"
-	bySteps   Reason = "steps"
-	byTokens  Reason = "tokens"
-	bySpin    Reason = "spin"
+	byCommand    StopReason = "command"
+	byTimeout    StopReason = "clock"
+	bySteps      StopReason = "steps"
+	byTokens     StopReason = "tokens"
+	byNoProgress StopReason = "spin"
 )
 
 // State is all that is known of a task. It is stored as JSON, so its keys are a released format.
@@ -41,11 +41,11 @@ type State struct {
 
 	Stage Stage `json:"stage"`
 	// Outcome and Fault say how the task ended.
-	Outcome api.Status `json:"outcome,omitempty"`
-	Fault   *api.Fault `json:"fault,omitempty"`
-	Ends    int        `json:"ends"`
-	Halt    Reason     `json:"halt,omitempty"`
-	HasSlot bool       `json:"has_slot,omitempty"`
+	Outcome    api.Status `json:"outcome,omitempty"`
+	Fault      *api.Fault `json:"fault,omitempty"`
+	Ends       int        `json:"ends"`
+	StopReason StopReason `json:"halt,omitempty"`
+	HasSlot    bool       `json:"has_slot,omitempty"`
 
 	Pending []Prompt `json:"pending,omitempty"`
 	// Commands wait, in order, for the job to stop.
@@ -55,26 +55,26 @@ type State struct {
 	Session string `json:"session,omitempty"`
 	// Round is the open round, else the last one.
 	Round Round `json:"round"`
-	// Open is the mark that Round's prompt may have reached the engine and its end is not recorded.
-	Open bool `json:"open,omitempty"`
+	// RoundOpen is the mark that Round's prompt may have reached the engine and its end is not recorded.
+	RoundOpen bool `json:"open,omitempty"`
 
-	// Checks counts failed checks, and Resends refused submissions, since the caller's last prompt.
-	Checks  int `json:"checks,omitempty"`
-	Resends int `json:"resends,omitempty"`
-	// Tried has the Repair and Resume prompts since the caller's last prompt, or the last Fix.
-	Tried []Source `json:"tried,omitempty"`
-	// Unwanted means that a cancel of the last round could not be proven. Recovery then writes no prompt of its own.
-	Unwanted bool `json:"unwanted,omitempty"`
+	// FailedChecks counts failed checks, and Resends refused submissions, since the caller's last prompt.
+	FailedChecks int `json:"checks,omitempty"`
+	Resends      int `json:"resends,omitempty"`
+	// AutoPrompts has the Repair and Resume prompts since the caller's last prompt, or the last Fix.
+	AutoPrompts []Source `json:"tried,omitempty"`
+	// CancelUnconfirmed means that a cancel of the last round could not be proven. Recovery then writes no prompt of its own.
+	CancelUnconfirmed bool `json:"unwanted,omitempty"`
 
-	HoldUntil float64 `json:"hold_until,omitempty"`
-	Stalled   bool    `json:"stalled,omitempty"`
-	Discarded bool    `json:"discarded,omitempty"`
-	UpdatedAt float64 `json:"updated_at"`
+	BackOffUntil float64 `json:"hold_until,omitempty"`
+	Stalled      bool    `json:"stalled,omitempty"`
+	Discarded    bool    `json:"discarded,omitempty"`
+	UpdatedAt    float64 `json:"updated_at"`
 
 	// The clocks are not stored: no job outlives the process that runs it.
-	elapsed, quiet time.Duration
-	// refusal is the last reason given for refusing a permission in the open round.
-	refusal string
+	elapsed, silence time.Duration
+	// lastDenial is the last reason given for refusing a permission in the open round.
+	lastDenial string
 }
 
 // Source is who wrote a prompt.
@@ -82,11 +82,11 @@ type Source string
 
 // A prompt is the caller's order, the caller's queued follow-up, or de-run's own.
 const (
-	Order    Source = "order"
-	FollowUp Source = "follow_up"
-	Repair   Source = "repair"
-	Fix      Source = "fix"
-	Resume   Source = "resume"
+	CallerPrompt Source = "order"
+	FollowUp     Source = "follow_up"
+	Repair       Source = "repair"
+	Fix          Source = "fix"
+	Resume       Source = "resume"
 )
 
 // Prompt is text for one round.
@@ -95,13 +95,13 @@ type Prompt struct {
 	Source Source `json:"source"`
 }
 
-func (p Prompt) ours() bool { return p.Source != Order && p.Source != FollowUp }
+func (p Prompt) isAutomatic() bool { return p.Source != CallerPrompt && p.Source != FollowUp }
 
 // Round is one prompt and all that followed from it.
 type Round struct {
 	N      int    `json:"n"`
 	Prompt Prompt `json:"prompt"`
-	Seat
+	Placement
 	Report    Report          `json:"report"`
 	StartedAt float64         `json:"started_at,omitempty"`
 	EndedAt   float64         `json:"ended_at,omitempty"`
@@ -112,14 +112,14 @@ type Round struct {
 	Output    json.RawMessage `json:"output,omitempty"`
 }
 
-// Seat is where a round runs.
-type Seat struct {
+// Placement is where a round runs.
+type Placement struct {
 	Model       string `json:"model,omitempty"`
 	ModelSource string `json:"model_source,omitempty"`
-	// Anchor is the session's last message before the round.
-	Anchor string `json:"anchor,omitempty"`
-	// Mark is in the environment of the engine and of all that it starts.
-	Mark string `json:"mark,omitempty"`
+	// Cursor is the session's last message before the round.
+	Cursor string `json:"anchor,omitempty"`
+	// ProcessTag is in the environment of the engine and of all that it starts.
+	ProcessTag string `json:"mark,omitempty"`
 }
 
 // Report is what the transcript says of a round.
@@ -133,9 +133,9 @@ type Report struct {
 	Finish   string         `json:"finish,omitempty"`
 	Actions  map[string]int `json:"actions,omitempty"`
 	Tokens   int            `json:"tokens,omitempty"`
-	// Spins counts the latest model calls in a row that used no tool.
-	Spins    int          `json:"spins,omitempty"`
-	Activity api.Activity `json:"activity,omitzero"`
+	// CallsWithoutTool counts the latest model calls in a row that used no tool.
+	CallsWithoutTool int          `json:"spins,omitempty"`
+	Activity         api.Activity `json:"activity,omitzero"`
 	// Upstream is the engine's word for the session: idle, busy or retry.
 	Upstream  string  `json:"upstream,omitempty"`
 	IdleSince float64 `json:"idle_since,omitempty"`
@@ -143,12 +143,12 @@ type Report struct {
 	// Fault is the error that ended the round, and Abort the engine's record of being stopped.
 	Fault *api.Fault      `json:"fault,omitempty"`
 	Abort json.RawMessage `json:"abort,omitempty"`
-	// Refused means that the provider turned the session away before the model did anything.
-	Refused bool `json:"refused,omitempty"`
+	// RejectedUnstarted means that the provider turned the session away before the model did anything.
+	RejectedUnstarted bool `json:"refused,omitempty"`
 }
 
-// Steps counts the round's tool calls.
-func (r *Report) Steps() (n int) {
+// ToolCalls counts the round's tool calls.
+func (r *Report) ToolCalls() (n int) {
 	for _, count := range r.Actions {
 		n += count
 	}
@@ -177,7 +177,7 @@ type Ask struct {
 func New(id string, spec api.Spec, prompt string, now time.Time) (State, []Effect) {
 	return State{
 		ID: id, Spec: spec, Stage: Preparing, Session: spec.Session,
-		Pending: []Prompt{{prompt, Order}}, Round: Round{Prompt: Prompt{prompt, Order}}, UpdatedAt: api.Seconds(now),
+		Pending: []Prompt{{prompt, CallerPrompt}}, Round: Round{Prompt: Prompt{prompt, CallerPrompt}}, UpdatedAt: api.Seconds(now),
 	}, []Effect{Prepare{}}
 }
 
@@ -186,9 +186,9 @@ func (s *State) Status() api.Status {
 	switch {
 	case s.Stage == Ended:
 		return s.Outcome
-	case s.Stage == Preparing || s.Stage == Holding:
+	case s.Stage == Preparing || s.Stage == BackingOff:
 		return api.Queued
-	case s.Halt != "":
+	case s.StopReason != "":
 		return api.Interrupting
 	}
 	return api.Running
@@ -206,26 +206,26 @@ func (s *State) Blocked() *Block {
 	retry := s.Round.Report.Retry
 	switch {
 	case s.Stage == Preparing && !s.HasSlot:
-		return &Block{Kind: "slot", Why: api.Say("blocked.slot")}
+		return &Block{Kind: "slot", Why: api.NewMessage("blocked.slot")}
 	case s.Stage == Preparing || s.Stage == Recovering:
-		return &Block{Kind: "starting", Why: api.Say("blocked.starting")}
-	case s.Stage == Holding:
-		return &Block{"rate_limit", api.Say("blocked.hold", "attempt", s.Resends, "most", maxResends), s.HoldUntil}
+		return &Block{Kind: "starting", Why: api.NewMessage("blocked.starting")}
+	case s.Stage == BackingOff:
+		return &Block{"rate_limit", api.NewMessage("blocked.hold", "attempt", s.Resends, "most", maxResends), s.BackOffUntil}
 	case s.Stage != Running:
 		return nil
 	case len(s.Asks) > 0:
-		return &Block{Kind: "ask", Why: api.Say("blocked.ask", "text", s.Asks[0].Text)}
+		return &Block{Kind: "ask", Why: api.NewMessage("blocked.ask", "text", s.Asks[0].Text)}
 	case retry != nil:
-		block := &Block{"retry", api.Say("blocked.retry", "attempt", retry.Attempt, "cause", retry.Message), retry.Next}
+		block := &Block{"retry", api.NewMessage("blocked.retry", "attempt", retry.Attempt, "cause", retry.Message), retry.Next}
 		if retry.RateLimited {
 			block.Kind = "rate_limit"
 		}
 		return block
 	case s.Stalled:
 		if call := s.runningCall(); call != "" {
-			return &Block{Kind: "stalled", Why: api.Say("blocked.tool", "call", call)}
+			return &Block{Kind: "stalled", Why: api.NewMessage("blocked.tool", "call", call)}
 		}
-		return &Block{Kind: "stalled", Why: api.Say("blocked.model")}
+		return &Block{Kind: "stalled", Why: api.NewMessage("blocked.model")}
 	}
 	return nil
 }

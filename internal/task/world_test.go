@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/timing"
 )
 
 const (
@@ -94,7 +95,7 @@ func (w *world) step(e Event) []Effect {
 	w.observe(e)
 	old, before := w.state, encode(w.state)
 	var effects []Effect
-	w.state, effects = Step(old, w.now, e)
+	w.state, effects = Apply(old, w.now, e, timing.Default().Task)
 	w.need(slices.Equal(before, encode(old)), "the step changed the old state")
 	w.carryOut(effects)
 	w.inspect()
@@ -113,22 +114,22 @@ func (w *world) observe(e Event) {
 		w.now = w.now.Add(e.By)
 	case Asked:
 		w.asks = append(w.asks, e.Ask)
-	case Withdrawn:
+	case AskClosed:
 		w.asks = slices.DeleteFunc(w.asks, func(a Ask) bool { return a.ID == e.ID })
 	case Progressed:
 		w.taken = w.taken || e.Report.MessageID != ""
-	case Prepared, Unprepared:
+	case Prepared, PrepareFailed:
 		ends(Prepare{})
 	case Finished:
-		ends(Submit{}, Settle{})
+		ends(Submit{}, Recover{})
 		w.running, w.report, w.passed, w.taken = false, e.Report, false, w.taken || e.Report.MessageID != ""
 	case Checked:
 		ends(RunCheck{})
 		w.running, w.passed = false, e.Check.ExitCode == 0
-	case Unproven:
-		ends(Prepare{}, Submit{}, RunCheck{}, Settle{})
+	case StopUnconfirmed:
+		ends(Prepare{}, Submit{}, RunCheck{}, Recover{})
 		w.running = true
-	case Abandoned:
+	case SupervisorDied:
 		w.job, w.halted, w.asks, w.state = nil, false, nil, State{}
 		w.need(json.Unmarshal(w.stored, &w.state) == nil, "the stored state cannot be read")
 		w.taken = w.state.Round.Report.MessageID != ""
@@ -140,20 +141,20 @@ func (w *world) carryOut(effects []Effect) {
 		w.stored = encode(w.state)
 	}
 	// A round that the provider turned away had no effect, and is taken back without a record.
-	if w.state.Stage == Holding && w.report.Refused {
+	if w.state.Stage == BackingOff && w.report.RejectedUnstarted {
 		w.takeBack(w.state.Round.Prompt, false)
 		w.report = Report{}
 	}
 	for _, effect := range effects {
 		switch e := effect.(type) {
-		case Prepare, Settle:
+		case Prepare, Recover:
 			w.start(e)
 		case RunCheck:
 			w.start(e)
 			w.running = true
 		case Submit:
 			w.submit()
-		case Halt:
+		case StopJob:
 			w.need(w.job != nil && !w.halted, "a halt with no job to stop")
 			w.halted = true
 		case Respond:
@@ -172,7 +173,7 @@ func (w *world) carryOut(effects []Effect) {
 
 func (w *world) start(job Effect) {
 	w.need(w.job == nil, "%T starts while %T is under way", job, w.job)
-	w.need(!w.running || job == Settle{}, "%T starts before the last stop is proven", job)
+	w.need(!w.running || job == Recover{}, "%T starts before the last stop is proven", job)
 	w.need(!w.state.Discarded, "%T starts in a discarded worktree", job)
 	w.job = job
 }
@@ -181,9 +182,9 @@ func (w *world) submit() {
 	w.start(Submit{})
 	w.running, w.taken, w.passed, w.report = true, false, false, Report{}
 	prompt := w.state.Round.Prompt
-	w.need(w.state.Open, "a prompt goes out without its mark")
+	w.need(w.state.RoundOpen, "a prompt goes out without its mark")
 	w.need(!w.cancelled, "a %s prompt goes out after a cancel", prompt.Source)
-	if prompt.ours() {
+	if prompt.isAutomatic() {
 		since := w.own[lastIndex(w.own, Fix)+1:]
 		w.need(prompt.Source == Fix || !slices.Contains(since, prompt.Source), "a second %s round: %v", prompt.Source, w.own)
 		w.own = append(w.own, prompt.Source)
@@ -192,7 +193,7 @@ func (w *world) submit() {
 		return
 	}
 	w.own = nil
-	w.need(prompt.Source == Order || w.last == api.OK || w.last == "", "queued text runs after %s", w.last)
+	w.need(prompt.Source == CallerPrompt || w.last == api.OK || w.last == "", "queued text runs after %s", w.last)
 	earlier := false
 	for _, t := range w.texts {
 		if !strings.Contains(prompt.Text, t.words) {
@@ -217,7 +218,7 @@ func lastIndex(sources []Source, s Source) (last int) {
 }
 
 func (w *world) takeBack(prompt Prompt, held bool) {
-	if prompt.ours() && !held {
+	if prompt.isAutomatic() && !held {
 		w.own = w.own[:len(w.own)-1]
 	}
 	for _, t := range w.texts {
@@ -242,7 +243,7 @@ func (w *world) record(r Round) {
 		w.need(w.report.Complete && w.report.Fault == nil && r.Report.Answer == w.report.Answer, "ok without a complete answer")
 		w.need(spec.Schema == nil || w.report.Answer == fitting && string(r.Output) == fitting, "ok with an answer that does not fit")
 		w.need(spec.Check == "" || w.passed, "ok without a passed check")
-		w.need(spec.MaxSteps == 0 || w.report.Steps() <= spec.MaxSteps, "ok beyond --max-steps")
+		w.need(spec.MaxSteps == 0 || w.report.ToolCalls() <= spec.MaxSteps, "ok beyond --max-steps")
 	}
 }
 
@@ -280,18 +281,18 @@ func (w *world) confirm(r api.Receipt) {
 // inspect checks what must hold between steps.
 func (w *world) inspect() {
 	s, status := &w.state, w.state.Status()
-	jobs := map[Stage]Effect{Preparing: Prepare{}, Running: Submit{}, Checking: RunCheck{}, Recovering: Settle{}, Holding: nil, Ended: nil}
+	jobs := map[Stage]Effect{Preparing: Prepare{}, Running: Submit{}, Checking: RunCheck{}, Recovering: Recover{}, BackingOff: nil, Ended: nil}
 	job, known := jobs[s.Stage]
 	w.need(known && job == w.job, "the stage %s has the job %T", s.Stage, w.job)
-	w.need(w.halted == (s.Halt != ""), "the state and the job disagree about a halt")
-	w.need(s.Stage != Preparing && s.Stage != Holding || len(s.Pending) > 0, "it gets ready for no prompt")
+	w.need(w.halted == (s.StopReason != ""), "the state and the job disagree about a halt")
+	w.need(s.Stage != Preparing && s.Stage != BackingOff || len(s.Pending) > 0, "it gets ready for no prompt")
 	w.need(len(s.Commands) == len(w.waiting), "%d commands await a reply", len(w.waiting))
-	w.need(len(w.waiting) == 0 || w.halted || w.doing(Settle{}), "a command waits for nothing")
+	w.need(len(w.waiting) == 0 || w.halted || w.doing(Recover{}), "a command waits for nothing")
 	w.need(w.halted && len(s.Asks) == 0 || len(s.Asks) == len(w.asks), "an ask is neither answered nor shown")
 	w.need(len(s.Asks) == 0 || s.Spec.Ask && s.Blocked().Kind == "ask", "an ask waits for a caller who does not know")
 	w.need(status != api.Queued || s.Blocked() != nil, "it is queued and does not say why")
 	w.need(!status.Ended() || s.Blocked() == nil, "it has ended and is blocked")
-	w.need(!status.Ended() || status == api.Orphaned || !w.running && !s.Open, "it is %s before the stop is proven", status)
+	w.need(!status.Ended() || status == api.Orphaned || !w.running && !s.RoundOpen, "it is %s before the stop is proven", status)
 	w.need(status != api.OK || cmp.Or(w.last, api.Queued) == api.OK && len(s.Pending) == 0, "it is ok after a round that was %s, or with text pending", w.last)
 	w.need(!status.Ended() || status == api.OK || status == api.Cancelled || s.Fault != nil, "it is %s without a fault", status)
 	for _, t := range w.texts {

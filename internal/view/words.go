@@ -82,12 +82,12 @@ func (w *Words) Say(m api.Message) string {
 }
 
 // T is Say for a code and name, value pairs.
-func (w *Words) T(code string, pairs ...any) string { return w.Say(api.Say(code, pairs...)) }
+func (w *Words) T(code string, pairs ...any) string { return w.Say(api.NewMessage(code, pairs...)) }
 
 // Explain gives a fault's cause and hint. The pairs supply what the fault itself does not know, such as its task.
 func (w *Words) Explain(f *api.Fault, pairs ...any) api.Failure {
 	args := map[string]string{"task": "TASK", "engine": "deveco"}
-	maps.Copy(args, api.Say("", pairs...).Args)
+	maps.Copy(args, api.NewMessage("", pairs...).Args)
 	maps.Copy(args, f.Args)
 	cause := w.Say(api.Message{Code: f.Code, Args: args})
 	if f.Where != nil {

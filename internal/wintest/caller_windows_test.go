@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/testkit/assert"
 )
@@ -25,7 +26,7 @@ import (
 type caller struct {
 	*testing.T
 	root, dir string
-	home      api.Home
+	home      home.Dir
 	env       api.Env
 }
 
@@ -34,7 +35,7 @@ func newCaller(t *testing.T) *caller {
 	assert.NoError(t, err)
 	root, err = filepath.EvalSymlinks(root) // the temporary folder may have a short name
 	assert.NoError(t, err)
-	c := &caller{T: t, root: root, dir: filepath.Join(root, "My 项目"), home: api.Home(filepath.Join(root, ".local", "share", "de-run"))}
+	c := &caller{T: t, root: root, dir: filepath.Join(root, "My 项目"), home: home.Dir(filepath.Join(root, ".local", "share", "de-run"))}
 	// The names are not in the case in which de-run spells them.
 	c.env = api.Env{"UserProfile=" + root, "AppData=" + appData, "Path=" + filepath.Join(os.Getenv("SystemRoot"), "System32"),
 		"SystemRoot=" + os.Getenv("SystemRoot"), "de_run_lang=en", "STANDIN_DIR=" + root}

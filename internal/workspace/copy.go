@@ -14,13 +14,6 @@ import (
 	"time"
 )
 
-// engineConfig is what an engine reads in each folder from its own up to the root.
-var engineConfig = []string{
-	"opencode.json", "opencode.jsonc", ".opencode",
-	"deveco.json", "deveco.jsonc", ".deveco",
-	"AGENTS.md",
-}
-
 // copyBytes makes a new file with the same bytes and permissions, and returns the
 // original's modification time.
 func copyBytes(from, to string) (time.Time, error) {
@@ -104,9 +97,9 @@ func copyShare(ctx context.Context, from, to string, names []string) error {
 
 // copyEngineConfig adds the config that git ignores, so that the task keeps the
 // project's models, agents and permission rules.
-func copyEngineConfig(from, to, sub string) error {
+func copyEngineConfig(from, to, sub string, engineFiles []string) error {
 	for dir := sub; ; dir = path.Dir(dir) {
-		for _, name := range engineConfig {
+		for _, name := range engineFiles {
 			name = path.Join(dir, name)
 			if err := copyMissing(under(from, name), under(to, name), nil); err != nil {
 				return err

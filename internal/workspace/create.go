@@ -76,7 +76,7 @@ func (s Space) survey(ctx context.Context) (*source, error) {
 	if err := s.listFiles(ctx, g, src); err != nil {
 		return nil, err
 	}
-	src.dependencies, err = listDependencies(ctx, g, st)
+	src.dependencies, err = listDependencies(ctx, g, st, s.EngineFiles)
 	return src, err
 }
 
@@ -115,7 +115,7 @@ func (s Space) listFiles(ctx context.Context, g git, src *source) error {
 	return nil
 }
 
-func listDependencies(ctx context.Context, g git, st *state) ([]string, error) {
+func listDependencies(ctx context.Context, g git, st *state, engineFiles []string) ([]string, error) {
 	ignored, err := g.list(ctx, "--others", "--ignored", "--exclude-standard", "--directory")
 	if err != nil {
 		return nil, err
@@ -123,7 +123,7 @@ func listDependencies(ctx context.Context, g git, st *state) ([]string, error) {
 	var found []string
 	for _, name := range ignored {
 		parts := strings.Split(strings.TrimSuffix(name, "/"), "/")
-		inConfig := slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(engineConfig, part) })
+		inConfig := slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(engineFiles, part) })
 		if slices.Contains(dependencyDirs, parts[len(parts)-1]) && !inConfig {
 			found = append(found, strings.Join(parts, "/"))
 		}
@@ -173,7 +173,7 @@ func (s Space) create(ctx context.Context, src *source) error {
 			return err
 		}
 	}
-	return copyEngineConfig(st.Origin, root, st.Sub)
+	return copyEngineConfig(st.Origin, root, st.Sub, s.EngineFiles)
 }
 
 func (s Space) addEntry(ctx context.Context, st *state, head string) error {
@@ -215,13 +215,13 @@ func notesOn(sources map[string]*source) []api.Message {
 	}
 	var notes []api.Message
 	if len(submodules) > 0 {
-		notes = append(notes, api.Say("workspace.submodules_absent", "paths", firstFew(submodules)))
+		notes = append(notes, api.NewMessage("workspace.submodules_absent", "paths", firstFew(submodules)))
 	}
 	if len(nested) > 0 {
-		notes = append(notes, api.Say("workspace.nested_absent", "paths", firstFew(nested)))
+		notes = append(notes, api.NewMessage("workspace.nested_absent", "paths", firstFew(nested)))
 	}
 	if len(dependencies) > 0 {
-		notes = append(notes, api.Say("workspace.dependencies_absent", "paths", firstFew(dependencies)))
+		notes = append(notes, api.NewMessage("workspace.dependencies_absent", "paths", firstFew(dependencies)))
 	}
 	return notes
 }

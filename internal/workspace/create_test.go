@@ -32,7 +32,7 @@ func TestWorktreesStartFromTheCallersFilesAndLeaveThemAlone(t *testing.T) {
 	assert.NoError(t, err)
 	assert.Equal(t, "notes", len(notes), 0)
 	for _, s := range spaces[:3] {
-		assert.NoError(t, s.Begin(t.Context()))
+		assert.NoError(t, s.TakeBaseline(t.Context()))
 		task := c.at(s.Root())
 		assert.Equal(t, "name", filepath.Base(s.Root()), filepath.Base(c.root))
 		assert.Equal(t, "the task's files", task.read(), before)
@@ -61,7 +61,7 @@ func TestIgnoredEngineConfigComesAlong(t *testing.T) {
 	s := c.space("app", true)
 	notes, err := Create(t.Context(), []Space{s, c.space(".", true)})
 	assert.NoError(t, err)
-	assert.Equal(t, "notes", notes, []api.Message{api.Say("workspace.dependencies_absent", "paths", "app/oh_modules, node_modules")})
+	assert.Equal(t, "notes", notes, []api.Message{api.NewMessage("workspace.dependencies_absent", "paths", "app/oh_modules, node_modules")})
 
 	want := files{"AGENTS.md": "5", ".opencode/node_modules": link + under(c.root, ".opencode/node_modules")}
 	maps.Copy(want, tracked)
@@ -81,11 +81,11 @@ func TestSubmodulesAndNestedRepositories(t *testing.T) {
 	notes, err := Create(t.Context(), []Space{s})
 	assert.NoError(t, err)
 	assert.Equal(t, "notes", notes, []api.Message{
-		api.Say("workspace.submodules_absent", "paths", "lib"), api.Say("workspace.nested_absent", "paths", "clone"),
+		api.NewMessage("workspace.submodules_absent", "paths", "lib"), api.NewMessage("workspace.nested_absent", "paths", "clone"),
 	})
 	task := c.at(s.Root())
 	task.git("-c", "protocol.file.allow=always", "submodule", "update", "--init")
-	assert.NoError(t, s.Begin(t.Context()))
+	assert.NoError(t, s.TakeBaseline(t.Context()))
 
 	task.git("init", "made")
 	task.git("init", "made/deeper")
@@ -145,7 +145,7 @@ func TestCreateSaysWhyNot(t *testing.T) {
 	c.git("init")
 	_, err = Create(t.Context(), []Space{s})
 	wantFault(t, err, "workspace.no_commit")
-	wantFault(t, s.Begin(t.Context()), "workspace.worktree_gone")
+	wantFault(t, s.TakeBaseline(t.Context()), "workspace.worktree_gone")
 	assert.Equal(t, "the store is left", exists(s.Store), false)
 }
 
@@ -172,7 +172,7 @@ func TestSetupIsNotWork(t *testing.T) {
 	assert.NoError(t, err)
 	assert.Equal(t, "diff before the baseline", changes, []api.Change{})
 	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), false)
-	assert.NoError(t, s.Begin(t.Context()))
+	assert.NoError(t, s.TakeBaseline(t.Context()))
 	wantChanges(t, s)
 }
 

@@ -156,7 +156,7 @@ func (c checkout) read() files {
 func (c checkout) gitFiles() files { return c.at(filepath.Join(c.root, ".git")).read() }
 
 func (c checkout) space(sub string, worktree bool) Space {
-	return Space{Dir: under(c.root, sub), Store: filepath.Join(tempDir(c.t), "store"), Worktree: worktree, Env: c.env}
+	return Space{Dir: under(c.root, sub), Store: filepath.Join(tempDir(c.t), "store"), Worktree: worktree, Env: c.env, EngineFiles: engineFiles}
 }
 
 // start creates the space and takes its baseline, and returns the task's files.
@@ -164,7 +164,7 @@ func (c checkout) start(s Space) checkout {
 	c.t.Helper()
 	_, err := Create(c.t.Context(), []Space{s})
 	assert.NoError(c.t, err)
-	assert.NoError(c.t, s.Begin(c.t.Context()))
+	assert.NoError(c.t, s.TakeBaseline(c.t.Context()))
 	return c.at(s.Root())
 }
 
@@ -201,3 +201,5 @@ func applyCleanly(t *testing.T, s Space) Applied {
 	}
 	return result
 }
+
+var engineFiles = []string{"opencode.json", "opencode.jsonc", ".opencode", "deveco.json", "deveco.jsonc", ".deveco", "AGENTS.md"}

@@ -16,10 +16,10 @@ import (
 // inPlaceLimit bounds what a snapshot of the caller's own files may add to a round.
 const inPlaceLimit = 2 * time.Second
 
-// Begin takes the baseline, once. In a worktree a failure is an error, and Begin
+// TakeBaseline takes the baseline, once. In a worktree a failure is an error, and Begin
 // may be called again. In place it only leaves Changes nil for good, since a later
 // baseline would hide earlier changes.
-func (s Space) Begin(ctx context.Context) error {
+func (s Space) TakeBaseline(ctx context.Context) error {
 	if s.Begun() {
 		return nil
 	}

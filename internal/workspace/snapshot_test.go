@@ -34,7 +34,7 @@ func TestInPlaceCountsOnlyTheTasksWorkAndWritesNothing(t *testing.T) {
 	wantChanges(t, s)
 
 	c.write(files{"sub/edit": swap(ten, "2\n", "a\nb\n"), "old": gone, "新": dos(ten), "drop": gone, "bin": "\x00", "x.log": ""})
-	assert.NoError(t, s.Begin(t.Context()))
+	assert.NoError(t, s.TakeBaseline(t.Context()))
 	want := []api.Change{
 		{Path: "bin", Status: "added"},
 		{Path: "drop", Status: "deleted", Deletions: 1},
@@ -61,7 +61,7 @@ func TestOutsideGitChangesStayUnknown(t *testing.T) {
 	s := c.space(".", false)
 	c.start(s)
 	c.git("init")
-	assert.NoError(t, s.Begin(t.Context()))
+	assert.NoError(t, s.TakeBaseline(t.Context()))
 	changes, err := s.Changes(t.Context())
 	assert.NoError(t, err)
 	assert.Equal(t, "changes", summary(changes), []string(nil))
@@ -145,9 +145,9 @@ func TestAKilledBaselineIsNeverRetakenInPlace(t *testing.T) {
 	c := newRepo(t, files{".gitattributes": "slow filter=slow\n"}, "filter.slow.clean tail -f /dev/null")
 	c.write(files{"slow": "1"})
 	s := c.space(".", false)
-	assert.NoError(t, s.Begin(t.Context()))
+	assert.NoError(t, s.TakeBaseline(t.Context()))
 	c.write(files{"slow": gone})
-	assert.NoError(t, s.Begin(t.Context()))
+	assert.NoError(t, s.TakeBaseline(t.Context()))
 	changes, err := s.Changes(t.Context())
 	assert.NoError(t, err)
 	assert.Equal(t, "changes", summary(changes), []string(nil))

@@ -28,6 +28,8 @@ type Space struct {
 	Worktree bool
 	// Env is the environment for git; nil means this process's.
 	Env []string
+	// EngineFiles names what the engine reads in each folder from Dir up to the root. A copy gets these even if git ignores them.
+	EngineFiles []string
 }
 
 // The contents of a Store.

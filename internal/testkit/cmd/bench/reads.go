@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/store"
 	"de-run/internal/task"
 	"de-run/internal/testkit"
@@ -39,7 +40,7 @@ func (b *bench) stored() {
 	first := b.newUser()
 	id := first.start("--prompt", b.instant(), "--wait")
 	first.deRun("shutdown")
-	db := must(store.Read(api.Home(first.State())))
+	db := must(store.Read(home.Dir(first.State())))
 	sample := must(db.Get(id, true))[0]
 	db.Close()
 
@@ -62,7 +63,7 @@ func (b *bench) stored() {
 // fill stores n copies of a real finished task, and returns the ID of one.
 func (u *user) fill(sample *store.Record, n int) (id string) {
 	u.run("mkdir", "-p", u.State())
-	db := must(store.Open(api.Home(u.State())))
+	db := must(store.Open(home.Dir(u.State())))
 	defer db.Close()
 	for done := 0; done < n; done += 1000 {
 		states := make([]task.State, min(n-done, 1000))

@@ -14,6 +14,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/testkit"
 )
@@ -70,7 +71,7 @@ func wantAnswer(out string) {
 }
 
 func (u *user) health() *api.Health {
-	client := ipc.Client{Home: api.Home(u.State())}
+	client := ipc.Client{Home: home.Dir(u.State())}
 	if !ipc.Alive(client.Home) {
 		log.Panic("the supervisor has gone")
 	}

@@ -1,4 +1,4 @@
-package task
+package schema
 
 import (
 	"fmt"
@@ -42,7 +42,7 @@ func TestASchemaThatCannotWorkIsRefused(t *testing.T) {
 		"within a schema's own $id": {`{"items":{"$id":"https://example.invalid/i","$ref":"#"}}`, "$id"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := CheckSchema([]byte(tc.schema))
+			err := Check([]byte(tc.schema))
 			if (err == nil) != (tc.want == "") || err != nil && !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("got %v, want %q", err, tc.want)
 			}
@@ -56,7 +56,7 @@ func TestSharedDefinitionsAreCheckedOnce(t *testing.T) {
 	for i := range 60 {
 		defs += fmt.Sprintf(`,"d%d":{"anyOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1)
 	}
-	if err := CheckSchema([]byte(`{"$defs":{` + defs + `}}`)); err != nil {
+	if err := Check([]byte(`{"$defs":{` + defs + `}}`)); err != nil {
 		t.Error(err)
 	}
 }
@@ -91,7 +91,7 @@ func TestTheAnswersJSONIsChosenByItsPlace(t *testing.T) {
 		"a flood of brackets":           {strings.Repeat("[", 1<<20), "", "exceeded max depth"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			output, problem := extract(strings.ReplaceAll(tc.answer, "~", "`"), []byte(schema))
+			output, problem := Extract(strings.ReplaceAll(tc.answer, "~", "`"), []byte(schema))
 			if string(output) != tc.output || (problem == "") != (tc.problem == "") || !strings.Contains(problem, tc.problem) {
 				t.Errorf("got %s and %q, want %s and %q", output, problem, tc.output, tc.problem)
 			}

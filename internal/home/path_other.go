@@ -1,6 +1,6 @@
 //go:build !darwin
 
-package api
+package home
 
 // caseOnDisk has nothing to do: on Windows, EvalSymlinks has done it.
 func caseOnDisk(path string) string { return path }

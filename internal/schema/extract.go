@@ -1,4 +1,4 @@
-package task
+package schema
 
 import (
 	"bytes"
@@ -11,8 +11,8 @@ import (
 	"de-run/internal/api"
 )
 
-// extract finds the answer's JSON and tests it. The problem is for the model and the caller alike.
-func extract(answer string, schema json.RawMessage) (output json.RawMessage, problem string) {
+// Extract finds the answer's JSON and tests it. The problem is for the model and the caller alike.
+func Extract(answer string, schema json.RawMessage) (output json.RawMessage, problem string) {
 	resolved, err := resolve(schema)
 	if err != nil {
 		return nil, err.Error()

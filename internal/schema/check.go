@@ -1,4 +1,5 @@
-package task
+// Package schema finds the JSON value in a model's answer, and judges it by a JSON Schema.
+package schema
 
 import (
 	"encoding/json"
@@ -12,8 +13,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// CheckSchema reports why a schema cannot be used.
-func CheckSchema(raw json.RawMessage) error {
+// Check reports why a schema cannot be used.
+func Check(raw json.RawMessage) error {
 	_, err := resolve(raw)
 	return err
 }

@@ -1,12 +1,14 @@
-package api
+package home
 
 import (
 	"os"
 	"path/filepath"
+
+	"de-run/internal/api"
 )
 
 // Absolute resolves a path from cwd, with ~ for the home: no shell expands one in a file.
-func Absolute(env Env, cwd, path string) string {
+func Absolute(env api.Env, cwd, path string) string {
 	volume := filepath.VolumeName(path)
 	switch {
 	case path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1]):

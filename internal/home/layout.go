@@ -1,0 +1,48 @@
+package home
+
+import (
+	"path/filepath"
+	"strconv"
+
+	"de-run/internal/api"
+)
+
+// Dir is the state folder. Its methods are the one map of what lies in it.
+type Dir string
+
+func (d Dir) join(parts ...string) string {
+	return filepath.Join(append([]string{string(d)}, parts...)...)
+}
+
+// Database holds every task.
+func (d Dir) Database() string { return d.join("de-run.db") }
+
+// Lock is held by the live supervisor.
+func (d Dir) Lock() string { return d.join("supervisor.lock") }
+
+// Log takes what the supervisor cannot tell a caller.
+func (d Dir) Log() string { return d.join("supervisor.log") }
+
+// Runs holds a folder for each run.
+func (d Dir) Runs() string { return d.join("runs") }
+
+// Run is one run's folder.
+func (d Dir) Run(runID string) string { return d.join("runs", runID) }
+
+// RunLog is one run's log.
+func (d Dir) RunLog(runID string) string { return d.join("runs", runID, "worker.log") }
+
+// Task holds a task's snapshots and worktree.
+func (d Dir) Task(taskID string) string {
+	runID, n := api.SplitID(taskID)
+	return d.join("runs", runID, strconv.Itoa(n))
+}
+
+// Engines holds a folder for each engine that was started.
+func (d Dir) Engines() string { return d.join("engines") }
+
+// Sessions holds the session locks, which the Python tool takes too.
+func (d Dir) Sessions() string { return d.join("sessions") }
+
+// Output holds plain output that was too long to print.
+func (d Dir) Output() string { return d.join("output") }

@@ -1,0 +1,61 @@
+// Package home reads the settings, and knows where things lie: in the state
+// folder, and behind the paths that a caller types.
+package home
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"de-run/internal/api"
+)
+
+// Settings are the DE_RUN_* variables that shape the supervisor and its state.
+type Settings struct {
+	Home      Dir
+	Linger    time.Duration
+	MaxActive int
+	MaxDepth  int
+}
+
+// ReadSettings refuses a value that it cannot use. A relative home is from cwd.
+func ReadSettings(env api.Env, cwd string) (Settings, error) {
+	home := env.Get("DE_RUN_HOME")
+	if home == "" && env.Home() == "" {
+		return Settings{}, api.Usage("usage.no_home")
+	}
+	// Worktrees lie in the home, and the engine names them without links, such as /tmp on macOS.
+	s := Settings{Home: Dir(Canonical(Absolute(env, cwd, cmp.Or(home, "~/.local/share/de-run"))))}
+	linger := cmp.Or(env.Get("DE_RUN_LINGER"), "5m")
+	var err error
+	if s.Linger, err = ParseDuration(linger); err != nil {
+		return s, api.Usage("usage.duration", "name", "DE_RUN_LINGER", "value", linger)
+	}
+	if s.MaxActive, err = positive(env, "DE_RUN_MAX_ACTIVE", "24"); err != nil {
+		return s, err
+	}
+	s.MaxDepth, err = positive(env, "DE_RUN_MAX_DEPTH", "1")
+	return s, err
+}
+
+func positive(env api.Env, name, preset string) (int, error) {
+	value := cmp.Or(env.Get(name), preset)
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 {
+		return 0, api.Usage("usage.positive", "name", name, "value", value)
+	}
+	return n, nil
+}
+
+// ParseDuration reads 0, 90s, 5m, 12h or 30d.
+func ParseDuration(text string) (time.Duration, error) {
+	scale := time.Duration(1)
+	if n := len(text) - 1; n > 0 && text[n] == 'd' {
+		text, scale = text[:n]+"h", 24
+	}
+	d, err := time.ParseDuration(text)
+	if err == nil && (d < 0 || d*scale/scale != d) {
+		err = strconv.ErrRange
+	}
+	return d * scale, err
+}

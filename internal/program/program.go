@@ -1,0 +1,78 @@
+// Package program is the body of de-run's main function. It picks the
+// process's role, and wires streams and signals.
+package program
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"de-run/internal/api"
+	"de-run/internal/cli"
+	"de-run/internal/proc"
+	"de-run/internal/supervisor"
+	"de-run/internal/timing"
+)
+
+// Parts is what a main function chooses.
+type Parts struct {
+	// Version is empty in a build that the linker has not named.
+	Version string
+	Timing  timing.Timing
+}
+
+// Main plays the role that the first argument names, and returns the exit code.
+func Main(parts Parts) int {
+	role := ""
+	if len(os.Args) > 1 {
+		role = os.Args[1]
+	}
+	switch role {
+	case proc.RoleGuard:
+		return exitCode(proc.Guard(os.Stdin, os.Stdout, os.Stderr))
+	case proc.RoleDetach:
+		return exitCode(proc.Relay())
+	case proc.RoleSupervisor:
+		return exitCode(runSupervisor(parts))
+	}
+	return runCommand(parts)
+}
+
+func exitCode(err error) int {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
+
+func runSupervisor(parts Parts) error {
+	// The caller that awaits the supervisor's first line may be gone by then.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return supervisor.Run(ctx, os.Environ(), thisBuild(parts.Version), parts.Timing, os.Stdout)
+}
+
+func runCommand(parts Parts) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+	streams := cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
+	return cli.Run(ctx, os.Args[1:], streams, os.Environ(), thisBuild(parts.Version))
+}
+
+func thisBuild(version string) api.Build {
+	build := api.Build{Version: version}
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		build.Version = info.Main.Version
+	}
+	if path, err := os.Executable(); err == nil {
+		if info, err := os.Stat(path); err == nil {
+			build.Time = info.ModTime().UnixNano()
+		}
+	}
+	return build
+}

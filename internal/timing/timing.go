@@ -1,0 +1,23 @@
+// Package timing holds every duration that de-run waits for or gives up after.
+// The program's main function hands one Timing down, so a test can shorten any of them.
+package timing
+
+// Timing has a group of durations for each part of de-run.
+type Timing struct {
+	Task       Task
+	Engine     Engine
+	Pool       Pool
+	Runner     Runner
+	Supervisor Supervisor
+}
+
+// Default is the timing of a release.
+func Default() Timing {
+	return Timing{
+		Task:       defaultTask(),
+		Engine:     defaultEngine(),
+		Pool:       defaultPool(),
+		Runner:     defaultRunner(),
+		Supervisor: defaultSupervisor(),
+	}
+}
