@@ -6,44 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
-)
-
-// Engine is a pinned OpenCode build and the product that it plays.
-type Engine struct{ Name, Version string }
-
-// DevEco cannot be installed on Linux. It is built on OpenCode 1.17.9, so the
-// nearest published build plays it, behind a launcher that renames its variables.
-var (
-	DevEco   = Engine{"deveco", "1.17.11"}
-	OpenCode = Engine{"opencode", "1.19.5"}
-	Engines  = []Engine{DevEco, OpenCode}
 )
 
 // APIKey is the scripted provider's key, which must reach no file of de-run's.
 const APIKey = "sk-scripted-0123456789abcdef"
-
-// Root is the checkout, found from the working directory.
-func Root() (string, error) {
-	out, err := exec.Command("go", "env", "GOMOD").Output()
-	return filepath.Dir(strings.TrimSpace(string(out))), err
-}
-
-// Binary is the path of the installed build.
-func (e Engine) Binary() (string, error) {
-	root, err := Root()
-	if err != nil {
-		return "", err
-	}
-	arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	path := filepath.Join(root, "internal", "testkit", "engines", "node_modules",
-		fmt.Sprintf("opencode-%s-%s-%s", e.Version, runtime.GOOS, arch), "bin", "opencode")
-	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("OpenCode %s is not installed; run `make engines`: %w", e.Version, err)
-	}
-	return path, nil
-}
 
 // Home is a scratch home in which an engine talks only to a model on loopback.
 type Home struct {
@@ -63,29 +31,44 @@ exec "$(dirname "$0")/real-engine" "$@"
 
 // NewHome lays out dir as a home with the engine on its PATH.
 func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
-	binary, err := e.Binary()
-	if err != nil {
-		return nil, err
-	}
 	h := &Home{Dir: dir, Engine: e}
 	bin := filepath.Dir(h.Command())
-	err = errors.Join(os.MkdirAll(bin, 0o700), StubInstall(h.ConfigDir()), StubInstall(filepath.Join(dir, ".config", "opencode")))
-	if e.Name == DevEco.Name {
-		err = errors.Join(err, os.Symlink(binary, filepath.Join(bin, "real-engine")), WriteProgram(h.Command(), launcher))
-	} else {
-		err = errors.Join(err, os.Symlink(binary, h.Command()))
-	}
-	// The engine downloads ripgrep when it finds none.
-	err = errors.Join(err, WriteProgram(filepath.Join(bin, "rg"), "#!/bin/sh\nexit 1\n"))
+	emptyCatalogue := filepath.Join(dir, "models.json")
 	h.Env = []string{
 		"HOME=" + dir, "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "LANG=C.UTF-8", "SHELL=/bin/bash",
 		"DE_RUN_HOME=" + h.State(), "DE_RUN_ENGINE=" + h.Command(), "GIT_CONFIG_NOSYSTEM=1",
 		h.Var("CONFIG_CONTENT", Config(modelURL)),
+		// The engine indexes its catalogue of models again for each directory, which takes seconds. No test uses a model from it.
+		h.Var("MODELS_PATH", emptyCatalogue),
 	}
 	for _, off := range []string{"MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"} {
 		h.Env = append(h.Env, h.Var("DISABLE_"+off, "1"))
 	}
-	return h, err
+	return h, errors.Join(
+		os.MkdirAll(bin, 0o700),
+		h.installEngine(),
+		os.WriteFile(emptyCatalogue, []byte("{}"), 0o600),
+		StubInstall(h.ConfigDir()),
+		StubInstall(filepath.Join(dir, ".config", OpenCode.Name)),
+		// The engine downloads ripgrep when it finds none.
+		WriteProgram(filepath.Join(bin, "rg"), "#!/bin/sh\nexit 1\n"),
+	)
+}
+
+func (h *Home) installEngine() error {
+	binary, err := h.Engine.Binary()
+	if err != nil {
+		return err
+	}
+	if h.Engine.IsReal() && h.Engine.Name == DevEco.Name {
+		return errors.Join(os.Symlink(binary, filepath.Join(filepath.Dir(h.Command()), "real-engine")), WriteProgram(h.Command(), launcher))
+	}
+	return os.Symlink(binary, h.Command())
+}
+
+// UseFullCatalogue gives the engine back its own catalogue of models, so that it is as slow as a user's.
+func (h *Home) UseFullCatalogue() {
+	h.Env = slices.DeleteFunc(h.Env, func(entry string) bool { return strings.HasPrefix(entry, h.Var("MODELS_PATH", "")) })
 }
 
 // Command is the engine's entry on PATH.
@@ -96,6 +79,15 @@ func (h *Home) State() string { return filepath.Join(h.Dir, "state") }
 
 // ConfigDir holds the engine's global config.
 func (h *Home) ConfigDir() string { return filepath.Join(h.Dir, ".config", h.Engine.Name) }
+
+// EngineDatabase is the SQLite file in which the engine keeps its sessions.
+func (h *Home) EngineDatabase() string {
+	name := h.Engine.Name
+	if h.Engine.IsReal() {
+		name = OpenCode.Name // the build that plays DevEco keeps its own name here
+	}
+	return filepath.Join(h.Dir, ".local", "share", name, name+".db")
+}
 
 // Var is an environment entry under the engine's prefix.
 func (h *Home) Var(name, value string) string {

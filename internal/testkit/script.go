@@ -5,6 +5,7 @@ package testkit
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -38,6 +39,15 @@ type Tool struct {
 	Args json.RawMessage `json:"args"`
 }
 
+// InlinePrompt is a prompt that holds its replies. The model keeps no record of it, and any number of sessions can follow it at once.
+func InlinePrompt(replies ...Reply) string {
+	raw, err := json.Marshal(replies)
+	if err != nil {
+		panic(err)
+	}
+	return "@@" + string(raw) + "@@"
+}
+
 // Say replies with text.
 func Say(text string) Reply { return Reply{Text: text} }
 
@@ -47,7 +57,7 @@ func Call(name string, args any) Reply {
 	if err != nil {
 		panic(err)
 	}
-	return Reply{Tools: []Tool{{name, raw}}}
+	return Reply{Tools: []Tool{{Name: name, Args: raw}}}
 }
 
 // Args is the input of a tool whose fields are all strings.
@@ -66,9 +76,27 @@ func Write(path, content string) Reply {
 // Read reads a file.
 func Read(path string) Reply { return Call("read", Args{"filePath": path}) }
 
+type taskArgs struct {
+	Description string `json:"description"`
+	Prompt      string `json:"prompt"`
+	Agent       string `json:"subagent_type"`
+	Background  bool   `json:"background,omitempty"`
+}
+
 // Delegate starts a child session that follows the given prompt.
 func Delegate(prompt string) Reply {
-	return Call("task", Args{"description": "child", "prompt": prompt, "subagent_type": "general"})
+	return Call("task", taskArgs{Description: "child", Prompt: prompt, Agent: "general"})
+}
+
+// DelegateInBackground starts a child that the parent does not wait for. Its result comes as a new prompt.
+func DelegateInBackground(prompt string) Reply {
+	return Call("task", taskArgs{Description: "child", Prompt: prompt, Agent: "general", Background: true})
+}
+
+// Question asks the user, and offers the options A and B.
+func Question(text string) Reply {
+	const format = `{"questions":[{"question":%s,"header":"h","options":[{"label":"A","description":"a"},{"label":"B","description":"b"}]}]}`
+	return Call("question", json.RawMessage(fmt.Sprintf(format, quote(text))))
 }
 
 // Request is one call that the engine made to the model.

@@ -19,6 +19,7 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/home"
 	"de-run/internal/ipc"
+	"de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
 )
 
@@ -38,7 +39,7 @@ func newCaller(t *testing.T) *caller {
 	c := &caller{T: t, root: root, dir: filepath.Join(root, "My 项目"), home: home.Dir(filepath.Join(root, ".local", "share", "de-run"))}
 	// The names are not in the case in which de-run spells them.
 	c.env = api.Env{"UserProfile=" + root, "AppData=" + appData, "Path=" + filepath.Join(os.Getenv("SystemRoot"), "System32"),
-		"SystemRoot=" + os.Getenv("SystemRoot"), "de_run_lang=en", "STANDIN_DIR=" + root}
+		"SystemRoot=" + os.Getenv("SystemRoot"), "de_run_lang=en", "DEVECO_CONFIG_CONTENT=" + testkit.Config(model.URL())}
 	assert.NoError(t, os.Mkdir(c.dir, 0o700))
 	t.Cleanup(func() {
 		c.run(0, "shutdown", "--force")
@@ -105,7 +106,10 @@ func (c *caller) want(task api.Task, status api.Status, answer string) {
 	}
 }
 
-// role is a command for --check that plays a role.
+// says is a prompt that the model answers with the text.
+func says(text string) string { return testkit.InlinePrompt(testkit.Say(text)) }
+
+// role is a command line that has the test binary play a role.
 func role(words string) string { return `"` + self + `" role ` + words }
 
 // held is a process with a handle open, so that its ID stays its own.
@@ -161,7 +165,7 @@ func (c *caller) busy() chain {
 }
 
 func (c *caller) busyArgs() []string {
-	return []string{"start", "--name", "busy", "--prompt", "child=" + filepath.Join(c.dir, "tool.pid")}
+	return []string{"start", "--name", "busy", "--prompt", model.Script(testkit.Bash(role("sleep tool.pid"))).Prompt}
 }
 
 func (c *caller) chain() chain {

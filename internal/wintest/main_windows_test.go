@@ -8,12 +8,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"de-run/internal/testkit"
 )
 
 var (
 	programs = flag.String("programs", "", "a folder that holds de-run.exe and standin.exe; without it they are built")
 	// appData holds the engine as npm installs it, under a name that cmd.exe could misread in several ways.
 	appData, binary, self string
+	model                 *testkit.Model
 )
 
 // launcher has the shape of npm's: the batch file starts node, which starts the engine.
@@ -59,6 +62,8 @@ func runAll(m *testing.M) (code int, err error) {
 	); err != nil {
 		return 1, err
 	}
+	model = testkit.NewModel()
+	defer model.Close()
 	return m.Run(), nil
 }
 

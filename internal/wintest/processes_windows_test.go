@@ -32,7 +32,7 @@ func TestAKilledSupervisorLeavesNothing(t *testing.T) {
 			// The handles that this test holds keep the dead processes' IDs in use, which must not pass for life.
 			c.run(0, "recover", "busy")
 			c.want(c.task(0, "status", "busy"), api.Failed, "")
-			c.want(c.task(0, "send", "busy", "--wait", "--prompt", "say=again"), api.OK, "again")
+			c.want(c.task(0, "send", "busy", "--wait", "--prompt", says("again")), api.OK, "again")
 		})
 	}
 }
@@ -43,7 +43,7 @@ func TestAnIdleEngineEndsWithItsLauncher(t *testing.T) {
 	c.run(0, "cancel", "busy")
 	p.node.kill()
 	c.gone(p.engine, p.batch, p.guard)
-	c.want(c.task(0, "start", "--wait", "--prompt", "hello"), api.OK, "done")
+	c.want(c.task(0, "start", "--wait", "--prompt", says("done")), api.OK, "done")
 }
 
 func TestWhatATaskLeftOnPurposeOutlivesAnOrderlyExit(t *testing.T) {
@@ -63,7 +63,7 @@ func TestWhatATaskLeftOnPurposeOutlivesAnOrderlyExit(t *testing.T) {
 
 func TestWorkRunsOnAHiddenConsoleOfItsOwn(t *testing.T) {
 	c := newCaller(t)
-	task := c.task(0, "start", "--wait", "--rounds", "1", "--prompt", "hello", "--check", role("window"))
+	task := c.task(0, "start", "--wait", "--rounds", "1", "--prompt", says("done"), "--check", role("window"))
 	sharers := strings.Fields(strings.Trim(task.Check.Output, "[]"))
 	if len(sharers) == 0 || slices.Contains(sharers, strconv.Itoa(c.health().PID)) {
 		t.Errorf("the console is shared by %v", sharers)
@@ -94,7 +94,7 @@ func TestTheSupervisorLeavesTheCallersJob(t *testing.T) {
 	closeJob := c.inJob(windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK, c.busyArgs()...)
 	c.sleeper("tool.pid")
 	closeJob()
-	c.want(c.task(0, "send", "busy", "--wait", "--prompt", "say=still here"), api.OK, "still here")
+	c.want(c.task(0, "send", "busy", "--wait", "--prompt", says("still here")), api.OK, "still here")
 }
 
 func TestAJobThatCannotBeLeftStillRunsTasks(t *testing.T) {

@@ -20,12 +20,12 @@ import (
 func TestStartWaitSendAndCancel(t *testing.T) {
 	c := newCaller(t)
 	const text = `你好 "世界" %PATH% & ^ 🙂`
-	c.run(0, "start", "--name", "问候", "--prompt", "say="+text)
+	c.run(0, "start", "--name", "问候", "--prompt", says(text))
 	first := c.task(0, "wait", "问候")
 	if c.want(first, api.OK, text); first.Engine != "deveco" {
 		t.Errorf("the engine is %q, not the one in npm's folder", first.Engine)
 	}
-	c.want(c.task(0, "send", "问候", "--wait", "--prompt", "say=再见"), api.OK, "再见")
+	c.want(c.task(0, "send", "问候", "--wait", "--prompt", says("再见")), api.OK, "再见")
 	if raw := c.run(0, "result", "问候", "--raw"); strings.TrimSpace(raw) != "再见" {
 		t.Errorf("a pipe got %q, want UTF-8", raw)
 	}
@@ -44,7 +44,7 @@ func TestCallersAtOnceShareOneSupervisor(t *testing.T) {
 	for i := range 4 {
 		callers.Go(func() error {
 			answer := fmt.Sprint("answer ", i)
-			if out, err := c.command(binary, "--wait", "--prompt", "say="+answer).CombinedOutput(); err != nil || !strings.Contains(string(out), answer) {
+			if out, err := c.command(binary, "--wait", "--prompt", says(answer)).CombinedOutput(); err != nil || !strings.Contains(string(out), answer) {
 				return fmt.Errorf("%s: %w\n%s", answer, err, out)
 			}
 			return nil
@@ -60,7 +60,7 @@ func TestEverySpellingOfADirectoryIsOneProject(t *testing.T) {
 	c := newCaller(t)
 	drive, rest := c.dir[:2], c.dir[2:]
 	for i, dir := range []string{strings.ToLower(c.dir), strings.ToUpper(filepath.ToSlash(c.dir)) + "/", rest, drive + ".", `..\MY 项目`} {
-		task := c.task(0, "start", "--wait", "--dir", dir, "--prompt", "hello")
+		task := c.task(0, "start", "--wait", "--dir", dir, "--prompt", says("done"))
 		if task.Dir != c.dir || task.Project != c.dir {
 			t.Errorf("%s became %s in %s, want %s", dir, task.Dir, task.Project, c.dir)
 		}
@@ -93,7 +93,7 @@ func TestCheck(t *testing.T) {
 	c := newCaller(t)
 	check := func(code int, command string) api.Task {
 		t.Helper()
-		return c.task(code, "start", "--wait", "--rounds", "1", "--prompt", "hello", "--check", command)
+		return c.task(code, "start", "--wait", "--rounds", "1", "--prompt", says("done"), "--check", command)
 	}
 	assert.NoError(t, os.WriteFile(filepath.Join(c.dir, "build.bat"), []byte("@exit /b 7\r\n"), 0o600))
 	if got := check(1, `.\build.bat`); got.Status != api.Failed || api.Value(got.ErrorKind) != api.KindCheck || got.Check.ExitCode != 7 {
@@ -111,7 +111,7 @@ func TestCheck(t *testing.T) {
 	check(0, role("orphan daemon.pid"))
 	daemon := c.sleeper("daemon.pid")
 
-	c.run(0, "start", "--name", "slow", "--prompt", "hello", "--check", role("orphan orphan.pid")+" && "+role("sleep check.pid"))
+	c.run(0, "start", "--name", "slow", "--prompt", says("done"), "--check", role("orphan orphan.pid")+" && "+role("sleep check.pid"))
 	started := []held{c.sleeper("orphan.pid"), c.sleeper("check.pid")}
 	if c.run(0, "cancel", "slow"); slices.ContainsFunc(started, held.runs) {
 		t.Error("cancel returned while a process of the check still ran")
@@ -120,7 +120,7 @@ func TestCheck(t *testing.T) {
 		t.Error("the daemon of a check that had passed was ended")
 	}
 
-	if refusal := decode[api.Failure](c, 2, "start", "--prompt", "hello", "--check", "echo ok\nexit 1"); !strings.Contains(refusal.Error, "one line") {
+	if refusal := decode[api.Failure](c, 2, "start", "--prompt", says("done"), "--check", "echo ok\nexit 1"); !strings.Contains(refusal.Error, "one line") {
 		t.Errorf("a check of two lines gave %+v", refusal)
 	}
 }
@@ -128,7 +128,7 @@ func TestCheck(t *testing.T) {
 func TestAConsoleShowsChineseAndTakesEscapeCodes(t *testing.T) {
 	c := newCaller(t)
 	c.env = c.env.With("DE_RUN_LANG", "zh")
-	cmd := c.command(self, "role", "console", binary, "--wait", "--prompt", "say=编译通过")
+	cmd := c.command(self, "role", "console", binary, "--wait", "--prompt", says("编译通过"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 	out, err := cmd.Output()
 	if assert.NoError(t, err); !strings.HasPrefix(string(out), "true ") || !strings.Contains(string(out), "编译通过") {

@@ -66,7 +66,7 @@ func TestAProgramOnADeadSupervisorsPortIsSentNoRequest(t *testing.T) {
 	stale, _ := json.Marshal(address{other.Addr().(*net.TCPAddr).Port, "token", "proof"})
 	assert.NoError(t, os.WriteFile(c.addressFile(), stale, 0o600))
 
-	cmd := c.command(binary, "--wait", "--prompt", "hello")
+	cmd := c.command(binary, "--wait", "--prompt", says("done"))
 	assert.NoError(t, cmd.Start())
 	assert.NoError(t, other.SetDeadline(time.Now().Add(time.Minute)))
 	conn, err := other.Accept()
@@ -84,12 +84,12 @@ func TestAProgramOnADeadSupervisorsPortIsSentNoRequest(t *testing.T) {
 
 func TestTheHomeAndTheTokenAreTheOwnersAlone(t *testing.T) {
 	c := newCaller(t)
-	c.run(0, "--wait", "--prompt", "hello")
+	c.run(0, "--wait", "--prompt", says("done"))
 	c.run(0, "shutdown")
 	// The next supervisor finds a file that was made with no such care.
 	assert.NoError(t, os.Remove(c.addressFile()))
 	assert.NoError(t, os.WriteFile(c.addressFile(), nil, 0o666))
-	c.run(0, "--wait", "--prompt", "hello")
+	c.run(0, "--wait", "--prompt", says("done"))
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
 	assert.NoError(t, err)
 	for _, path := range []string{string(c.home), c.addressFile()} {

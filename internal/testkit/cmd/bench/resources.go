@@ -50,18 +50,23 @@ func (b *bench) idle() {
 
 func (b *bench) growth() {
 	standIn := b.build("standin")
+	call := testkit.Read("0.txt")
+	oneCall := testkit.InlinePrompt(call, testkit.Say(answer))
+	manyCalls := func(n int) string {
+		return b.model.Script(append(slices.Repeat([]testkit.Reply{call}, n), testkit.Say(answer))...).Prompt
+	}
 	for _, job := range []struct {
 		name string
 		size int
 		args func(n int) []string
 	}{
-		{"tool calls in a round", 2000, func(n int) []string { return []string{"--prompt", fmt.Sprint("calls=", n)} }},
-		{"tasks in a run", 1000, func(n int) []string { return slices.Repeat([]string{"--prompt", "calls=1"}, n) }},
+		{"tool calls in a round", 2000, func(n int) []string { return []string{"--prompt", manyCalls(n)} }},
+		{"tasks in a run", 1000, func(n int) []string { return slices.Repeat([]string{"--prompt", oneCall}, n) }},
 	} {
 		var costs [2][4]float64
 		for i, n := range []int{job.size / 10, job.size} {
 			u := b.newUser("DE_RUN_ENGINE=" + standIn)
-			u.deRun("--prompt", "calls=1", "--wait")
+			u.deRun("--prompt", oneCall, "--wait")
 			supervisor := u.supervisor()
 			before, began := cpu(supervisor), time.Now()
 			cmd := u.command(b.binary, append(job.args(n), "--wait")...)

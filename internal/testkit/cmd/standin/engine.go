@@ -1,202 +1,181 @@
 package main
 
 import (
-	"crypto/rand"
-	"encoding/json"
+	"context"
 	"fmt"
-	"net/http"
-	"os"
-	"path/filepath"
 	"sync"
-	"time"
+
+	"de-run/internal/testkit"
 )
 
-// engine is all the state, under one lock.
+// engine takes prompts, and runs a round for each session that has one to answer.
 type engine struct {
-	sync.Mutex
-	name      string
-	loggedIn  bool
-	sessions  map[string]*session
-	busy      map[*session]object
-	listeners map[*listener]bool
-	clock     int64
+	recorder
+	product   product
+	instances *instances
+	asks      *asks
+
+	// mu guards busy and all that is in it.
+	mu   sync.Mutex
+	busy map[string]*busySession
 }
 
-func newEngine(name string) *engine {
+// busySession is the engine's hold on a running round.
+type busySession struct {
+	dir, parentID string
+	status        status
+	// steering has the user messages that the round has not seen yet.
+	steering []*message
+	abort    context.CancelFunc
+	done     chan struct{}
+}
+
+func newEngine(p product) (*engine, error) {
+	store, err := openStore(p.database())
+	if err != nil {
+		return nil, err
+	}
+	bus := &bus{streams: map[*stream]bool{}}
 	return &engine{
-		name: name, loggedIn: name == "deveco" && !on("logged-out"),
-		sessions: map[string]*session{}, busy: map[*session]object{}, listeners: map[*listener]bool{},
+		recorder:  recorder{store: store, bus: bus, ids: &idClock{}},
+		product:   p,
+		instances: newInstances(p),
+		asks:      &asks{bus: bus, open: map[string]ask{}},
+		busy:      map[string]*busySession{},
+	}, nil
+}
+
+// prompt stores a prompt and has it answered. A prompt to a busy session steers its round.
+// The channel is closed when the round has ended, and is nil if no round runs.
+func (e *engine) prompt(in *instance, s session, p prompt) <-chan struct{} {
+	if p.hasFault(testkit.DropPrompt) {
+		return nil
 	}
+	agent, found := in.agent(p.Agent)
+	if !found {
+		e.announceError(s.ID, newError(errorUnknown, fmt.Sprintf("Agent not found: %q.", p.Agent)))
+		return nil
+	}
+	s.Model = sessionModel{ID: p.Model.ModelID, ProviderID: p.Model.ProviderID}
+	s.Unreadable = s.Unreadable || p.hasFault(testkit.BreakTranscript)
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.store.putSession(s)
+	user := e.addMessage(s, messageInfo{Role: roleUser, modelRef: p.Model}, p.Parts...)
+	if running := e.busy[s.ID]; running != nil {
+		running.steering = append(running.steering, user)
+		return running.done
+	}
+	ctx, abort := context.WithCancel(context.Background())
+	running := &busySession{dir: s.Directory, parentID: s.ParentID, status: status{Type: statusBusy}, abort: abort, done: make(chan struct{})}
+	e.busy[s.ID] = running
+	e.announceStatus(s.ID, running.status)
+	r := newRound(e, in, s, agent, p)
+	go r.run(ctx)
+	return running.done
 }
 
-func now() int64 { return time.Now().UnixMilli() }
-
-// id sorts by time, as the real ones do.
-func (e *engine) id(prefix string) string {
-	e.clock = max(e.clock+1, now()<<12)
-	return fmt.Sprintf("%s_%012x%.14s", prefix, e.clock%(1<<48), rand.Text())
+// promptAndWait returns the session's last message.
+func (e *engine) promptAndWait(in *instance, s session, p prompt) *message {
+	if done := e.prompt(in, s, p); done != nil {
+		<-done
+	}
+	return e.lastMessage(s.ID)
 }
 
-type listener struct {
-	ready  chan struct{}
-	frames []byte
+func (e *engine) lastMessage(sessionID string) *message {
+	if newest := e.store.messages(sessionID, "", 1); len(newest) > 0 {
+		return newest[0]
+	}
+	return &message{}
 }
 
-func frame(kind string, properties object) []byte {
-	return fmt.Appendf(nil, "data: %s\n\n", encode(object{"payload": object{"type": kind, "properties": properties}}))
+func (e *engine) setStatus(sessionID string, s status) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.busy[sessionID].status = s
+	e.announceStatus(sessionID, s)
 }
 
-func (e *engine) emit(kind string, properties object) {
-	next := frame(kind, properties)
-	for l := range e.listeners {
-		l.frames = append(l.frames, next...)
-		select {
-		case l.ready <- struct{}{}:
-		default:
+func (e *engine) statuses(dir string) map[string]status {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	all := map[string]status{}
+	for id, running := range e.busy {
+		if running.dir == dir && running.status.Type != statusIdle {
+			all[id] = running.status
 		}
 	}
+	return all
 }
 
-func (e *engine) stream(w http.ResponseWriter, r *http.Request) {
-	l := &listener{ready: make(chan struct{}, 1)}
-	e.Lock()
-	e.listeners[l] = true
-	e.Unlock()
-	w.Header().Set("Content-Type", "text/event-stream")
-	heartbeat := time.Tick(10 * time.Second)
-	for frames := frame("server.connected", object{}); r.Context().Err() == nil; {
-		_, _ = w.Write(frames)
-		_ = http.NewResponseController(w).Flush()
-		select {
-		case <-l.ready:
-			e.Lock()
-			frames, l.frames = l.frames, nil
-			e.Unlock()
-		case <-heartbeat:
-			frames = frame("server.heartbeat", object{})
-		case <-r.Context().Done():
+func (e *engine) takeSteering(sessionID string) []*message {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	running := e.busy[sessionID]
+	steering := running.steering
+	running.steering = nil
+	return steering
+}
+
+// endRound makes the session idle. A prompt that has just come stays unanswered.
+func (e *engine) endRound(sessionID string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.release(sessionID)
+}
+
+// endRoundUnlessSteered reports false, and leaves the session busy, if a prompt has just come.
+func (e *engine) endRoundUnlessSteered(sessionID string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.busy[sessionID].steering) > 0 {
+		return false
+	}
+	e.release(sessionID)
+	return true
+}
+
+// release needs e.mu.
+func (e *engine) release(sessionID string) {
+	running := e.busy[sessionID]
+	delete(e.busy, sessionID)
+	e.announceStatus(sessionID, status{Type: statusIdle})
+	running.abort()
+	close(running.done)
+}
+
+// abortWhere returns when the chosen rounds have ended.
+func (e *engine) abortWhere(chosen func(sessionID string, running *busySession) bool) {
+	var ends []chan struct{}
+	e.mu.Lock()
+	for id, running := range e.busy {
+		if chosen(id, running) {
+			running.abort()
+			ends = append(ends, running.done)
 		}
 	}
-	e.Lock()
-	delete(e.listeners, l)
-	e.Unlock()
-}
-
-// session is stored as its exported fields.
-type session struct {
-	Info                sessionInfo
-	Model               model
-	Messages            []*message
-	Prompts             map[string]int
-	Wrapped, Unreadable bool
-
-	engine   *engine
-	round    *round
-	children []*session
-}
-
-type sessionInfo struct {
-	ID         string            `json:"id"`
-	ParentID   string            `json:"parentID,omitempty"`
-	Title      string            `json:"title"`
-	Directory  string            `json:"directory"`
-	Permission []json.RawMessage `json:"permission,omitempty"`
-	Time       times             `json:"time"`
-}
-
-type times struct {
-	Created   int64 `json:"created,omitempty"`
-	Completed int64 `json:"completed,omitempty"`
-	Start     int64 `json:"start,omitempty"`
-	End       int64 `json:"end,omitempty"`
-}
-
-type model struct {
-	ProviderID string `json:"providerID"`
-	ModelID    string `json:"modelID"`
-}
-
-type message struct {
-	Info struct {
-		ID        string          `json:"id"`
-		SessionID string          `json:"sessionID"`
-		Role      string          `json:"role"`
-		Finish    string          `json:"finish,omitempty"`
-		Time      times           `json:"time"`
-		Error     json.RawMessage `json:"error,omitempty"`
-		Tokens    struct {
-			Total int `json:"total"`
-		} `json:"tokens"`
-		model
-	} `json:"info"`
-	Parts []*part `json:"parts"`
-}
-
-type part struct {
-	ID        string     `json:"id"`
-	SessionID string     `json:"sessionID"`
-	MessageID string     `json:"messageID"`
-	Type      string     `json:"type"`
-	Text      string     `json:"text,omitempty"`
-	Synthetic bool       `json:"synthetic,omitempty"`
-	Time      times      `json:"time,omitzero"`
-	Tool      string     `json:"tool,omitempty"`
-	State     *toolState `json:"state,omitempty"`
-}
-
-type toolState struct {
-	Status   string `json:"status"`
-	Input    object `json:"input"`
-	Metadata object `json:"metadata,omitempty"`
-	Time     times  `json:"time"`
-}
-
-func (e *engine) newSession(info sessionInfo) *session {
-	info.ID, info.Time.Created = e.id("ses"), now()
-	s := &session{Info: info, Messages: []*message{}, Prompts: map[string]int{}, engine: e}
-	e.sessions[info.ID] = s
-	e.emit("session.created", object{"sessionID": info.ID, "info": info})
-	s.save()
-	return s
-}
-
-func (e *engine) find(id string) *session {
-	if s := (&session{engine: e}); e.sessions[id] == nil && json.Unmarshal([]byte(read(filepath.Base(id)+".json")), s) == nil {
-		e.sessions[id] = s
-	}
-	return e.sessions[id]
-}
-
-func (s *session) save() {
-	if path := kept(s.Info.ID + ".json"); path != "" && os.WriteFile(path+".new", encode(s), 0o600) == nil {
-		_ = os.Rename(path+".new", path) // the next engine then finds no session, or an older one
+	e.mu.Unlock()
+	for _, done := range ends {
+		<-done
 	}
 }
 
-func (s *session) emit(kind, key string, value any) {
-	s.engine.emit(kind, object{"sessionID": s.Info.ID, key: value})
+// abort stops a session and its children.
+func (e *engine) abort(sessionID string) {
+	e.abortWhere(func(id string, running *busySession) bool { return id == sessionID || running.parentID == sessionID })
 }
 
-func (s *session) setStatus(status object) {
-	if s.engine.busy[s] = status; status["type"] == "idle" {
-		delete(s.engine.busy, s)
+func (e *engine) dispose(dir string) {
+	e.abortWhere(func(_ string, running *busySession) bool { return running.dir == dir })
+	e.asks.forget(dir)
+	e.instances.unload(dir)
+	e.bus.emit("server.instance.disposed", properties{Directory: dir})
+}
+
+func (e *engine) disposeAll() {
+	for _, dir := range e.instances.dirs() {
+		e.dispose(dir)
 	}
-	s.emit("session.status", "status", status)
-}
-
-func (s *session) newMessage(role string) *message {
-	m := &message{}
-	m.Info.ID, m.Info.SessionID, m.Info.Role, m.Info.Time.Created, m.Info.model = s.engine.id("msg"), s.Info.ID, role, now(), s.Model
-	if s.Wrapped {
-		m.Info.ID = "msg_000000" + m.Info.ID[len("msg_000000"):]
-	}
-	s.Messages = append(s.Messages, m)
-	s.emit("message.updated", "info", m.Info)
-	return m
-}
-
-func (s *session) addPart(m *message, p *part) {
-	p.ID, p.SessionID, p.MessageID = s.engine.id("prt"), s.Info.ID, m.Info.ID
-	m.Parts = append(m.Parts, p)
-	s.emit("message.part.updated", "part", p)
 }

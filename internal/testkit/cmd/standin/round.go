@@ -1,223 +1,214 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
+	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
+
+	"de-run/internal/testkit"
 )
 
-// round plays a prompt's steps. It holds the engine's lock except while it waits.
+const (
+	maxRetries = 5
+	// The real engine's first wait is 2 s.
+	firstRetryAfter = 100 * time.Millisecond
+)
+
+// round answers one prompt: it calls the model and runs its tools until the model is done. One goroutine owns it.
 type round struct {
-	*session
-	// reply is the open assistant message, and tool its running command.
-	reply   *message
-	tool    *exec.Cmd
-	aborted chan struct{}
+	engine   *engine
+	instance *instance
+	session  session
+	agent    agent
+	prompt   prompt
+	rules    ruleset
 
-	answer            string
-	stayBusy, wrapIDs bool
-	// then runs after the answer.
-	then func()
+	model   model
+	tools   []tool
+	history history
 }
 
-func (s *session) begin(parts ...*part) {
-	var lines []string
-	for _, p := range parts {
-		lines = append(lines, p.Text)
-	}
-	prompt := strings.Join(lines, "\n")
-	if prompt == "drop" {
-		return
-	}
-	user := s.newMessage("user")
-	for _, p := range parts {
-		s.addPart(user, p)
-	}
-	if s.round != nil {
-		return
-	}
-	s.Prompts[prompt]++
-	s.setStatus(object{"type": "busy"})
-	if s.Wrapped || prompt == "no-reply" {
-		s.idle()
-		return
-	}
-	r := &round{session: s, reply: s.newMessage("assistant"), aborted: make(chan struct{}), answer: "done"}
-	s.round = r
-	go func() {
-		s.engine.Lock()
-		defer s.engine.Unlock()
-		r.play(prompt)
-	}()
+// newRound must be called before another prompt can be stored in the session, or the round would see that one twice.
+func newRound(e *engine, in *instance, s session, a agent, p prompt) *round {
+	r := &round{engine: e, instance: in, session: s, agent: a, prompt: p, rules: slices.Concat(a.Permission, s.Permission)}
+	r.history.add(e.store.allMessages(s.ID)...)
+	return r
 }
 
-func (r *round) over() bool { return r.round != r }
+// next is what follows one call of the model.
+type next int
 
-func (r *round) play(prompt string) {
-	for line := range strings.Lines(prompt) {
-		name, arg, _ := strings.Cut(strings.TrimSpace(line), "=")
-		n, _ := strconv.Atoi(arg)
-		if r.over() || name == "first" && r.Prompts[prompt] > n {
-			break
+const (
+	nextCall next = iota
+	nextCompaction
+	nextEnd
+	// nextAbandon ends the round even if a newer prompt is waiting.
+	nextAbandon
+)
+
+func (r *round) run(ctx context.Context) {
+	id := r.session.ID
+	if !r.prepare(ctx) {
+		r.engine.endRound(id)
+		return
+	}
+	for {
+		r.history.add(r.engine.takeSteering(id)...)
+		next := r.callModelAndTools(ctx)
+		if next == nextCompaction {
+			next = r.compact(ctx)
 		}
-		r.step(name, arg, n)
-	}
-	if r.over() {
-		return
-	}
-	r.say(r.answer)
-	r.complete("stop")
-	r.Wrapped = r.wrapIDs
-	if !r.stayBusy {
-		r.idle()
-	}
-	if r.then != nil {
-		r.then()
-	}
-}
-
-func (r *round) step(name, arg string, n int) {
-	switch name {
-	case "say":
-		r.answer = arg
-	case "narrate":
-		r.say(arg)
-	case "calls":
-		for i := 0; i < n && !r.over(); i++ {
-			r.call("bash", object{"command": fmt.Sprint("echo ", i)}, object{"exit": 0})
-			r.engine.Unlock() // lets the stream and other sessions go on
-			r.engine.Lock()
+		if next == nextCall {
+			continue
 		}
-	case "hang":
-		r.await("")
-	case "await":
-		r.await(arg)
-	case "child", "daemon":
-		r.spawn(arg, name == "daemon")
-	case "background":
-		r.background(arg)
-	case "retry":
-		r.setStatus(object{"type": "retry", "attempt": 1, "message": arg, "next": now() + 5000})
-	case "error":
-		r.fail(json.RawMessage(arg))
-	case "stay-busy":
-		r.stayBusy = true
-	case "wrap-ids":
-		r.wrapIDs = true
-	case "unreadable":
-		r.Unreadable = true
-	}
-}
-
-func (r *round) say(text string) {
-	r.addPart(r.reply, &part{Type: "text", Text: text, Time: times{Start: now(), End: now()}})
-}
-
-func (r *round) startCall(tool string, input object) {
-	r.addPart(r.reply, &part{Type: "tool", Tool: tool, State: &toolState{Status: "running", Input: input, Time: times{Start: now()}}})
-}
-
-func (r *round) endCall(metadata object) {
-	p := r.reply.Parts[len(r.reply.Parts)-1]
-	p.State.Status, p.State.Metadata, p.State.Time.End = "completed", metadata, now()
-	r.emit("message.part.updated", "part", p)
-}
-
-func (r *round) call(tool string, input, metadata object) {
-	r.startCall(tool, input)
-	r.endCall(metadata)
-	r.complete("tool-calls")
-	r.reply = r.newMessage("assistant")
-}
-
-func (r *round) complete(finish string) {
-	info := &r.reply.Info
-	if info.Finish, info.Time.Completed = finish, now(); finish != "" {
-		info.Tokens.Total = 12
-	}
-	r.emit("message.updated", "info", info)
-	r.reply = nil
-}
-
-// await returns when the file exists or the round is aborted.
-func (r *round) await(file string) {
-	r.save()
-	r.engine.Unlock()
-	defer r.engine.Lock()
-	for !exists(file) {
-		select {
-		case <-r.aborted:
+		r.playEndFaults(ctx)
+		if next == nextAbandon {
+			r.engine.endRound(id)
 			return
-		case <-time.After(20 * time.Millisecond):
+		}
+		if r.engine.endRoundUnlessSteered(id) {
+			return
 		}
 	}
 }
 
-func (r *round) spawn(pidFile string, leave bool) {
-	self, _ := os.Executable() // Start then fails
-	cmd := exec.Command(self, "sleep")
-	cmd.SysProcAttr = ownGroup()
-	err := cmd.Start()
-	if err == nil {
-		err = os.WriteFile(pidFile, fmt.Appendln(nil, cmd.Process.Pid), 0o600)
+// prepare reports whether the model is to be called at all.
+func (r *round) prepare(ctx context.Context) bool {
+	// An older engine takes a prompt for answered when its ID sorts before the last reply's.
+	if r.session.IDsWrapped || r.prompt.hasFault(testkit.NeverReply) {
+		return false
 	}
-	switch input := (object{"command": "standin sleep"}); {
-	case err != nil:
-		r.fail(encode(object{"name": "UnknownError", "data": object{"message": err.Error()}}))
-	case leave:
-		go func() { _ = cmd.Wait() }()
-		r.call("bash", input, object{"exit": 0})
-	default:
-		r.tool = cmd
-		r.startCall("bash", input)
-		r.await("")
+	ref := r.prompt.Model
+	model, found := r.instance.model(ref)
+	if !found {
+		r.engine.announceError(r.session.ID, newError(errorUnknown, fmt.Sprintf("Model not found: %s/%s.", ref.ProviderID, ref.ModelID)))
+		return false
+	}
+	r.model = model
+	r.tools = r.offeredTools(ctx)
+	return true
+}
+
+func (r *round) playEndFaults(ctx context.Context) {
+	if r.prompt.hasFault(testkit.WrapIDs) {
+		r.session.IDsWrapped = true
+		r.engine.store.putSession(r.session)
+	}
+	if r.prompt.hasFault(testkit.StayBusy) {
+		<-ctx.Done()
 	}
 }
 
-// background is DevEco's kind of child: the call returns at once, and the result comes as a new prompt.
-func (r *round) background(file string) {
-	parent := r.session
-	child := r.engine.newSession(sessionInfo{ParentID: parent.Info.ID, Directory: parent.Info.Directory})
-	parent.children = append(parent.children, child)
-	child.begin(&part{Type: "text", Text: "calls=1\nawait=" + file})
-	child.round.then = func() {
-		parent.begin(&part{Type: "text", Synthetic: true, Text: "Background task " + child.Info.ID + " completed\nsay=the child has finished"})
-	}
-	r.call("task", object{"description": "child"}, object{"sessionId": child.Info.ID, "background": true})
+func (r *round) addMessage(info messageInfo, parts ...part) *message {
+	info.modelRef = r.model.modelRef
+	m := r.engine.addMessage(r.session, info, parts...)
+	r.history.add(m)
+	return m
 }
 
-// fail keeps the real order: the first idle comes before the last update.
-func (r *round) fail(failure json.RawMessage) {
-	r.emit("session.error", "error", failure)
-	r.setStatus(object{"type": "idle"})
-	if r.tool != nil {
-		_ = r.tool.Process.Kill() // it may have ended
-		_ = r.tool.Wait()
-		r.endCall(nil)
+func (r *round) callModelAndTools(ctx context.Context) next {
+	chat := r.history.chat("You are a coding agent.\n" + r.agent.Prompt)
+	reply := r.addMessage(messageInfo{Role: roleAssistant})
+	got, failure := r.callModel(ctx, reply, chat, r.tools)
+	if failure != nil && failure.Name == errorOverflow && r.instance.config.compactsByItself() {
+		r.engine.announceError(r.session.ID, failure)
+		r.engine.completeMessage(reply)
+		return nextCompaction
 	}
-	r.reply.Info.Error = failure
-	r.complete("")
-	r.idle()
+	if failure != nil {
+		return r.fail(reply, failure)
+	}
+	rejected := r.runCalls(ctx, reply, got.calls)
+	if ctx.Err() != nil {
+		return r.fail(reply, newError(errorAborted, "Aborted"))
+	}
+	reply.Info.Finish = got.finish
+	reply.Info.Tokens.Total = got.tokens
+	if got.finish == finishFiltered {
+		return r.fail(reply, newError("ContentFilterError", "The response was blocked by the provider's content filter"))
+	}
+	r.engine.completeMessage(reply)
+	switch {
+	case rejected:
+		return nextAbandon
+	// The real engine compacts even after a final answer.
+	case r.model.isFullAt(got.tokens) && r.instance.config.compactsByItself():
+		return nextCompaction
+	case len(got.calls) > 0:
+		return nextCall
+	}
+	return nextEnd
 }
 
-func (s *session) idle() {
-	s.round = nil
-	s.save()
-	s.setStatus(object{"type": "idle"})
+// callModel streams the model's text into reply, and tries again after an error that may pass.
+func (r *round) callModel(ctx context.Context, reply *message, chat []chatMessage, tools []tool) (completion, *engineError) {
+	for attempt := 1; ; attempt++ {
+		var text *part
+		got, err := r.model.complete(ctx, chat, tools, func(delta string) {
+			if text == nil {
+				text = r.engine.addPart(reply, part{Type: partText, Time: times{Start: now()}})
+			}
+			r.engine.announceDelta(text, delta)
+		})
+		// The text of a call that broke stays empty for good.
+		if text != nil && (err == nil || ctx.Err() != nil) {
+			text.Text = got.text
+			text.Time.End = now()
+			r.engine.savePart(text)
+		}
+		if ctx.Err() != nil {
+			return got, newError(errorAborted, "Aborted")
+		}
+		if err == nil {
+			return got, nil
+		}
+		failure, fromProvider := errors.AsType[*engineError](err)
+		if !fromProvider {
+			failure = &engineError{Name: errorAPI, Data: errorData{Message: err.Error(), IsRetryable: true}}
+		}
+		if !failure.Data.IsRetryable || attempt > maxRetries {
+			return got, failure
+		}
+		r.waitToRetry(ctx, attempt, failure, got.retryAfter)
+	}
 }
 
-func (s *session) abort() {
-	for _, child := range s.children {
-		child.abort()
+func (r *round) waitToRetry(ctx context.Context, attempt int, failure *engineError, wait time.Duration) {
+	if wait == 0 {
+		wait = firstRetryAfter << (attempt - 1)
 	}
-	if r := s.round; r != nil && r.reply != nil {
-		close(r.aborted)
-		r.fail(json.RawMessage(`{"name":"MessageAbortedError","data":{"message":"Aborted"}}`))
-		return
+	r.engine.setStatus(r.session.ID, status{Type: statusRetry, Attempt: attempt, Message: failure.Data.Message, Next: now() + wait.Milliseconds()})
+	select {
+	case <-time.After(wait):
+		r.engine.setStatus(r.session.ID, status{Type: statusBusy})
+	case <-ctx.Done():
 	}
-	s.idle()
+}
+
+// fail keeps the real order: a first idle comes before the last update of the message.
+func (r *round) fail(reply *message, failure *engineError) next {
+	r.engine.announceError(r.session.ID, failure)
+	r.engine.setStatus(r.session.ID, status{Type: statusIdle})
+	reply.Info.Error = failure
+	r.engine.completeMessage(reply)
+	return nextAbandon
+}
+
+// compact has the model sum the session up. Later calls see nothing from before the summary.
+func (r *round) compact(ctx context.Context) next {
+	r.addMessage(messageInfo{Role: roleUser}, part{Type: partCompaction})
+	chat := r.history.chat("Summarise this session.")
+	summary := r.addMessage(messageInfo{Role: roleAssistant, Summary: true})
+	got, failure := r.callModel(ctx, summary, chat, nil)
+	if failure != nil {
+		return r.fail(summary, failure)
+	}
+	summary.Info.Finish = got.finish
+	summary.Info.Tokens.Total = got.tokens
+	r.engine.completeMessage(summary)
+	r.history = history{summary}
+	r.addMessage(messageInfo{Role: roleUser}, part{Type: partText, Text: "Continue if you have next steps.", Synthetic: true})
+	return nextCall
 }

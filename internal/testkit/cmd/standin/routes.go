@@ -2,202 +2,208 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
+	"math"
 	"net/http"
-	"os"
 	"strconv"
-	"strings"
+
+	"de-run/internal/testkit"
 )
 
-// object is a reply that the stand-in only writes.
-type object = map[string]any
-
-// status is a reply with no body.
-type status int
-
-// A route runs with the engine locked, and returns a status or a body.
-type route func(http.ResponseWriter, *http.Request) any
-
-func always(reply any) route { return func(http.ResponseWriter, *http.Request) any { return reply } }
-
-func (e *engine) routes() map[string]route {
-	routes := map[string]route{
-		"GET /global/health":              always(object{"healthy": true, "version": version()}),
-		"POST /global/dispose":            e.dispose,
-		"POST /instance/dispose":          e.dispose,
-		"GET /config":                     always(object{}),
-		"GET /config/providers":           e.providers,
-		"GET /agent":                      always([]object{{"name": "build", "mode": "primary"}}),
-		"GET /permission":                 always([]object{}),
-		"GET /question":                   always([]object{}),
-		"POST /permission/{id}/reply":     always(status(http.StatusNotFound)),
-		"POST /question/{id}/reply":       always(status(http.StatusNotFound)),
-		"POST /session":                   e.create,
-		"GET /session/status":             e.statuses,
-		"GET /session/{id}":               e.on(func(s *session, _ http.ResponseWriter, _ *http.Request) any { return s.Info }),
-		"PATCH /session/{id}":             e.on((*session).addRules),
-		"GET /session/{id}/message":       e.on((*session).page),
-		"GET /session/{id}/children":      e.on((*session).listChildren),
-		"POST /session/{id}/prompt_async": e.on((*session).prompt),
-		"POST /session/{id}/abort":        e.on(func(s *session, _ http.ResponseWriter, _ *http.Request) any { s.abort(); return true }),
+func newServer(e *engine) *server {
+	s := &server{engine: e}
+	s.routes = map[string]route{
+		"GET /doc":                        s.document,
+		"GET /global/health":              health,
+		"POST /global/dispose":            s.disposeAll,
+		"POST /instance/dispose":          s.dispose,
+		"GET /config":                     s.inInstance(showConfig),
+		"GET /config/providers":           s.inInstance(listProviders),
+		"GET /agent":                      s.inInstance(listAgents),
+		"GET /permission":                 s.listAsks(askPermission),
+		"GET /question":                   s.listAsks(askQuestion),
+		"POST /permission/{id}/reply":     s.answerAsk(askPermission),
+		"POST /question/{id}/reply":       s.answerAsk(askQuestion),
+		"POST /session":                   s.createSession,
+		"GET /session/status":             s.listStatuses,
+		"GET /session/{id}":               s.inSession(showSession),
+		"PATCH /session/{id}":             s.inSession(s.addRules),
+		"GET /session/{id}/message":       s.inSession(s.listMessages),
+		"GET /session/{id}/children":      s.inSession(s.listChildren),
+		"POST /session/{id}/prompt_async": s.inSession(s.prompt),
+		"POST /session/{id}/abort":        s.abort,
 	}
-	if e.name == "deveco" {
-		routes["GET /global/product-agreement"] = func(http.ResponseWriter, *http.Request) any {
-			return object{"accepted": !on("no-consent"), "upload": object{"state": "done"}}
-		}
-		routes["POST /provider/refresh"] = func(http.ResponseWriter, *http.Request) any {
-			e.loggedIn = !on("logged-out")
-			return true
-		}
+	if e.product.isDevEco() {
+		s.routes["GET /global/product-agreement"] = showAgreement
+		s.routes["POST /provider/refresh"] = s.inInstance(refreshProviders)
 	}
-	if on("old") {
-		delete(routes, "POST /session/{id}/prompt_async")
-		delete(routes, "GET /question")
+	if isOn(testkit.LackRoutes) {
+		delete(s.routes, "POST /session/{id}/prompt_async")
+		delete(s.routes, "GET /question")
 	}
-	return routes
+	return s
 }
 
-func (e *engine) handler() http.Handler {
-	mux, paths := http.NewServeMux(), object{"/global/event": object{}}
-	routes := e.routes()
-	routes["GET /doc"] = always(object{"paths": paths})
-	for pattern, route := range routes {
-		_, path, _ := strings.Cut(pattern, " ")
-		paths[path] = object{}
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			e.Lock()
-			reply := route(w, r)
-			body := encode(reply)
-			e.Unlock()
-			if code, bare := reply.(status); bare {
-				w.WriteHeader(int(code))
-				return
-			}
-			w.Header().Set("Content-Type", "application/json")
-			_, _ = w.Write(body)
-		})
-	}
-	webPage := func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprint(w, "<!DOCTYPE html><title>standin</title>")
-	}
-	mux.HandleFunc("GET /global/event", e.stream)
-	mux.HandleFunc("/", webPage)
-
-	prefix, html, other := strings.ToUpper(e.name)+"_SERVER_", on("html"), on("other-api")
-	requests, _ := os.OpenFile(kept("requests"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600) // a nil file takes no writes
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = fmt.Fprintln(requests, r.Method, r.URL.Path)
-		switch user, password, _ := r.BasicAuth(); {
-		case user != os.Getenv(prefix+"USERNAME") || password != os.Getenv(prefix+"PASSWORD"):
-			w.WriteHeader(http.StatusUnauthorized)
-		case html:
-			webPage(w, r)
-		case other:
-			http.Error(w, `{"_tag":"NotFoundError"}`, http.StatusNotFound)
-		default:
-			mux.ServeHTTP(w, r)
+func (s *server) inInstance(serve func(*instance) any) route {
+	return func(_ http.ResponseWriter, r *http.Request) (any, error) {
+		in, err := s.engine.instances.load(directory(r))
+		if err != nil {
+			return nil, err
 		}
-	})
-}
-
-func encode(value any) []byte {
-	raw, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return raw
-}
-
-func directory(r *http.Request) string { return r.URL.Query().Get("directory") }
-
-func (e *engine) on(route func(*session, http.ResponseWriter, *http.Request) any) route {
-	return func(w http.ResponseWriter, r *http.Request) any {
-		if s := e.find(r.PathValue("id")); s != nil {
-			return route(s, w, r)
-		}
-		return status(http.StatusNotFound)
+		return serve(in), nil
 	}
 }
 
-func (e *engine) providers(http.ResponseWriter, *http.Request) any {
-	providers := []object{{"id": "acme", "models": object{"m": object{}}}}
-	if e.loggedIn {
-		providers = append(providers, object{"id": "deveco", "models": object{"GLM": object{}}})
+func (s *server) inSession(serve func(session, http.ResponseWriter, *http.Request) (any, error)) route {
+	return func(w http.ResponseWriter, r *http.Request) (any, error) {
+		if stored, found := s.engine.store.session(r.PathValue("id")); found {
+			return serve(stored, w, r)
+		}
+		return nil, bareStatus(http.StatusNotFound)
 	}
-	return object{"providers": providers, "default": object{"acme": "m", "deveco": "GLM"}}
 }
 
-func (e *engine) dispose(_ http.ResponseWriter, r *http.Request) any {
-	dir := directory(r)
-	for _, s := range e.sessions {
-		if dir == "" || s.Info.Directory == dir {
-			s.abort()
+func health(http.ResponseWriter, *http.Request) (any, error) {
+	return struct {
+		Healthy bool   `json:"healthy"`
+		Version string `json:"version"`
+	}{Healthy: true, Version: version()}, nil
+}
+
+func showAgreement(http.ResponseWriter, *http.Request) (any, error) {
+	return struct {
+		Accepted bool `json:"accepted"`
+	}{!isOn(testkit.NoConsent)}, nil
+}
+
+func (s *server) disposeAll(http.ResponseWriter, *http.Request) (any, error) {
+	s.engine.disposeAll()
+	return true, nil
+}
+
+func (s *server) dispose(_ http.ResponseWriter, r *http.Request) (any, error) {
+	s.engine.dispose(directory(r))
+	return true, nil
+}
+
+func showConfig(in *instance) any {
+	return struct {
+		Model        string `json:"model,omitempty"`
+		DefaultAgent string `json:"default_agent,omitempty"`
+	}{Model: in.config.Model, DefaultAgent: in.config.DefaultAgent}
+}
+
+func listAgents(in *instance) any { return in.agents }
+
+type providerListing struct {
+	Providers []listedProvider  `json:"providers"`
+	Default   map[string]string `json:"default"`
+}
+
+type listedProvider struct {
+	ID     string              `json:"id"`
+	Key    string              `json:"key,omitempty"`
+	Models map[string]struct{} `json:"models"`
+}
+
+func listProviders(in *instance) any {
+	listing := providerListing{Providers: []listedProvider{}, Default: map[string]string{}}
+	for id, provider := range in.providers() {
+		listed := listedProvider{ID: id, Key: provider.Options.APIKey, Models: map[string]struct{}{}}
+		for model := range provider.Models {
+			listed.Models[model] = struct{}{}
+			// The real engine's default is the model whose name sorts last.
+			listing.Default[id] = max(listing.Default[id], model)
 		}
+		listing.Providers = append(listing.Providers, listed)
 	}
-	e.emit("server.instance.disposed", object{"directory": dir})
+	return listing
+}
+
+func refreshProviders(in *instance) any {
+	in.refreshLogin()
 	return true
 }
 
-func (e *engine) create(_ http.ResponseWriter, r *http.Request) any {
-	info := sessionInfo{Directory: directory(r)}
-	if json.NewDecoder(r.Body).Decode(&info) != nil {
-		return status(http.StatusBadRequest)
+func (s *server) listAsks(kind string) route {
+	return func(_ http.ResponseWriter, r *http.Request) (any, error) {
+		return s.engine.asks.list(kind, directory(r)), nil
 	}
-	return e.newSession(info).Info
 }
 
-func (e *engine) statuses(_ http.ResponseWriter, r *http.Request) any {
-	busy := object{}
-	for s, status := range e.busy {
-		if s.Info.Directory == directory(r) {
-			busy[s.Info.ID] = status
+func (s *server) answerAsk(kind string) route {
+	return func(_ http.ResponseWriter, r *http.Request) (any, error) {
+		var got answer
+		if err := json.NewDecoder(r.Body).Decode(&got); err != nil {
+			return nil, err
 		}
+		if !s.engine.asks.answer(kind, directory(r), r.PathValue("id"), got) {
+			return nil, bareStatus(http.StatusNotFound)
+		}
+		return true, nil
 	}
-	return busy
 }
 
-func (s *session) addRules(_ http.ResponseWriter, r *http.Request) any {
-	var more sessionInfo
-	if json.NewDecoder(r.Body).Decode(&more) != nil {
-		return status(http.StatusBadRequest)
+func (s *server) createSession(_ http.ResponseWriter, r *http.Request) (any, error) {
+	requested := session{Directory: directory(r)}
+	if err := json.NewDecoder(r.Body).Decode(&requested); err != nil {
+		return nil, err
 	}
-	s.Info.Permission = append(s.Info.Permission, more.Permission...)
-	return s.Info
+	return s.engine.createSession(requested), nil
 }
 
-// page gives the newest messages before a cursor, which is an index.
-func (s *session) page(w http.ResponseWriter, r *http.Request) any {
-	if s.Unreadable {
-		return status(http.StatusBadRequest)
-	}
-	start, end := 0, len(s.Messages)
-	if before, err := strconv.Atoi(r.FormValue("before")); err == nil {
-		end = min(max(before, 0), end)
-	}
-	if limit, err := strconv.Atoi(r.FormValue("limit")); err == nil && limit > 0 && limit < end {
-		start = end - limit
-		w.Header().Set("X-Next-Cursor", strconv.Itoa(start))
-	}
-	return s.Messages[start:end]
+func (s *server) listStatuses(_ http.ResponseWriter, r *http.Request) (any, error) {
+	return s.engine.statuses(directory(r)), nil
 }
 
-func (s *session) listChildren(http.ResponseWriter, *http.Request) any {
-	children := []sessionInfo{}
-	for _, child := range s.children {
-		children = append(children, child.Info)
-	}
-	return children
+func showSession(stored session, _ http.ResponseWriter, _ *http.Request) (any, error) {
+	return stored, nil
 }
 
-func (s *session) prompt(_ http.ResponseWriter, r *http.Request) any {
-	var request struct {
-		Model model
-		Parts []*part
+func (s *server) addRules(stored session, _ http.ResponseWriter, r *http.Request) (any, error) {
+	var more session
+	if err := json.NewDecoder(r.Body).Decode(&more); err != nil {
+		return nil, err
 	}
-	if json.NewDecoder(r.Body).Decode(&request) != nil || len(request.Parts) == 0 {
-		return status(http.StatusBadRequest)
+	stored.Permission = append(stored.Permission, more.Permission...)
+	s.engine.store.putSession(stored)
+	return stored, nil
+}
+
+// listMessages gives a page of messages. Its cursor is the ID of the oldest.
+func (s *server) listMessages(stored session, w http.ResponseWriter, r *http.Request) (any, error) {
+	if stored.Unreadable {
+		return nil, bareStatus(http.StatusBadRequest)
 	}
-	s.Model = request.Model
-	s.begin(request.Parts...)
-	return status(http.StatusNoContent)
+	limit, err := strconv.Atoi(r.FormValue("limit"))
+	if err != nil || limit < 1 {
+		limit = math.MaxInt32
+	}
+	page := s.engine.store.messages(stored.ID, r.FormValue("before"), limit+1)
+	if len(page) > limit {
+		page = page[1:]
+		w.Header().Set("X-Next-Cursor", page[0].Info.ID)
+	}
+	return page, nil
+}
+
+func (s *server) listChildren(stored session, _ http.ResponseWriter, _ *http.Request) (any, error) {
+	return s.engine.store.children(stored.ID), nil
+}
+
+func (s *server) prompt(stored session, _ http.ResponseWriter, r *http.Request) (any, error) {
+	var p prompt
+	if err := json.NewDecoder(r.Body).Decode(&p); err != nil {
+		return nil, err
+	}
+	in, err := s.engine.instances.load(stored.Directory)
+	if err != nil {
+		return nil, err
+	}
+	s.engine.prompt(in, stored, p)
+	return nil, bareStatus(http.StatusNoContent)
+}
+
+func (s *server) abort(_ http.ResponseWriter, r *http.Request) (any, error) {
+	s.engine.abort(r.PathValue("id"))
+	return true, nil
 }
