@@ -14,6 +14,7 @@ import (
 	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/store"
+	"de-run/internal/timing"
 	"de-run/internal/workspace"
 )
 
@@ -26,9 +27,10 @@ type Words interface {
 
 // Caller is the process on whose behalf the App works.
 type Caller struct {
-	Env   api.Env
-	Cwd   string
-	Build api.Build
+	Env    api.Env
+	Cwd    string
+	Build  api.Build
+	Timing timing.Timing
 	// Stdin is read only for "-". It is nil where it carries something else.
 	Stdin io.Reader
 }

@@ -22,7 +22,7 @@ type entry struct {
 }
 
 func (a *App) space(s *task.State) workspace.Space {
-	return workspace.Space{Dir: s.Spec.Dir, Store: a.Home.Task(s.ID), Worktree: s.Spec.Worktree, Env: a.Env}
+	return workspace.Space{Dir: s.Spec.Dir, Store: a.Home.Task(s.ID), Worktree: s.Spec.Worktree, Env: a.Env, Timing: a.Timing.Workspace}
 }
 
 // trouble is a Fault as the keys of a task or a round.

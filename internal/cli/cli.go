@@ -14,6 +14,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/app"
+	"de-run/internal/timing"
 	"de-run/internal/view"
 )
 
@@ -46,9 +47,9 @@ const (
 )
 
 // Run carries out one command and returns its exit code.
-func Run(ctx context.Context, args []string, streams Streams, env api.Env, build api.Build) int {
+func Run(ctx context.Context, args []string, streams Streams, env api.Env, build api.Build, limits timing.Timing) int {
 	cwd, _ := os.Getwd() // without one, only absolute paths work
-	s := &session{Streams: streams, words: view.NewWords(env), caller: app.Caller{Env: env, Cwd: cwd, Build: build, Stdin: streams.In}}
+	s := &session{Streams: streams, words: view.NewWords(env), caller: app.Caller{Env: env, Cwd: cwd, Build: build, Timing: limits, Stdin: streams.In}}
 	err := s.dispatch(ctx, args)
 	if s.app != nil {
 		s.app.Close()

@@ -61,7 +61,7 @@ func runCommand(parts Parts) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
 	streams := cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
-	return cli.Run(ctx, os.Args[1:], streams, os.Environ(), thisBuild(parts.Version))
+	return cli.Run(ctx, os.Args[1:], streams, os.Environ(), thisBuild(parts.Version), parts.Timing)
 }
 
 func thisBuild(version string) api.Build {

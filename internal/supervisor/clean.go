@@ -94,7 +94,7 @@ func (s *supervisor) spaces(runID string, env api.Env) (spaces []workspace.Space
 	entries, _ := os.ReadDir(s.Home.Run(runID))
 	for _, entry := range entries {
 		if entry.IsDir() {
-			spaces = append(spaces, workspace.Space{Store: filepath.Join(s.Home.Run(runID), entry.Name()), Env: env})
+			spaces = append(spaces, workspace.Space{Store: filepath.Join(s.Home.Run(runID), entry.Name()), Env: env, Timing: s.timing.Workspace})
 		}
 	}
 	return spaces

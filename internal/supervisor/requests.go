@@ -86,7 +86,7 @@ func (s *supervisor) handle(req *api.Request, resp *api.Response) (err error) {
 }
 
 func (s *supervisor) space(id string, spec *api.Spec, env api.Env) workspace.Space {
-	return workspace.Space{Dir: spec.Dir, Store: s.Home.Task(id), Worktree: spec.Worktree, Env: env, EngineFiles: engine.ProjectFiles()}
+	return workspace.Space{Dir: spec.Dir, Store: s.Home.Task(id), Worktree: spec.Worktree, Env: env, Timing: s.timing.Workspace, EngineFiles: engine.ProjectFiles()}
 }
 
 // start stores a run whole or not at all.
@@ -167,7 +167,7 @@ func (s *supervisor) command(commands []api.Command, env api.Env) ([]api.Receipt
 	receipts := make([]api.Receipt, len(commands))
 	for i, c := range commands {
 		if receipts[i] = <-replies[i]; c.Verb == api.Discard && receipts[i].Fault == nil {
-			err := workspace.Space{Store: s.Home.Task(c.TaskID), Worktree: true, Env: env}.Remove(context.Background())
+			err := workspace.Space{Store: s.Home.Task(c.TaskID), Worktree: true, Env: env, Timing: s.timing.Workspace}.Remove(context.Background())
 			receipts[i].Fault = api.AsFault(err, api.KindWorkspace, "workspace.git")
 		}
 	}

@@ -9,6 +9,7 @@ type Timing struct {
 	Pool       Pool
 	Runner     Runner
 	Supervisor Supervisor
+	Workspace  Workspace
 }
 
 // Default is the timing of a release.
@@ -19,5 +20,6 @@ func Default() Timing {
 		Pool:       defaultPool(),
 		Runner:     defaultRunner(),
 		Supervisor: defaultSupervisor(),
+		Workspace:  defaultWorkspace(),
 	}
 }

@@ -32,17 +32,17 @@ func (s Space) Apply(ctx context.Context, markers bool) (Applied, error) {
 	st, err := s.load()
 	switch {
 	case err != nil:
-		return Applied{}, fault(err)
+		return Applied{}, asFault(err)
 	case !s.Worktree:
 		return Applied{}, api.Fail(api.KindWorkspace, "workspace.in_place")
-	case !st.inWorktree():
+	case !st.hasCopy():
 		return Applied{}, api.Fail(api.KindWorkspace, "workspace.worktree_gone", "path", s.Root())
 	case !st.Begun:
 		return result, nil
 	}
 	err = s.locked(ctx, func(st *state) error { return s.apply(ctx, st, markers, &result) })
 	if err != nil {
-		return Applied{}, fault(err)
+		return Applied{}, asFault(err)
 	}
 	return result, nil
 }
@@ -58,7 +58,7 @@ func (s Space) apply(ctx context.Context, st *state, markers bool, result *Appli
 	if r, ok := findRepo(st.Origin); !ok || !sameFile(r.common, st.Common) {
 		return s.originGone(st)
 	}
-	unlock, err := lockRepo(ctx, st.Common)
+	unlock, err := s.lockRepo(ctx, st.Common)
 	if err != nil {
 		return err
 	}
@@ -73,23 +73,25 @@ func (s Space) apply(ctx context.Context, st *state, markers bool, result *Appli
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	m := merger{git: s.snapshotGit(st), scratch: scratch, origin: st.Origin, root: s.root(st)}
-	if m.current, err = s.inspect(ctx, st, edits, scratch); err != nil {
+	m.current, err = s.inspect(ctx, st, edits, scratch)
+	if err != nil {
 		return err
 	}
-	steps := make([]step, len(edits))
+	steps := make([]fileAction, len(edits))
 	for i, e := range edits {
-		if steps[i], err = m.plan(ctx, e); err != nil {
+		steps[i], err = m.plan(ctx, e)
+		if err != nil {
 			return err
 		}
 	}
 	holdObstructed(st.Origin, steps)
 
-	var taken, held []step
+	var taken, held []fileAction
 	for _, step := range steps {
-		if step.marked || step.held {
+		if step.marked || step.unmarkable {
 			result.Conflicts = append(result.Conflicts, step.Path)
 		}
-		if step.held {
+		if step.unmarkable {
 			result.Unmarked = append(result.Unmarked, step.Path)
 			held = append(held, step)
 		} else {
@@ -102,7 +104,8 @@ func (s Space) apply(ctx context.Context, st *state, markers bool, result *Appli
 	for _, step := range taken {
 		result.Changes = append(result.Changes, step.Change)
 	}
-	if st.Applied, err = treeWithout(ctx, m.git.withIndex(filepath.Join(scratch, "applied")), st.Last, held); err != nil {
+	st.Applied, err = treeWithout(ctx, m.git.withIndex(filepath.Join(scratch, "applied")), st.Last, held)
+	if err != nil {
 		return err
 	}
 	return write(st, taken, m.current, func() error { return s.save(st) })
@@ -174,20 +177,21 @@ func dropOtherCase(current map[string]callerFile, edits []edit) {
 
 // holdObstructed holds the steps that would have to destroy something of the
 // caller's to make room: a file where they need a folder, or the reverse.
-func holdObstructed(origin string, steps []step) {
+func holdObstructed(origin string, steps []fileAction) {
 	files := newFolder(origin)
 	// A held rename keeps its old file, which may obstruct another step.
 	for again := true; again; {
 		again = false
 		leaving := map[string]bool{}
 		for _, step := range steps {
-			if step.remove && !step.held {
+			if step.remove && !step.unmarkable {
 				leaving[step.source()] = true
 			}
 		}
 		for i := range steps {
-			if step := &steps[i]; step.put != nil && !step.held && obstructed(files, step.Path, leaving) {
-				step.held, again = true, true
+			if step := &steps[i]; step.put != nil && !step.unmarkable && obstructed(files, step.Path, leaving) {
+				step.unmarkable = true
+				again = true
 			}
 		}
 	}
@@ -213,7 +217,7 @@ func obstructed(files folder, name string, leaving map[string]bool) bool {
 }
 
 // treeWithout is a tree with the held steps undone, so that they stay unapplied.
-func treeWithout(ctx context.Context, g git, tree string, held []step) (string, error) {
+func treeWithout(ctx context.Context, g git, tree string, held []fileAction) (string, error) {
 	if len(held) == 0 {
 		return tree, nil
 	}

@@ -200,7 +200,7 @@ func TestAFailedWriteIsTakenBack(t *testing.T) {
 		assert.NoError(t, err)
 		current[name] = callerFile{info: info}
 	}
-	steps := make([]step, 4)
+	steps := make([]fileAction, 4)
 	for i, name := range []string{"dir/sub/f", "dir", "new/deep/f", "edit"} {
 		steps[i].Path, steps[i].put = name, &content{data: []byte("new"), perm: 0o644}
 	}

@@ -10,8 +10,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // copyBytes makes a new file with the same bytes and permissions, and returns the
@@ -55,14 +56,11 @@ func copyLink(from, to string) error {
 // copyFiles copies the named files that exist; the caller may have deleted some.
 func copyFiles(ctx context.Context, from, to string, names []string) error {
 	const workers = 4
-	share := len(names)/workers + 1
-	errs := make([]error, workers)
-	var wg sync.WaitGroup
-	for i, part := range slices.Collect(slices.Chunk(names, share)) {
-		wg.Go(func() { errs[i] = copyShare(ctx, from, to, part) })
+	group, ctx := errgroup.WithContext(ctx)
+	for share := range slices.Chunk(names, len(names)/workers+1) {
+		group.Go(func() error { return copyShare(ctx, from, to, share) })
 	}
-	wg.Wait()
-	return cmp.Or(errs...)
+	return group.Wait()
 }
 
 func copyShare(ctx context.Context, from, to string, names []string) error {

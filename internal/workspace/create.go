@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"de-run/internal/api"
 )
@@ -33,29 +32,30 @@ func Create(ctx context.Context, spaces []Space) (notes []api.Message, err error
 	sources := map[string]*source{}
 	for _, s := range spaces {
 		if exists(s.path(worktreeDir)) {
-			return nil, fault(&fs.PathError{Op: "create", Path: s.Root(), Err: fs.ErrExist})
+			return nil, asFault(&fs.PathError{Op: "create", Path: s.Root(), Err: fs.ErrExist})
 		}
 		if sources[s.Dir] == nil {
-			if sources[s.Dir], err = s.survey(ctx); err != nil {
-				return nil, fault(err)
+			sources[s.Dir], err = s.scanSource(ctx)
+			if err != nil {
+				return nil, asFault(err)
 			}
 		}
 	}
 	for i, s := range spaces {
 		if err := s.create(ctx, sources[s.Dir]); err != nil {
-			undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+			undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timing.Cleanup)
 			defer cancel()
 			for _, made := range spaces[:i+1] {
 				_ = made.Remove(undo) // the first error is the one to act on, and clean takes what is left
 			}
-			return nil, fault(err)
+			return nil, asFault(err)
 		}
 	}
 	return notesOn(sources), nil
 }
 
-func (s Space) survey(ctx context.Context) (*source, error) {
-	st := s.layout()
+func (s Space) scanSource(ctx context.Context) (*source, error) {
+	st := s.newLayout()
 	r, ok := findRepo(st.Origin)
 	if !ok {
 		return nil, api.Fail(api.KindWorkspace, "workspace.not_a_repo", "dir", s.Dir)
@@ -69,7 +69,8 @@ func (s Space) survey(ctx context.Context) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if st.SubIgnored, err = s.dirIgnored(ctx, st); err != nil {
+	st.SubIgnored, err = s.dirIgnored(ctx, st)
+	if err != nil {
 		return nil, err
 	}
 	src := &source{state: *st, repo: r, head: head}
@@ -178,13 +179,13 @@ func (s Space) create(ctx context.Context, src *source) error {
 
 func (s Space) addEntry(ctx context.Context, st *state, head string) error {
 	// Git fails on reading an entry that another git has half written.
-	unlock, err := lockRepo(ctx, st.Common)
+	unlock, err := s.lockRepo(ctx, st.Common)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	// It is quick, and if killed could leave an entry that names no worktree.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timing.Cleanup)
 	defer cancel()
 	_, err = s.gitAt(st.Origin).run(ctx, "worktree", "add", "--detach", "--no-checkout", "--", s.root(st), head)
 	return err
@@ -229,7 +230,8 @@ func notesOn(sources map[string]*source) []api.Message {
 func firstFew(names []string) string {
 	const few = 4
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) > few {
+	names = slices.Compact(names)
+	if len(names) > few {
 		names = append(names[:few], "...")
 	}
 	return strings.Join(names, ", ")

@@ -39,15 +39,15 @@ func (s Space) Diff(ctx context.Context) (patch []byte, changes []api.Change, er
 	st, err := s.load()
 	switch {
 	case err != nil:
-		return nil, nil, fault(err)
+		return nil, nil, asFault(err)
 	case !st.Begun:
 		return nil, []api.Change{}, nil
 	case st.Failure != nil:
 		return nil, nil, st.Failure
 	case st.Base == "":
-		return nil, nil, api.Fail(api.KindWorkspace, "workspace.no_baseline", "limit", inPlaceLimit)
+		return nil, nil, api.Fail(api.KindWorkspace, "workspace.no_baseline", "limit", s.Timing.InPlaceSnapshot)
 	}
-	if st.inWorktree() && writable(s.Store) {
+	if st.hasCopy() && writable(s.Store) {
 		err = s.locked(ctx, func(current *state) error {
 			st = current
 			return s.snapshot(ctx, st)
@@ -56,11 +56,11 @@ func (s Space) Diff(ctx context.Context) (patch []byte, changes []api.Change, er
 		err = s.reachable(st)
 	}
 	if err != nil {
-		return nil, nil, fault(err)
+		return nil, nil, asFault(err)
 	}
 	edits, patch, err := s.compare(ctx, st, st.Applied, true)
 	if err != nil {
-		return nil, nil, fault(err)
+		return nil, nil, asFault(err)
 	}
 	return patch, changesOf(edits), nil
 }
@@ -103,14 +103,19 @@ func parseDiff(out []byte) ([]edit, []byte, error) {
 			return nil, nil, &gitError{-1, "diff-tree: unexpected output"}
 		}
 		e := edit{before: blob{f[0], f[2]}, after: blob{f[1], f[3]}}
-		e.Path, e.Status = next(), "modified"
+		e.Path = next()
+		e.Status = "modified"
 		switch f[4][0] {
 		case 'A':
-			e.Status, e.before = "added", blob{}
+			e.Status = "added"
+			e.before = blob{}
 		case 'D':
-			e.Status, e.after = "deleted", blob{}
+			e.Status = "deleted"
+			e.after = blob{}
 		case 'R':
-			e.Status, e.From, e.Path = "renamed", e.Path, next()
+			e.Status = "renamed"
+			e.From = e.Path
+			e.Path = next()
 		}
 		edits = append(edits, e)
 	}

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/timing"
 )
 
 // settings override what would run the user's hooks, write beside their index,
@@ -33,6 +33,7 @@ type git struct {
 	program string
 	dir     string
 	env     []string
+	timing  timing.Workspace
 }
 
 // gitError is a git process that failed.
@@ -58,7 +59,7 @@ func (s Space) gitAt(root string) git {
 	if env == nil {
 		env = os.Environ()
 	}
-	g := git{program: findGit(env), dir: root, env: slices.DeleteFunc(slices.Clone(env), redirectsGit)}
+	g := git{program: findGit(env), dir: root, env: slices.DeleteFunc(slices.Clone(env), redirectsGit), timing: s.Timing}
 	return g.with("GIT_CEILING_DIRECTORIES="+filepath.Dir(root), "GIT_LITERAL_PATHSPECS=1",
 		"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_LAZY_FETCH=1")
 }
@@ -67,7 +68,7 @@ func (s Space) gitAt(root string) git {
 func (s Space) snapshotGit(st *state) git {
 	root := s.root(st)
 	g := s.gitAt(root).with("GIT_OBJECT_DIRECTORY=" + s.path(objectsDir)).withIndex(s.path(indexFile))
-	if st.inWorktree() {
+	if st.hasCopy() {
 		// Nothing depends on the worktree's .git file, which the task can break.
 		return g.with("GIT_DIR="+st.Common, "GIT_WORK_TREE="+root)
 	}
@@ -116,14 +117,16 @@ func (g git) run(ctx context.Context, args ...string) ([]byte, error) {
 // is returned even when git fails.
 func (g git) feed(ctx context.Context, records []string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, g.program, slices.Concat(settings, args)...)
-	cmd.Dir, cmd.Env = g.dir, g.env
+	cmd.Dir = g.dir
+	cmd.Env = g.env
 	if len(records) > 0 {
 		cmd.Stdin = strings.NewReader(strings.Join(records, "\x00") + "\x00")
 	}
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.WaitDelay = time.Second
-	confine(cmd)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = g.timing.OutputDrain
+	killTreeOnCancel(cmd, g.timing.KillTree)
 
 	err := cmd.Run()
 	switch {

@@ -7,10 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 )
 
-// confine makes a cancelled git take the filters that it started with it.
-func confine(cmd *exec.Cmd) {
+// killTreeOnCancel makes a cancelled git take the filters that it started with it.
+func killTreeOnCancel(cmd *exec.Cmd, _ time.Duration) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error {
 		err := syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)

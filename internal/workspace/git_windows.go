@@ -10,13 +10,13 @@ import (
 
 const createNoWindow = 0x08000000
 
-// confine starts git with no console window, and makes a cancelled one take its
+// killTreeOnCancel starts git with no console window, and makes a cancelled one take its
 // children with it: the git.exe on PATH is only a launcher for the real one.
-func confine(cmd *exec.Cmd) {
+func killTreeOnCancel(cmd *exec.Cmd, limit time.Duration) {
 	hidden := &syscall.SysProcAttr{HideWindow: true, CreationFlags: createNoWindow}
 	cmd.SysProcAttr = hidden
 	cmd.Cancel = func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
 		defer cancel()
 		kill := exec.CommandContext(ctx, "taskkill", "/T", "/F", "/PID", strconv.Itoa(cmd.Process.Pid))
 		kill.SysProcAttr = hidden

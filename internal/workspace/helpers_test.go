@@ -11,6 +11,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/testkit/assert"
+	"de-run/internal/timing"
 )
 
 // files maps paths to contents. A content may start with one of the marks below.
@@ -156,7 +157,7 @@ func (c checkout) read() files {
 func (c checkout) gitFiles() files { return c.at(filepath.Join(c.root, ".git")).read() }
 
 func (c checkout) space(sub string, worktree bool) Space {
-	return Space{Dir: under(c.root, sub), Store: filepath.Join(tempDir(c.t), "store"), Worktree: worktree, Env: c.env, EngineFiles: engineFiles}
+	return Space{Dir: under(c.root, sub), Store: filepath.Join(tempDir(c.t), "store"), Worktree: worktree, Env: c.env, Timing: timing.Default().Workspace, EngineFiles: engineFiles}
 }
 
 // start creates the space and takes its baseline, and returns the task's files.

@@ -4,32 +4,31 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/gofrs/flock"
 )
 
-func lock(ctx context.Context, path string, flag int) (unlock func(), err error) {
+func (s Space) lock(ctx context.Context, path string, flag int) (unlock func(), err error) {
 	l := flock.New(path, flock.SetFlag(flag), flock.SetPermissions(0o600))
-	if _, err := l.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+	if _, err := l.TryLockContext(ctx, s.Timing.LockRetry); err != nil {
 		return nil, err
 	}
 	return func() { _ = l.Close() }, nil // the file is closed, and so unlocked, either way
 }
 
 // lockRepo orders de-run's writes to one repository, across processes and homes.
-func lockRepo(ctx context.Context, common string) (unlock func(), err error) {
+func (s Space) lockRepo(ctx context.Context, common string) (unlock func(), err error) {
 	// Locking the directory leaves nothing in it, but Windows and NFS need a file.
-	unlock, err = lock(ctx, common, os.O_RDONLY)
+	unlock, err = s.lock(ctx, common, os.O_RDONLY)
 	if err == nil || ctx.Err() != nil {
 		return unlock, err
 	}
-	return lock(ctx, filepath.Join(common, "de-run.flock"), os.O_CREATE|os.O_RDWR)
+	return s.lock(ctx, filepath.Join(common, "de-run.flock"), os.O_CREATE|os.O_RDWR)
 }
 
 // locked runs do on the current state, holding the Store's lock.
 func (s Space) locked(ctx context.Context, do func(*state) error) error {
-	unlock, err := lock(ctx, s.path(lockFile), os.O_CREATE|os.O_RDWR)
+	unlock, err := s.lock(ctx, s.path(lockFile), os.O_CREATE|os.O_RDWR)
 	if err != nil {
 		return err
 	}

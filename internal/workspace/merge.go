@@ -12,13 +12,13 @@ import (
 	"path/filepath"
 )
 
-// step is what one edit does to the caller's files.
-type step struct {
+// fileAction is what one edit does to the caller's files.
+type fileAction struct {
 	edit
-	remove bool     // the file at source() goes
-	put    *content // what Path becomes; nil leaves it alone
-	marked bool     // put holds a conflict
-	held   bool     // a conflict that cannot be marked: nothing is done
+	remove     bool     // the file at source() goes
+	put        *content // what Path becomes; nil leaves it alone
+	marked     bool     // put holds a conflict
+	unmarkable bool     // a conflict that cannot be marked: nothing is done
 }
 
 // content is a file to write: a copy of the one at path, or else data.
@@ -37,8 +37,8 @@ type merger struct {
 	current      map[string]callerFile
 }
 
-func (m merger) plan(ctx context.Context, e edit) (step, error) {
-	s := step{edit: e}
+func (m merger) plan(ctx context.Context, e edit) (fileAction, error) {
+	s := fileAction{edit: e}
 	at, base := e.Path, e.before // where the caller's version is, and what it grew from
 	if e.From != "" {
 		old, hasOld := m.current[e.From]
@@ -50,7 +50,7 @@ func (m merger) plan(ctx context.Context, e edit) (step, error) {
 		case hasOld && old.blob == e.before:
 			base = blob{} // the new name is taken by a file of another origin
 		case hasOld:
-			s.held = true
+			s.unmarkable = true
 			return s, nil
 		}
 	}
@@ -66,7 +66,7 @@ func (m merger) plan(ctx context.Context, e edit) (step, error) {
 	case ours.regular() && e.after.regular() && (base.regular() || base.absent()):
 		err = m.merge(ctx, &s, at, base)
 	default:
-		s.held = true
+		s.unmarkable = true
 	}
 	return s, err
 }
@@ -99,7 +99,7 @@ func (m merger) take(e edit, at string, base blob) (*content, error) {
 
 // merge combines two regular files. It works on their checked-out form, so that
 // markers never land in what a filter stores, such as an LFS pointer.
-func (m merger) merge(ctx context.Context, s *step, at string, base blob) error {
+func (m merger) merge(ctx context.Context, s *fileAction, at string, base blob) error {
 	ours := m.current[at]
 	perm := mergePerm(ours.info.Mode().Perm(), base, s.after)
 	switch {
@@ -125,7 +125,7 @@ func (m merger) merge(ctx context.Context, s *step, at string, base blob) error 
 		return err
 	}
 	if isBinary(yours) || isBinary(before) || isBinary(theirs) {
-		s.held = true
+		s.unmarkable = true
 		return nil
 	}
 	// The caller's line ends need not be those of a checkout.

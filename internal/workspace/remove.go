@@ -14,7 +14,7 @@ func (s Space) Unapplied(ctx context.Context) bool {
 	switch {
 	case err != nil:
 		return true
-	case !st.inWorktree():
+	case !st.hasCopy():
 		return exists(s.path(worktreeDir))
 	case !st.Begun:
 		return false
@@ -34,22 +34,22 @@ func (s Space) Unapplied(ctx context.Context) bool {
 // needs only Store, and is safe to repeat or to call after a failed Create.
 func (s Space) Remove(ctx context.Context) error {
 	if !filepath.IsAbs(s.Store) {
-		return fault(&fs.PathError{Op: "remove", Path: s.Store, Err: fs.ErrInvalid})
+		return asFault(&fs.PathError{Op: "remove", Path: s.Store, Err: fs.ErrInvalid})
 	}
 	// The entry goes first, as only the Store says where it is.
 	for _, common := range s.repositories() {
 		if err := s.removeEntry(ctx, common); err != nil {
-			return fault(err)
+			return asFault(err)
 		}
 	}
-	return fault(removeAll(s.Store))
+	return asFault(removeAll(s.Store))
 }
 
 // repositories lists the git directories that may hold our entry. The worktree's
 // own pointer serves when the state is damaged, or after git worktree repair.
 func (s Space) repositories() []string {
 	var commons []string
-	if st, err := s.load(); err == nil && st.inWorktree() && exists(st.Common) {
+	if st, err := s.load(); err == nil && st.hasCopy() && exists(st.Common) {
 		commons = append(commons, st.Common)
 	}
 	roots, _ := os.ReadDir(s.path(worktreeDir)) // there is none in place
@@ -62,7 +62,7 @@ func (s Space) repositories() []string {
 }
 
 func (s Space) removeEntry(ctx context.Context, common string) error {
-	unlock, err := lockRepo(ctx, common)
+	unlock, err := s.lockRepo(ctx, common)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s Space) removeEntry(ctx context.Context, common string) error {
 
 // entry is the worktree's folder in the user's git directory, if it has one.
 func (s Space) entry(st *state) string {
-	if !st.inWorktree() {
+	if !st.hasCopy() {
 		return ""
 	}
 	if r, ok := findRepo(s.root(st)); ok && s.owns(r.own) {

@@ -76,7 +76,7 @@ func (s Space) prepare(st *state) error {
 func (s Space) reachable(st *state) error {
 	root := s.root(st)
 	switch {
-	case st.inWorktree() && !exists(root):
+	case st.hasCopy() && !exists(root):
 		return api.Fail(api.KindWorkspace, "workspace.worktree_gone", "path", root)
 	case !exists(root) || !exists(filepath.Join(st.Common, "objects")):
 		return s.originGone(st)
@@ -85,7 +85,7 @@ func (s Space) reachable(st *state) error {
 }
 
 func (s Space) originGone(st *state) error {
-	if st.inWorktree() {
+	if st.hasCopy() {
 		return api.Fail(api.KindWorkspace, "workspace.origin_gone", "dir", st.Origin, "path", s.root(st))
 	}
 	return api.Fail(api.KindWorkspace, "workspace.repo_gone", "dir", st.Origin)

@@ -8,15 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"de-run/internal/api"
 )
 
-// inPlaceLimit bounds what a snapshot of the caller's own files may add to a round.
-const inPlaceLimit = 2 * time.Second
-
-// TakeBaseline takes the baseline, once. In a worktree a failure is an error, and Begin
+// TakeBaseline takes the baseline, once. In a worktree a failure is an error, and it
 // may be called again. In place it only leaves Changes nil for good, since a later
 // baseline would hide earlier changes.
 func (s Space) TakeBaseline(ctx context.Context) error {
@@ -24,12 +20,12 @@ func (s Space) TakeBaseline(ctx context.Context) error {
 		return nil
 	}
 	if !s.Worktree {
-		return fault(s.beginInPlace(ctx))
+		return asFault(s.beginInPlace(ctx))
 	}
-	if st, err := s.load(); err == nil && !st.inWorktree() {
+	if st, err := s.load(); err == nil && !st.hasCopy() {
 		return api.Fail(api.KindWorkspace, "workspace.worktree_gone", "path", s.Root())
 	}
-	return fault(s.locked(ctx, func(st *state) error {
+	return asFault(s.locked(ctx, func(st *state) error {
 		if st.Begun {
 			return nil
 		}
@@ -50,7 +46,7 @@ func (s Space) beginInPlace(ctx context.Context) error {
 		if st.Begun {
 			return nil
 		}
-		st = s.layout()
+		st = s.newLayout()
 		st.Begun = true
 		r, ok := findRepo(st.Origin)
 		if !ok {
@@ -62,14 +58,14 @@ func (s Space) beginInPlace(ctx context.Context) error {
 			return err
 		}
 
-		limited, cancel := context.WithTimeout(ctx, inPlaceLimit)
+		limited, cancel := context.WithTimeout(ctx, s.Timing.InPlaceSnapshot)
 		defer cancel()
 		err := s.baselineInPlace(limited, st, r)
 		if err == nil {
 			return nil
 		}
 		if limited.Err() == nil {
-			st.Failure = api.AsFault(fault(err), api.KindWorkspace, "workspace.git")
+			st.Failure = api.AsFault(asFault(err), api.KindWorkspace, "workspace.git")
 		}
 		st.Base = ""
 		return errors.Join(s.save(st), os.RemoveAll(s.path(objectsDir)), os.RemoveAll(s.path(indexFile)))
@@ -84,10 +80,12 @@ func (s Space) baselineInPlace(ctx context.Context, st *state, r repo) (err erro
 	if err := copyFile(filepath.Join(r.own, "index"), s.path(indexFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if st.SubIgnored, err = s.dirIgnored(ctx, st); err != nil {
+	st.SubIgnored, err = s.dirIgnored(ctx, st)
+	if err != nil {
 		return err
 	}
-	if err = s.baseline(ctx, st); exitCode(err) < 0 {
+	err = s.baseline(ctx, st)
+	if exitCode(err) < 0 {
 		return err
 	}
 	// A conflicted file that equals one of its sides is not listed as modified, yet
@@ -107,11 +105,13 @@ func (s Space) baselineInPlace(ctx context.Context, st *state, r repo) (err erro
 }
 
 func (s Space) baseline(ctx context.Context, st *state) error {
-	st.Ahead = true
+	st.IndexDirty = true
 	if err := s.snapshot(ctx, st); err != nil {
 		return err
 	}
-	st.Begun, st.Base, st.Applied = true, st.Last, st.Last
+	st.Begun = true
+	st.Base = st.Last
+	st.Applied = st.Last
 	return s.save(st)
 }
 
@@ -129,17 +129,17 @@ func (s Space) dirIgnored(ctx context.Context, st *state) (bool, error) {
 	return err == nil, err
 }
 
-// Changes records a snapshot and lists what differs since Begin, applied or not.
+// Changes records a snapshot and lists what differs since the baseline, applied or not.
 // It is nil when that is unknown, and empty when nothing has changed.
 func (s Space) Changes(ctx context.Context) ([]api.Change, error) {
 	st, err := s.load()
 	if err != nil || st.Base == "" {
-		return nil, fault(err)
+		return nil, asFault(err)
 	}
 	limited := ctx
-	if !st.inWorktree() {
+	if !st.hasCopy() {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, inPlaceLimit)
+		limited, cancel = context.WithTimeout(ctx, s.Timing.InPlaceSnapshot)
 		defer cancel()
 	}
 	var edits []edit
@@ -156,7 +156,7 @@ func (s Space) Changes(ctx context.Context) ([]api.Change, error) {
 	case limited.Err() != nil && ctx.Err() == nil:
 		return nil, nil
 	}
-	return nil, fault(err)
+	return nil, asFault(err)
 }
 
 // snapshot records the task's files as st.Last. It needs the Store's lock. In
@@ -172,16 +172,17 @@ func (s Space) snapshot(ctx context.Context, st *state) error {
 
 	g := s.snapshotGit(st)
 	names, err := s.differing(ctx, g, st)
-	if err != nil || len(names) == 0 && !st.Ahead {
+	if err != nil || len(names) == 0 && !st.IndexDirty {
 		return err
 	}
-	if !st.Ahead {
-		st.Ahead = true
+	if !st.IndexDirty {
+		st.IndexDirty = true
 		if err := s.save(st); err != nil {
 			return err
 		}
 	}
-	if names, err = s.untangle(ctx, g, st, names); err != nil {
+	names, err = s.fixTypeChanges(ctx, g, st, names)
+	if err != nil {
 		return err
 	}
 	if err := g.updateEntries(ctx, names); err != nil {
@@ -191,7 +192,8 @@ func (s Space) snapshot(ctx context.Context, st *state) error {
 	if err != nil {
 		return err
 	}
-	st.Last, st.Ahead = tree, false
+	st.Last = tree
+	st.IndexDirty = false
 	return s.save(st)
 }
 
@@ -219,16 +221,16 @@ func (s Space) differing(ctx context.Context, g git, st *state) ([]string, error
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		if !strings.HasSuffix(name, "/") || st.inWorktree() {
+		if !strings.HasSuffix(name, "/") || st.hasCopy() {
 			return false
 		}
 		// Repositories that were nested here already are not this one's work, and
 		// reading them in full would not fit the limit.
 		if st.Base == "" {
-			st.Foreign = append(st.Foreign, name)
+			st.NestedRepos = append(st.NestedRepos, name)
 			return true
 		}
-		return slices.Contains(st.Foreign, name)
+		return slices.Contains(st.NestedRepos, name)
 	}), nil
 }
 
@@ -247,9 +249,9 @@ func (s Space) listIgnoredDir(ctx context.Context, g git, st *state, root string
 	return names, err
 }
 
-// untangle deals with the names that update-index would refuse or misread, and
+// fixTypeChanges deals with the names that update-index would refuse or misread, and
 // returns those that it can take.
-func (s Space) untangle(ctx context.Context, g git, st *state, names []string) ([]string, error) {
+func (s Space) fixTypeChanges(ctx context.Context, g git, st *state, names []string) ([]string, error) {
 	handled := map[string]bool{}
 	for {
 		files := newFolder(s.root(st))
@@ -266,7 +268,7 @@ func (s Space) untangle(ctx context.Context, g git, st *state, names []string) (
 				nested = append(nested, name)
 			case isFile(info), info == nil && files.obstacle(name) == "":
 				plain = append(plain, name)
-			case info != nil && info.IsDir() && !st.inWorktree():
+			case info != nil && info.IsDir() && !st.hasCopy():
 				plain = append(plain, name) // perhaps a submodule that has moved on
 			default:
 				gone = append(gone, name)
@@ -285,7 +287,8 @@ func (s Space) untangle(ctx context.Context, g git, st *state, names []string) (
 		if err != nil {
 			return nil, err
 		}
-		if names, err = s.differing(ctx, g, st); err != nil {
+		names, err = s.differing(ctx, g, st)
+		if err != nil {
 			return nil, err
 		}
 	}

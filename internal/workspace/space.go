@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"de-run/internal/api"
+	"de-run/internal/timing"
 )
 
 // Space is one task's view of the files. Any process may build it from stored
@@ -27,7 +28,8 @@ type Space struct {
 	// Worktree is false for a task that works in the caller's own files.
 	Worktree bool
 	// Env is the environment for git; nil means this process's.
-	Env []string
+	Env    []string
+	Timing timing.Workspace
 	// EngineFiles names what the engine reads in each folder from Dir up to the root. A copy gets these even if git ignores them.
 	EngineFiles []string
 }
@@ -54,8 +56,8 @@ type state struct {
 	Common string `json:"common,omitempty"`
 	// Name is the worktree's folder, and is empty in place.
 	Name string `json:"name,omitempty"`
-	// Foreign lists the nested repositories that a baseline in place found.
-	Foreign []string `json:"foreign,omitempty"`
+	// NestedRepos lists the nested repositories that a baseline in place found.
+	NestedRepos []string `json:"foreign,omitempty"`
 
 	Begun bool `json:"begun,omitempty"`
 	// Failure is why there is no Base although Begun is set.
@@ -66,18 +68,18 @@ type state struct {
 	Base    string `json:"base,omitempty"`
 	Applied string `json:"applied,omitempty"`
 	Last    string `json:"last,omitempty"`
-	// Ahead says that the index may hold more than Last, as after a killed snapshot.
-	Ahead bool `json:"ahead,omitempty"`
+	// IndexDirty says that the index may hold more than Last, as after a killed snapshot.
+	IndexDirty bool `json:"ahead,omitempty"`
 }
 
-func (st *state) inWorktree() bool { return st.Name != "" }
+func (st *state) hasCopy() bool { return st.Name != "" }
 
 // Root is the root of the task's files: the worktree's, or in place the project's.
 func (s Space) Root() string {
 	if !s.Worktree {
 		return Project(s.Dir)
 	}
-	return s.root(s.placed())
+	return s.root(s.storedLayout())
 }
 
 // WorkDir is where the task runs: Dir, or the matching subfolder of the worktree.
@@ -85,7 +87,7 @@ func (s Space) WorkDir() string {
 	if !s.Worktree {
 		return s.Dir
 	}
-	st := s.placed()
+	st := s.storedLayout()
 	return under(s.root(st), st.Sub)
 }
 
@@ -95,26 +97,26 @@ func (s Space) Begun() bool {
 	return err == nil && st.Begun
 }
 
-// placed prefers the stored layout, which outlives the caller's repository.
-func (s Space) placed() *state {
-	if st, err := s.load(); err == nil && st.inWorktree() {
+// storedLayout prefers the stored layout, which outlives the caller's repository.
+func (s Space) storedLayout() *state {
+	if st, err := s.load(); err == nil && st.hasCopy() {
 		return st
 	}
-	return s.layout()
+	return s.newLayout()
 }
 
-func (s Space) layout() *state {
+func (s Space) newLayout() *state {
 	st := &state{Origin: Project(s.Dir), Sub: "."}
 	if sub, err := filepath.Rel(st.Origin, s.Dir); err == nil {
 		st.Sub = filepath.ToSlash(sub)
 	}
 	if s.Worktree {
-		st.Name = shortName(st.Origin)
+		st.Name = copyName(st.Origin)
 	}
 	return st
 }
 
-func shortName(root string) string {
+func copyName(root string) string {
 	name := []rune(filepath.Base(root))
 	// Windows drops a final dot or space, and git's own files cannot hold a line end.
 	short := strings.TrimRight(string(name[:min(len(name), 32)]), ". ")
@@ -125,7 +127,7 @@ func shortName(root string) string {
 }
 
 func (s Space) root(st *state) string {
-	if st.inWorktree() {
+	if st.hasCopy() {
 		return filepath.Join(s.Store, worktreeDir, st.Name)
 	}
 	return st.Origin
@@ -158,8 +160,8 @@ func (s Space) save(st *state) error {
 	return os.Rename(next, s.path(stateFile))
 }
 
-// fault gives every error that leaves the package a code.
-func fault(err error) error {
+// asFault gives every error that leaves the package a code.
+func asFault(err error) error {
 	if err == nil {
 		return nil
 	}

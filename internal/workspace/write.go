@@ -23,16 +23,18 @@ type transaction struct {
 
 // write carries out the steps and then calls commit, or leaves every file as it
 // was. It takes no context: stopping halfway would be worse than finishing.
-func write(st *state, steps []step, current map[string]callerFile, commit func() error) error {
+func write(st *state, steps []fileAction, current map[string]callerFile, commit func() error) error {
 	// Staging must be on the files' disk, and a sandbox may allow writes in Dir only.
 	staging, err := os.MkdirTemp(under(st.Origin, st.Sub), ".de-run-apply-")
 	if err != nil {
-		if staging, err = os.MkdirTemp(st.Origin, ".de-run-apply-"); err != nil {
+		staging, err = os.MkdirTemp(st.Origin, ".de-run-apply-")
+		if err != nil {
 			return api.Fail(api.KindWorkspace, "workspace.apply_failed", "cause", err)
 		}
 	}
 	t := &transaction{origin: st.Origin, staging: staging, current: current}
-	if err = t.run(steps); err == nil {
+	err = t.run(steps)
+	if err == nil {
 		err = commit()
 	}
 	if err != nil && t.rollBack() != nil {
@@ -50,7 +52,7 @@ func write(st *state, steps []step, current map[string]callerFile, commit func()
 	return nil
 }
 
-func (t *transaction) run(steps []step) error {
+func (t *transaction) run(steps []fileAction) error {
 	if err := os.WriteFile(filepath.Join(t.staging, ".gitignore"), []byte("*\n"), 0o600); err != nil {
 		return err
 	}
