@@ -71,7 +71,7 @@ func (a *App) read(query func(*store.Store) error) (err error) {
 
 func (a *App) call(ctx context.Context, req api.Request) (api.Response, error) {
 	req.Env = a.Env
-	return ipc.Client{Home: a.Home, Env: a.Env, Build: a.Build}.Call(ctx, req)
+	return ipc.Client{Home: a.Home, Env: a.Env, Build: a.Build, Timing: a.Timing.IPC}.Call(ctx, req)
 }
 
 func (a *App) say(code string, pairs ...any) string {

@@ -13,6 +13,7 @@ import (
 	"de-run/internal/task"
 	kit "de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
+	"de-run/internal/timing"
 )
 
 // A new supervisor holds the lock before it has marked the orphans, which until then look live.
@@ -22,7 +23,7 @@ func TestRecoverWaitsForASupervisorThatIsTakingOver(t *testing.T) {
 	c.run(1, "--prompt", "makes the home", "--wait")
 	c.run(0, "shutdown")
 	home := home.Dir(c.State())
-	lock, err := ipc.Hold(home)
+	lock, err := ipc.Hold(home, timing.Default().IPC)
 	assert.NoError(t, err)
 	defer lock.Close()
 	db, err := store.Open(home)

@@ -12,26 +12,27 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/home"
 	"de-run/internal/proc"
+	"de-run/internal/timing"
 )
 
-const (
-	startLimit = 45 * time.Second
-	maxStarts  = 5
-)
+// maxTries bounds how often a request is sent, and how many supervisors are started for one sending.
+const maxTries = 5
 
 // Client calls the supervisor of a home.
 type Client struct {
-	Home  home.Dir
-	Env   api.Env
-	Build api.Build
+	Home   home.Dir
+	Env    api.Env
+	Build  api.Build
+	Timing timing.IPC
 }
 
 // Call sends a request, and sends it again whenever the supervisor goes away
 // before it answers. A Fault in the response is returned as the error.
 func (c Client) Call(ctx context.Context, req api.Request) (api.Response, error) {
 	req.Build = c.Build
-	for range maxStarts {
-		conn, err := c.connect(ctx, req.Shutdown == nil)
+	worthStarting := req.Shutdown == nil
+	for range maxTries {
+		conn, err := c.connect(ctx, worthStarting)
 		if err != nil {
 			return api.Response{}, err
 		}
@@ -54,7 +55,8 @@ func (c Client) unreachable() error {
 
 func exchange(ctx context.Context, conn net.Conn, req api.Request) (resp api.Response, err error) {
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stopWatching()
 	if err := json.NewEncoder(conn).Encode(req); err != nil {
 		return resp, err
 	}
@@ -65,44 +67,52 @@ func exchange(ctx context.Context, conn net.Conn, req api.Request) (resp api.Res
 // ErrAbsent answers a request that is not worth starting a supervisor for.
 var ErrAbsent = errors.New("no supervisor")
 
-func (c Client) connect(ctx context.Context, start bool) (net.Conn, error) {
-	var started <-chan error
-	starts, limit := 0, time.After(startLimit)
-	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
-		conn, err := dial(c.Home)
+// connect waits for a supervisor that is starting or exiting, and starts one when there is none.
+func (c Client) connect(ctx context.Context, mayStart bool) (net.Conn, error) {
+	// starting is set while a supervisor that this call started has yet to report.
+	var starting <-chan error
+	starts := 0
+	expired := time.After(c.Timing.Connect)
+	pause := c.Timing.FirstRetry
+	for {
+		conn, err := dial(c.Home, c.Timing)
 		switch {
 		case err == nil:
 			return conn, nil
 		case errors.Is(err, fs.ErrPermission):
 			return nil, api.Usage("supervisor.sandbox", "home", c.Home, "cause", err)
-		case started != nil || Alive(c.Home):
-		case !start:
+		case starting != nil || Alive(c.Home):
+			// A supervisor is about to listen, or to let go of the lock.
+		case !mayStart:
 			return nil, ErrAbsent
-		case starts == maxStarts:
+		case starts == maxTries:
 			return nil, c.unreachable()
 		default:
 			starts++
-			if started, err = c.start(); err != nil {
+			starting, err = c.startSupervisor()
+			if err != nil {
 				return nil, api.Usage("supervisor.cannot_start", "home", c.Home, "cause", err)
 			}
 		}
 		select {
-		case err := <-started:
-			if started = nil; err != nil {
+		case err := <-starting:
+			if err != nil {
 				return nil, err
 			}
+			starting = nil
 		case <-time.After(pause):
-		case <-limit:
+		case <-expired:
 			return nil, c.unreachable()
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
+		pause = min(2*pause, c.Timing.MaxRetry)
 	}
 }
 
-// start launches a supervisor. The channel gets its reason for failing, or nil
-// once it listens or has given way to another.
-func (c Client) start() (<-chan error, error) {
+// startSupervisor returns a channel that gets the supervisor's reason for failing,
+// or nil once it listens or has given way to another.
+func (c Client) startSupervisor() (<-chan error, error) {
 	if err := makeHome(c.Home); err != nil {
 		return nil, err
 	}
@@ -111,7 +121,7 @@ func (c Client) start() (<-chan error, error) {
 		return nil, err
 	}
 	defer log.Close()
-	// With a task's mark, the supervisor would be swept along with that task's engine.
+	// With a task's tag, the supervisor would be swept along with that task's engine.
 	out, err := proc.Detach(c.Env.Without(proc.TagVar).With("DE_RUN_HOME", string(c.Home)), log)
 	if err != nil {
 		return nil, err

@@ -7,14 +7,14 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"time"
 
 	"github.com/gofrs/flock"
 
 	"de-run/internal/home"
+	"de-run/internal/timing"
 )
 
-// Alive reports whether a supervisor holds the home. It needs no write access.
+// Alive reports whether a supervisor holds the home. The probe needs no write access.
 // A lock that cannot be probed counts as held, since unknown is not dead.
 func Alive(dir home.Dir) bool {
 	lock := flock.New(dir.Lock(), flock.SetFlag(os.O_RDONLY))
@@ -24,12 +24,12 @@ func Alive(dir home.Dir) bool {
 }
 
 // Hold takes the home for this process, or returns nil if another supervisor
-// keeps it. It retries, as a reader's probe or an exiting supervisor may be in the way.
-func Hold(dir home.Dir) (*flock.Flock, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+// keeps it.
+func Hold(dir home.Dir, limits timing.IPC) (*flock.Flock, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), limits.Lock)
 	defer cancel()
 	lock := flock.New(dir.Lock())
-	held, err := lock.TryLockContext(ctx, 5*time.Millisecond)
+	held, err := lock.TryLockContext(ctx, limits.LockRetry)
 	if held {
 		return lock, nil
 	}

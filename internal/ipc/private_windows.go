@@ -32,7 +32,10 @@ func makeHome(dir home.Dir) error {
 		return nil
 	}
 	name, attributes, err := ownerOnly(string(dir), "OICI")
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(string(dir)), 0o700)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(string(dir)), 0o700); err != nil {
 		return err
 	}
 	if err := windows.CreateDirectory(name, attributes); !errors.Is(err, fs.ErrExist) {

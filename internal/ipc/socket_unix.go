@@ -10,11 +10,12 @@ import (
 	"path/filepath"
 
 	"de-run/internal/home"
+	"de-run/internal/timing"
 )
 
 const (
 	socketName = "supervisor.sock"
-	// macOS allows 104 bytes.
+	// maxSocketPath is a little under the 104 bytes that macOS allows.
 	maxSocketPath = 100
 )
 
@@ -34,18 +35,18 @@ func Listen(dir home.Dir) (net.Listener, error) {
 	return listener, os.Chmod(path, 0o600)
 }
 
-func dial(dir home.Dir) (net.Conn, error) {
+func dial(dir home.Dir, _ timing.IPC) (net.Conn, error) {
 	return viaShortPath(dir, func(addr *net.UnixAddr) (net.Conn, error) { return net.Dial("unix", addr.Name) })
 }
 
-// admit has nothing to check: only the owner can reach the socket.
-func admit(net.Conn) error { return nil }
+// authenticate has nothing to check: only the owner can reach the socket.
+func authenticate(net.Conn) error { return nil }
 
 // viaShortPath reaches the socket of a deep home through a link that lasts for
 // the one call, so that the socket itself never leaves the owner's directory.
 func viaShortPath[T any](state home.Dir, use func(*net.UnixAddr) (T, error)) (result T, err error) {
 	dir := string(state)
-	if len(dir)+1+len(socketName) > maxSocketPath {
+	if len(filepath.Join(dir, socketName)) > maxSocketPath {
 		parent := os.TempDir()
 		if len(parent) > maxSocketPath/2 {
 			parent = "/tmp"

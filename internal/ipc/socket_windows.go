@@ -16,29 +16,30 @@ import (
 	"golang.org/x/sys/windows"
 
 	"de-run/internal/home"
+	"de-run/internal/timing"
 )
-
-const handshakeLimit = 5 * time.Second
 
 // address is how to reach the supervisor. Any user can reach a loopback port, or
 // take a dead supervisor's, so each side shows that it has read this owner-only
 // file: the caller with Token, then the supervisor with Proof. Only then does
 // the request, which holds the caller's environment, go out.
 type address struct {
-	Port         int
-	Token, Proof string
+	Port  int    `json:"Port"`
+	Token string `json:"Token"`
+	Proof string `json:"Proof"`
 }
 
 func addressFile(dir home.Dir) string { return filepath.Join(string(dir), "supervisor.addr") }
 
 type listener struct {
 	net.Listener
-	address
+	secrets address
 }
 
-type guarded struct {
+// unauthenticated is a connection whose caller has yet to show the token.
+type unauthenticated struct {
 	net.Conn
-	address
+	secrets address
 }
 
 // Listen binds a loopback port and writes its address into the home. Only the holder of the lock may call it.
@@ -47,7 +48,7 @@ func Listen(dir home.Dir) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	addr := address{tcp.Addr().(*net.TCPAddr).Port, rand.Text(), rand.Text()}
+	addr := address{Port: tcp.Addr().(*net.TCPAddr).Port, Token: rand.Text(), Proof: rand.Text()}
 	file, err := createPrivate(addressFile(dir))
 	if err == nil {
 		err = errors.Join(json.NewEncoder(file).Encode(addr), file.Close())
@@ -56,24 +57,24 @@ func Listen(dir home.Dir) (net.Listener, error) {
 		_ = tcp.Close()
 		return nil, err
 	}
-	return listener{tcp, addr}, nil
+	return listener{Listener: tcp, secrets: addr}, nil
 }
 
 func (l listener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return guarded{conn, l.address}, err
+	return unauthenticated{Conn: conn, secrets: l.secrets}, err
 }
 
-func admit(conn net.Conn) error {
-	addr := conn.(guarded).address
-	if err := expect(conn, addr.Token); err != nil {
+func authenticate(conn net.Conn) error {
+	addr := conn.(unauthenticated).secrets
+	if err := readSecret(conn, addr.Token); err != nil {
 		return err
 	}
 	_, err := io.WriteString(conn, addr.Proof)
 	return err
 }
 
-func expect(conn net.Conn, secret string) error {
+func readSecret(conn net.Conn, secret string) error {
 	given := make([]byte, len(secret))
 	if _, err := io.ReadFull(conn, given); err != nil {
 		return err
@@ -84,7 +85,7 @@ func expect(conn net.Conn, secret string) error {
 	return nil
 }
 
-func dial(dir home.Dir) (net.Conn, error) {
+func dial(dir home.Dir, limits timing.IPC) (net.Conn, error) {
 	if !Alive(dir) {
 		return nil, ErrAbsent
 	}
@@ -104,9 +105,10 @@ func dial(dir home.Dir) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = conn.SetDeadline(time.Now().Add(handshakeLimit))
-	if _, err = io.WriteString(conn, addr.Token); err == nil {
-		err = expect(conn, addr.Proof)
+	_ = conn.SetDeadline(time.Now().Add(limits.Handshake))
+	_, err = io.WriteString(conn, addr.Token)
+	if err == nil {
+		err = readSecret(conn, addr.Proof)
 	}
 	if err != nil {
 		_ = conn.Close()

@@ -1,9 +1,6 @@
-// Package proc starts, guards and ends processes. It holds what differs between
-// operating systems, and no policy.
 package proc
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,59 +9,9 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"de-run/internal/timing"
 )
-
-// The roles in which the binary runs itself.
-const (
-	RoleGuard      = "__guard"
-	RoleDetach     = "__detach"
-	RoleSupervisor = "__supervisor"
-)
-
-// TagVar is set for a guarded process, so that all it starts can be found after it is gone.
-const TagVar = "DE_RUN_MARK"
-
-// Spec is a process to run under a guard. It reaches the guard through a pipe,
-// so none of it is on a command line.
-type Spec struct {
-	// Argv is a program and its arguments. Without it, Shell is run by the system's shell.
-	Argv  []string
-	Shell string
-	Dir   string
-	Env   []string
-	Tag   string `json:"Mark"`
-	// ShutdownRequest is sent to Addr before a server is ended.
-	Addr            string
-	ShutdownRequest []byte `json:"Farewell"`
-}
-
-func (s Spec) command() *exec.Cmd {
-	env := append(s.Env, TagVar+"="+s.Tag)
-	if s.Argv == nil {
-		return grouped(shell(s.Shell, s.Dir, env))
-	}
-	return grouped(program(context.Background(), s.Argv, env))
-}
-
-// Command is for a short, unguarded run of a program that needs no terminal.
-func Command(ctx context.Context, env []string, argv ...string) *exec.Cmd {
-	return hidden(program(ctx, argv, env))
-}
-
-// Identity tells a process from a later one with the same ID.
-type Identity struct {
-	PID int
-	// Created is in milliseconds.
-	Created int64
-	Tag     string `json:"Mark"`
-}
-
-// report is a line from the guard: one for the start and one for the end.
-type report struct {
-	Identity
-	Exit  int
-	Error string
-}
 
 // Child is a guarded process. It ends when this process does, however that happens.
 type Child struct {
@@ -73,19 +20,36 @@ type Child struct {
 	exit int
 	err  error
 
-	mu      sync.Mutex
-	control io.WriteCloser
-	since   time.Time
+	mu        sync.Mutex
+	control   io.WriteCloser
+	sweepFrom time.Time
 }
 
-// Start runs spec with its output going to out.
+// Start runs spec with no input, and with its output and errors going to out.
 func Start(spec Spec, out *os.File) (*Child, error) {
+	guard, err := guardCommand(out)
+	if err != nil {
+		return nil, err
+	}
+	return start(guard, launch{Spec: spec})
+}
+
+func guardCommand(out *os.File) (*exec.Cmd, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	guard := exec.Command(self, RoleGuard)
-	guard.Stderr, guard.SysProcAttr = out, detached()
+	guard.Stderr = out
+	guard.SysProcAttr = ownSession()
+	return guard, nil
+}
+
+func start(guard *exec.Cmd, order launch) (*Child, error) {
+	line, err := order.encode()
+	if err != nil {
+		return nil, err
+	}
 	control, err := guard.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -99,8 +63,9 @@ func Start(spec Spec, out *os.File) (*Child, error) {
 	}
 	reports := json.NewDecoder(pipe)
 	var started report
-	if err = json.NewEncoder(control).Encode(spec); err == nil {
-		err = read(reports, &started)
+	_, err = control.Write(append(line, '\n'))
+	if err == nil {
+		err = readReport(reports, &started)
 	}
 	if err != nil {
 		_ = control.Close()
@@ -108,11 +73,11 @@ func Start(spec Spec, out *os.File) (*Child, error) {
 		return nil, err
 	}
 	c := &Child{Identity: started.Identity, control: control, done: make(chan struct{})}
-	go c.watch(guard, reports)
+	go c.awaitEnd(guard, reports, started.Timing)
 	return c, nil
 }
 
-func read(reports *json.Decoder, r *report) error {
+func readReport(reports *json.Decoder, r *report) error {
 	if err := reports.Decode(r); err != nil {
 		return fmt.Errorf("the guard is gone: %w", err)
 	}
@@ -122,27 +87,28 @@ func read(reports *json.Decoder, r *report) error {
 	return nil
 }
 
-func (c *Child) watch(guard *exec.Cmd, reports *json.Decoder) {
+// awaitEnd takes the guard's last report, and does the guard's work if that report is missing or is an error.
+func (c *Child) awaitEnd(guard *exec.Cmd, reports *json.Decoder, limits timing.Proc) {
 	defer close(c.done)
 	ended := report{Exit: -1}
-	if err := read(reports, &ended); err != nil {
+	if err := readReport(reports, &ended); err != nil {
 		c.mu.Lock()
-		since := c.since
+		since := c.sweepFrom
 		c.mu.Unlock()
-		c.err = Reap(c.Identity, since)
+		c.err = Reap(c.Identity, since, limits)
 	}
 	c.exit = ended.Exit
 	_ = guard.Wait()
 }
 
-// SweepFrom says which marked processes must end with the child: those started
+// SweepFrom says which tagged processes must end with the child: those started
 // after t. With the zero time, only the child's own tree ends.
 func (c *Child) SweepFrom(t time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !t.Equal(c.since) {
-		c.since = t
-		_ = json.NewEncoder(c.control).Encode(t) // if the guard is gone, watch sweeps
+	if !t.Equal(c.sweepFrom) {
+		c.sweepFrom = t
+		_ = json.NewEncoder(c.control).Encode(t) // if the guard is gone, awaitEnd sweeps
 	}
 }
 

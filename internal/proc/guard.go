@@ -1,111 +1,152 @@
 package proc
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"time"
+
+	"de-run/internal/timing"
 )
 
-const (
-	farewellLimit = 3 * time.Second
-	termLimit     = time.Second
-)
-
-// A pen knows the guard's descendants even when they have lost both their parent and their mark.
-type pen interface {
-	members() []Identity
+// descendants knows what the guard has started, even a process that has lost both its parent and its tag.
+type descendants interface {
+	list() []Identity
 	// release lets those that are left outlive the guard.
 	release()
 }
 
 // Guard is the role that runs one child and ends it when control closes. The
 // kernel closes that pipe whenever the supervisor dies, which no signal handler could match.
-func Guard(control io.Reader, reports io.Writer, output *os.File) error {
+func Guard(control io.Reader, reports io.Writer, output *os.File, limits timing.Proc) error {
 	// A signal meant for all of de-run must not take the guard before its child.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	orders, out := json.NewDecoder(control), json.NewEncoder(reports)
-	var spec Spec
-	if err := orders.Decode(&spec); err != nil {
+	orders := json.NewDecoder(control)
+	out := json.NewEncoder(reports)
+	var raw json.RawMessage
+	if err := orders.Decode(&raw); err != nil {
 		return err
 	}
-	cmd := spec.command()
-	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, output, output
-	pen, err := confine()
-	if err == nil {
-		err = cmd.Start()
-	}
+	g, err := startGuarded(raw, output, limits)
 	if err != nil {
 		return out.Encode(report{Error: err.Error()})
 	}
-	id := Identity{PID: cmd.Process.Pid, Created: createdAt(cmd.Process.Pid), Tag: spec.Tag}
-	_ = out.Encode(report{Identity: id}) // if nobody reads it, control is closed too
+	_ = out.Encode(report{Identity: g.id, Timing: limits}) // if nobody reads it, control is closed too
 
-	var first, since atomic.Pointer[time.Time]
-	since.Store(new(time.Time))
-	closed, exited := make(chan struct{}), make(chan struct{})
+	var sweep sweepTimes
+	controlClosed := make(chan struct{})
 	go func() {
-		defer close(closed)
-		for t := new(time.Time); orders.Decode(t) == nil; t = new(time.Time) {
-			first.CompareAndSwap(nil, t)
-			since.Store(t)
-		}
+		defer close(controlClosed)
+		sweep.follow(orders)
 	}()
-	go func() {
-		defer close(exited)
-		_ = cmd.Wait()
-	}()
-
 	select {
-	case <-exited:
-		if spec.ShutdownRequest == nil {
+	case <-g.exited:
+		if !g.order.isServer() {
 			// A command that ran to its end may leave a daemon on purpose.
-			pen.release()
-			return out.Encode(report{Exit: cmd.ProcessState.ExitCode()})
+			return out.Encode(g.finish())
 		}
 		// What exited may be only a launcher, with the server still behind it.
-	case <-closed:
+	case <-controlClosed:
 	}
-	ended := report{Exit: -1}
+	if err := g.end(&sweep); err != nil {
+		return out.Encode(report{Exit: -1, Error: err.Error()})
+	}
+	return out.Encode(g.finish())
+}
+
+// guarded is the child as its guard sees it.
+type guarded struct {
+	order       launch
+	limits      timing.Proc
+	cmd         *exec.Cmd
+	id          Identity
+	descendants descendants
+	exited      chan struct{}
+}
+
+func startGuarded(raw json.RawMessage, output *os.File, limits timing.Proc) (*guarded, error) {
+	order, err := decodeLaunch(raw)
+	if err != nil {
+		return nil, err
+	}
+	g := &guarded{order: order, limits: limits, cmd: order.command(), exited: make(chan struct{})}
+	g.cmd.Stdout = output
+	g.cmd.Stderr = output
+	if order.Stdio != nil {
+		in := openInherited(order.Stdio.In)
+		out := openInherited(order.Stdio.Out)
+		// The child must hold the only copies, or the supervisor would not see it close them.
+		defer in.Close()
+		defer out.Close()
+		g.cmd.Stdin = in
+		g.cmd.Stdout = out
+	}
+	g.descendants, err = trackDescendants(limits)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.cmd.Start(); err != nil {
+		return nil, err
+	}
+	g.id = identify(g.cmd.Process.Pid)
+	g.id.Tag = order.Tag
+	go func() {
+		defer close(g.exited)
+		_ = g.cmd.Wait() // finish reads the exit code
+	}()
+	return g, nil
+}
+
+func (s Spec) command() *exec.Cmd {
+	env := append(slices.Clip(s.Env), TagVar+"="+s.Tag)
+	var cmd *exec.Cmd
+	if len(s.Argv) == 0 {
+		cmd = shellCommand(s.Shell, s.Dir, env)
+	} else {
+		cmd = programCommand(context.Background(), s.Argv, env)
+	}
+	cmd.Dir = s.Dir
+	return inOwnGroup(cmd)
+}
+
+// end asks the child to stop, then kills it with all that must end with it.
+func (g *guarded) end(sweep *sweepTimes) error {
+	first, since := sweep.read()
 	// What ran before any round is the child itself, however many launchers deep.
 	// What came later, and before the open rounds, may have been left on purpose.
-	ready, from := first.Load(), *since.Load()
-	penned := slices.DeleteFunc(pen.members(), func(p Identity) bool {
-		return ready != nil && p.startedAfter(*ready) && !p.startedAfter(from)
-	})
-	if err := end(spec, id, exited, from, penned); err != nil {
-		ended.Error = err.Error()
-	} else {
-		pen.release()
-		<-exited
-		ended.Exit = cmd.ProcessState.ExitCode()
-	}
-	return out.Encode(ended)
-}
-
-func end(spec Spec, id Identity, exited <-chan struct{}, since time.Time, penned []Identity) error {
+	leftOnPurpose := func(p Identity) bool { return p.startedAfter(first) && !p.startedAfter(since) }
+	known := slices.DeleteFunc(g.descendants.list(), leftOnPurpose)
 	// The tree is listed first: its links are lost as each parent ends.
-	tree, _ := victims(id, time.Time{}, penned) // reap reports a table that cannot be read
-	if spec.ShutdownRequest != nil {
-		farewell(spec.Addr, spec.ShutdownRequest)
+	tree, _ := killSet(g.id, time.Time{}, known) // reap reports a table that cannot be read
+	if g.order.ShutdownRequest != nil {
+		requestShutdown(g.order.Addr, g.order.ShutdownRequest, g.limits.ShutdownRequest)
 	}
-	terminate(id.PID)
+	terminate(g.id.PID)
 	select {
-	case <-exited:
-	case <-time.After(termLimit):
+	case <-g.exited:
+	case <-time.After(g.limits.TermGrace):
 	}
-	return reap(id, since, tree)
+	return reap(g.id, since, tree, g.limits)
 }
 
-// farewell waits for the first byte of the reply, which means that the request was carried out.
-func farewell(addr string, request []byte) {
-	deadline := time.Now().Add(farewellLimit)
-	conn, err := net.DialTimeout("tcp", addr, farewellLimit)
+// finish gives the last report, once nothing more is to be ended.
+func (g *guarded) finish() report {
+	g.descendants.release()
+	<-g.exited
+	return report{Exit: g.cmd.ProcessState.ExitCode()}
+}
+
+// requestShutdown waits for the first byte of the reply, which means that the request was carried out.
+func requestShutdown(addr string, request []byte, limit time.Duration) {
+	deadline := time.Now().Add(limit)
+	conn, err := net.DialTimeout("tcp", addr, limit)
 	if err != nil {
 		return
 	}
@@ -114,4 +155,29 @@ func farewell(addr string, request []byte) {
 	if _, err := conn.Write(request); err == nil {
 		_, _ = conn.Read(make([]byte, 1))
 	}
+}
+
+// sweepTimes are the first and the latest of the times that SweepFrom has sent. Both are zero until one comes.
+type sweepTimes struct {
+	mu            sync.Mutex
+	first, latest time.Time
+}
+
+// follow returns when the supervisor has closed the pipe.
+func (s *sweepTimes) follow(orders *json.Decoder) {
+	var t time.Time
+	for orders.Decode(&t) == nil {
+		s.mu.Lock()
+		if s.first.IsZero() {
+			s.first = t
+		}
+		s.latest = t
+		s.mu.Unlock()
+	}
+}
+
+func (s *sweepTimes) read() (first, latest time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.first, s.latest
 }

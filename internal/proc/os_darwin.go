@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"de-run/internal/timing"
 )
 
 const (
@@ -13,13 +15,13 @@ const (
 	zombie = 5
 )
 
-// defunct asks the kernel. gopsutil would run ps, which a bare PATH or a sandbox can withhold.
-func defunct(pid int) bool {
+// isZombie asks the kernel. gopsutil would run ps, which a bare PATH or a sandbox can withhold.
+func isZombie(pid int) bool {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	return err == nil && info.Proc.P_stat == zombie
 }
 
-func parents() (map[int]int, error) {
+func listParents() (map[int]int, error) {
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	parent := make(map[int]int, len(all))
 	for i := range all {
@@ -28,12 +30,12 @@ func parents() (map[int]int, error) {
 	return parent, err
 }
 
-// confine keeps watch, because macOS may hide the environment of its own programs, shells among them, and so their marks.
-func confine() (pen, error) {
+// trackDescendants polls, because macOS may hide the environment of its own programs, shells among them, and so their tags.
+func trackDescendants(limits timing.Proc) (descendants, error) {
 	t := &tracker{}
 	go func() {
-		for range time.Tick(time.Second) { // for as long as the guard lives
-			t.look()
+		for range time.Tick(limits.Track) { // for as long as the guard lives
+			t.update()
 		}
 	}()
 	return t, nil

@@ -4,6 +4,7 @@ package proc
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -11,31 +12,43 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-// escapes are the ways to leave the caller behind, best first.
-func escapes() []*syscall.SysProcAttr { return []*syscall.SysProcAttr{detached()} }
+// detachAttrs are the ways to leave the caller behind, best first.
+func detachAttrs() []*syscall.SysProcAttr { return []*syscall.SysProcAttr{ownSession()} }
 
-// dropInherited keeps the caller's other pipes from the supervisor: a harness may wait for them to close.
-func dropInherited() {
+// closeInheritedOnExec keeps the caller's other pipes from the supervisor: a harness may wait for them to close.
+func closeInheritedOnExec() {
 	for fd := 3; fd < 1024; fd++ {
 		syscall.CloseOnExec(fd)
 	}
 }
 
-func program(ctx context.Context, argv, env []string) *exec.Cmd {
+// passPipes has the guard inherit two files. They follow its standard three.
+func passPipes(guard *exec.Cmd, in, out *os.File) (inheritedPipes, error) {
+	guard.ExtraFiles = []*os.File{in, out}
+	return inheritedPipes{In: 3, Out: 4}, nil
+}
+
+// openInherited keeps the child from getting the file a second time, under this number.
+func openInherited(fd uintptr) *os.File {
+	syscall.CloseOnExec(int(fd))
+	return os.NewFile(fd, "pipe")
+}
+
+func programCommand(ctx context.Context, argv, env []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Env = env
 	return cmd
 }
 
-func shell(line, _ string, env []string) *exec.Cmd {
-	return program(context.Background(), []string{"/bin/sh", "-c", "--", line}, env)
+func shellCommand(line, _ string, env []string) *exec.Cmd {
+	return programCommand(context.Background(), []string{"/bin/sh", "-c", "--", line}, env)
 }
 
-func hidden(cmd *exec.Cmd) *exec.Cmd { return cmd }
+func withoutWindow(cmd *exec.Cmd) *exec.Cmd { return cmd }
 
-func grouped(cmd *exec.Cmd) *exec.Cmd {
+func inOwnGroup(cmd *exec.Cmd) *exec.Cmd {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
 }
@@ -46,7 +59,7 @@ func Text(output []byte) string { return string(output) }
 func terminate(pid int) { _ = syscall.Kill(-pid, syscall.SIGTERM) }
 
 func parentOf(pid int) int {
-	parent, _ := handle(pid).Ppid() // 0 for a process that is gone
+	parent, _ := processOf(pid).Ppid() // 0 for a process that is gone
 	return int(parent)
 }
 
@@ -63,7 +76,9 @@ func (id Identity) Jobs() []int {
 	found, _ := process.Pids() // with no table there is nothing to wait for
 	var groups []int
 	for _, p := range found {
-		if pid := int(p); pid != id.PID && groupOf(pid) == pid && groupOf(parentOf(pid)) == id.PID {
+		pid := int(p)
+		leadsAnotherGroup := pid != id.PID && groupOf(pid) == pid
+		if leadsAnotherGroup && groupOf(parentOf(pid)) == id.PID {
 			groups = append(groups, pid)
 		}
 	}
@@ -85,7 +100,7 @@ func GroupRuns(group int) bool {
 // LeaderRuns reports whether the process that began a group from Jobs still runs.
 func LeaderRuns(group int) bool { return runsIn(group, group) }
 
-func runsIn(pid, group int) bool { return groupOf(pid) == group && !defunct(pid) }
+func runsIn(pid, group int) bool { return groupOf(pid) == group && !isZombie(pid) }
 
 // KillGroup ends a group from Jobs. GroupRuns tells when it has.
 func KillGroup(group int) { _ = syscall.Kill(-group, syscall.SIGKILL) }

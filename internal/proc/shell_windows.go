@@ -19,27 +19,31 @@ import (
 // once, so a % in a path stays a %, which no quoting can achieve.
 const launchVar = "DE_RUN_LAUNCH"
 
-// program runs an executable, or a batch file such as npm's launcher.
-func program(ctx context.Context, argv, env []string) *exec.Cmd {
-	if ext := strings.ToLower(filepath.Ext(argv[0])); ext != ".cmd" && ext != ".bat" {
+// programCommand runs an executable, or a batch file such as npm's launcher.
+func programCommand(ctx context.Context, argv, env []string) *exec.Cmd {
+	ext := strings.ToLower(filepath.Ext(argv[0]))
+	isBatchFile := ext == ".cmd" || ext == ".bat"
+	if !isBatchFile {
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-		cmd.Env, cmd.SysProcAttr = env, &syscall.SysProcAttr{}
+		cmd.Env = env
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
 		return cmd
 	}
 	var words []string
 	for _, word := range argv {
 		// Doubled, the last backslashes do not escape the closing quote.
-		words = append(words, `"`+word+word[len(strings.TrimRight(word, `\`)):]+`"`)
+		lastBackslashes := word[len(strings.TrimRight(word, `\`)):]
+		words = append(words, `"`+word+lastBackslashes+`"`)
 	}
-	cmd := interpret(ctx, "%"+launchVar+"%", append(slices.Clip(env), launchVar+"="+strings.Join(words, " ")))
+	cmd := cmdExe(ctx, "%"+launchVar+"%", append(slices.Clip(env), launchVar+"="+strings.Join(words, " ")))
 	if i := slices.IndexFunc(argv, func(word string) bool { return strings.ContainsAny(word, "\"\r\n") }); i >= 0 {
 		cmd.Err = fmt.Errorf("%q cannot be passed to a batch file", argv[i])
 	}
 	return cmd
 }
 
-func shell(line, dir string, env []string) *exec.Cmd {
-	cmd := interpret(context.Background(), strings.TrimSpace(line), env)
+func shellCommand(line, dir string, env []string) *exec.Cmd {
+	cmd := cmdExe(context.Background(), strings.TrimSpace(line), env)
 	// cmd.exe would carry on in the Windows folder, where a check might pass.
 	if strings.HasPrefix(dir, `\\`) {
 		cmd.Err = fmt.Errorf("cmd.exe cannot run in %s; map it to a drive letter", dir)
@@ -47,10 +51,11 @@ func shell(line, dir string, env []string) *exec.Cmd {
 	return cmd
 }
 
-func interpret(ctx context.Context, line string, env []string) *exec.Cmd {
+func cmdExe(ctx context.Context, line string, env []string) *exec.Cmd {
 	system, err := windows.GetSystemDirectory()
 	cmd := exec.CommandContext(ctx, filepath.Join(system, "cmd.exe"))
-	cmd.Env, cmd.Err = env, err
+	cmd.Env = env
+	cmd.Err = err
 	// cmd.exe does not undo Go's quoting; with /s it takes what is between the outer quotes as typed.
 	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /v:off /s /c "` + line + `"`}
 	return cmd
@@ -64,7 +69,8 @@ func Text(output []byte) string {
 	for line := range bytes.Lines(output) {
 		if !utf8.Valid(line) {
 			wide := make([]uint16, len(line))
-			if n, err := windows.MultiByteToWideChar(oemCodePage, 0, &line[0], int32(len(line)), &wide[0], int32(len(wide))); err == nil {
+			n, err := windows.MultiByteToWideChar(oemCodePage, 0, &line[0], int32(len(line)), &wide[0], int32(len(wide)))
+			if err == nil {
 				line = []byte(string(utf16.Decode(wide[:n])))
 			}
 		}

@@ -8,21 +8,22 @@ import (
 	"sync"
 )
 
-// tracker is a pen that remembers the descendants of this process from one look to the next.
+// tracker remembers the descendants of this process from one update to the next.
 type tracker struct {
 	mu   sync.Mutex
 	seen []Identity
 }
 
-func (t *tracker) look() {
+func (t *tracker) update() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if found, err := family(func(p Identity, parent int) bool { return p.among(t.seen) || parent == os.Getpid() }); err == nil {
+	found, err := withDescendants(func(p Identity, parent int) bool { return p.isAmong(t.seen) || parent == os.Getpid() })
+	if err == nil {
 		t.seen = found
 	}
 }
 
-func (t *tracker) members() []Identity {
+func (t *tracker) list() []Identity {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.seen)

@@ -32,7 +32,7 @@ func Main(parts Parts) int {
 	}
 	switch role {
 	case proc.RoleGuard:
-		return exitCode(proc.Guard(os.Stdin, os.Stdout, os.Stderr))
+		return exitCode(proc.Guard(os.Stdin, os.Stdout, os.Stderr, parts.Timing.Proc))
 	case proc.RoleDetach:
 		return exitCode(proc.Relay())
 	case proc.RoleSupervisor:

@@ -10,12 +10,14 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/proc"
 	"de-run/internal/store"
+	"de-run/internal/timing"
 )
 
 // processes keeps the stored list of engines and commands true. It is what a
 // successor has to go on when the guards died with the supervisor.
 type processes struct {
-	store *store.Store
+	store  *store.Store
+	timing timing.Proc
 	// prefix starts every mark of this home.
 	prefix string
 
@@ -68,7 +70,7 @@ func (p *processes) sweep(chosen func(store.Process) bool) error {
 	}
 	for _, process := range stored {
 		since := sweepTime(process, tasks)
-		reaped := proc.Reap(proc.Identity{PID: process.PID, Created: process.Created, Tag: process.Tag}, since)
+		reaped := proc.Reap(proc.Identity{PID: process.PID, Created: process.Created, Tag: process.Tag}, since, p.timing)
 		if reaped == nil {
 			reaped = p.store.RemoveProcess(process.Tag)
 		}

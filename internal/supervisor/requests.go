@@ -27,7 +27,7 @@ var errClosing = errors.New("the supervisor is exiting")
 func (s *supervisor) converse(conn net.Conn) {
 	defer conn.Close()
 	defer s.hold()()
-	req, unknown, err := ipc.Receive(conn)
+	req, unknown, err := ipc.Receive(conn, s.timing.IPC)
 	if err != nil {
 		return
 	}
@@ -43,7 +43,7 @@ func (s *supervisor) converse(conn net.Conn) {
 	if resp.Retry = errors.Is(err, errClosing); !resp.Retry {
 		resp.Fault = api.AsFault(err, api.KindCrash, "supervisor.failed")
 	}
-	ipc.Reply(conn, resp)
+	ipc.Reply(conn, resp, s.timing.IPC)
 }
 
 // begin admits a request. An idle supervisor steps down for a newer build, and never for an older one.

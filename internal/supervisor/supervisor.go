@@ -67,7 +67,7 @@ func Run(ctx context.Context, env api.Env, build api.Build, limits timing.Timing
 	if err != nil {
 		return tell(err)
 	}
-	lock, err := ipc.Hold(settings.Home)
+	lock, err := ipc.Hold(settings.Home, limits.IPC)
 	if lock == nil {
 		return tell(err)
 	}
@@ -79,6 +79,7 @@ func Run(ctx context.Context, env api.Env, build api.Build, limits timing.Timing
 	defer db.Close()
 	s := newSupervisor(settings, build, db)
 	s.timing = limits
+	s.procs.timing = limits.Proc
 	if err := s.takeOver(); err != nil {
 		return tell(err)
 	}

@@ -10,6 +10,8 @@ type Timing struct {
 	Runner     Runner
 	Supervisor Supervisor
 	Workspace  Workspace
+	Proc       Proc
+	IPC        IPC
 }
 
 // Default is the timing of a release.
@@ -21,5 +23,7 @@ func Default() Timing {
 		Runner:     defaultRunner(),
 		Supervisor: defaultSupervisor(),
 		Workspace:  defaultWorkspace(),
+		Proc:       defaultProc(),
+		IPC:        defaultIPC(),
 	}
 }

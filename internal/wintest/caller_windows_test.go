@@ -21,6 +21,7 @@ import (
 	"de-run/internal/ipc"
 	"de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
+	"de-run/internal/timing"
 )
 
 // caller is a user with a home and a project of their own.
@@ -190,7 +191,7 @@ func (c *caller) health() *api.Health {
 	if !ipc.Alive(c.home) {
 		c.Fatal("there is no supervisor")
 	}
-	resp, err := ipc.Client{Home: c.home}.Call(c.Context(), api.Request{Health: &struct{}{}})
+	resp, err := ipc.Client{Home: c.home, Timing: timing.Default().IPC}.Call(c.Context(), api.Request{Health: &struct{}{}})
 	assert.NoError(c.T, err)
 	return resp.Health
 }

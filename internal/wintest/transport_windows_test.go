@@ -16,6 +16,7 @@ import (
 
 	"de-run/internal/ipc"
 	"de-run/internal/testkit/assert"
+	"de-run/internal/timing"
 )
 
 type address struct {
@@ -57,7 +58,7 @@ func TestAProgramOnADeadSupervisorsPortIsSentNoRequest(t *testing.T) {
 	c := newCaller(t)
 	assert.NoError(t, os.MkdirAll(string(c.home), 0o700))
 	// As between a new supervisor's taking the lock and its writing the address.
-	lock, err := ipc.Hold(c.home)
+	lock, err := ipc.Hold(c.home, timing.Default().IPC)
 	assert.NoError(t, err)
 	defer lock.Close()
 	other, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})

@@ -17,6 +17,7 @@ import (
 	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/testkit"
+	"de-run/internal/timing"
 )
 
 // user is a scratch home and a git project in it.
@@ -72,7 +73,7 @@ func wantAnswer(out string) {
 }
 
 func (u *user) health() *api.Health {
-	client := ipc.Client{Home: home.Dir(u.State())}
+	client := ipc.Client{Home: home.Dir(u.State()), Timing: timing.Default().IPC}
 	if !ipc.Alive(client.Home) {
 		log.Panic("the supervisor has gone")
 	}

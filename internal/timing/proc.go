@@ -1,0 +1,27 @@
+package timing
+
+import "time"
+
+// Proc is the timing of ending processes.
+type Proc struct {
+	// ShutdownRequest is how long a server gets to carry out the request that comes before its end.
+	ShutdownRequest time.Duration
+	// TermGrace is how long a guarded process gets after SIGTERM, before it is killed.
+	TermGrace time.Duration
+	// Kill is how long killed processes may take to go. After that their end is unproven.
+	Kill time.Duration
+	// KillPoll is the pause between two looks at them.
+	KillPoll time.Duration
+	// Track is how often a guard on macOS lists its descendants.
+	Track time.Duration
+}
+
+func defaultProc() Proc {
+	return Proc{
+		ShutdownRequest: 3 * time.Second,
+		TermGrace:       time.Second,
+		Kill:            3 * time.Second,
+		KillPoll:        10 * time.Millisecond,
+		Track:           time.Second,
+	}
+}
