@@ -5,7 +5,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERS
 
 SEED ?= 1
 
-.PHONY: build engines demo test chaos bench test-windows test-release
+.PHONY: build engines demo test test-full chaos bench test-windows test-release
 
 build:
 	$(BUILD) -o bin/de-run ./cmd/de-run
@@ -19,14 +19,21 @@ $(ENGINES)/node_modules/.installed: $(ENGINES)/package-lock.json
 demo: build engines
 	go run ./internal/testkit/cmd/sandbox bash examples/demo.sh
 
-# The end-to-end tests often wait, so four run at once even on two cores. More only starve their engines. SQLite is C
-# turned into Go: watching it for races would only slow every command down. The flag reaches the tests' own builds too.
+# SQLite is C turned into Go: watching it for races would only slow every command down. The flag reaches the tests' own builds too.
 # It must not cover a package with generics: its unwatched copy of sync.Map would be linked, and races reported that are none.
+RACE_TEST := GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/sqlite/lib=-race=false" go test -race -count=1 -timeout 30m
+
+# The end-to-end tests often wait, so eight run at once even on two cores.
 test: engines
-	GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/sqlite/lib=-race=false" go test -race -count=1 -parallel 4 -timeout 30m ./...
+	$(RACE_TEST) -parallel 8 ./...
+
+# Here many tests start a real engine, and more than four at once would starve each other.
+test-full: test
+	$(RACE_TEST) -parallel 4 ./internal/e2e/product -args -engine=deveco
+	$(RACE_TEST) -parallel 4 ./internal/e2e/product -args -engine=opencode
 
 chaos: engines
-	go test ./internal/e2e -run '^TestChaos$$' -count=1 -v -timeout 30m -args -chaos.tasks=200 -chaos.seed=$(SEED)
+	go test ./internal/e2e/chaos -count=1 -v -timeout 30m -args -real -tasks=200 -seed=$(SEED)
 
 bench: build engines
 	go run ./internal/testkit/cmd/bench $(ONLY)

@@ -24,13 +24,18 @@ type Engine struct {
 var (
 	DevEco   = Engine{Name: "deveco", Version: "1.17.11"}
 	OpenCode = Engine{Name: "opencode", Version: "1.19.5"}
-	Engines  = []Engine{DevEco, OpenCode}
 )
 
-// BuildStandIn builds the stand-in in dir. The engine plays OpenCode; with DevEco's Name it plays DevEco.
+// BuildStandIn builds the stand-in in dir. It plays OpenCode.
 func BuildStandIn(dir string) (Engine, error) {
 	path, err := Build(dir, "de-run/internal/testkit/cmd/standin")
 	return Engine{Name: OpenCode.Name, Version: StandInVersion, StandIn: path}, err
+}
+
+// Playing is the stand-in as another product.
+func (e Engine) Playing(product Engine) Engine {
+	e.Name = product.Name
+	return e
 }
 
 // IsReal reports whether the engine is a published build, which takes seconds to start.

@@ -25,7 +25,6 @@ type Home struct {
 const launcher = `#!/bin/sh
 for name in $(env | sed -n 's/^\(OPENCODE_[A-Z_]*\)=.*/\1/p'); do unset "$name"; done
 for name in $(env | sed -n 's/^DEVECO_\([A-Z_]*\)=.*/\1/p'); do eval "export OPENCODE_$name=\"\$DEVECO_$name\""; done
-export OPENCODE_CONFIG_DIR="$HOME/.config/deveco"
 exec "$(dirname "$0")/real-engine" "$@"
 `
 
@@ -46,10 +45,9 @@ func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
 	}
 	return h, errors.Join(
 		os.MkdirAll(bin, 0o700),
-		h.installEngine(),
 		os.WriteFile(emptyCatalogue, []byte("{}"), 0o600),
 		StubInstall(h.ConfigDir()),
-		StubInstall(filepath.Join(dir, ".config", OpenCode.Name)),
+		h.installEngine(),
 		// The engine downloads ripgrep when it finds none.
 		WriteProgram(filepath.Join(bin, "rg"), "#!/bin/sh\nexit 1\n"),
 	)
@@ -60,10 +58,16 @@ func (h *Home) installEngine() error {
 	if err != nil {
 		return err
 	}
-	if h.Engine.IsReal() && h.Engine.Name == DevEco.Name {
-		return errors.Join(os.Symlink(binary, filepath.Join(filepath.Dir(h.Command()), "real-engine")), WriteProgram(h.Command(), launcher))
+	needsLauncher := h.Engine.IsReal() && h.Engine.Name == DevEco.Name
+	if !needsLauncher {
+		return os.Symlink(binary, h.Command())
 	}
-	return os.Symlink(binary, h.Command())
+	return errors.Join(
+		os.Symlink(binary, filepath.Join(filepath.Dir(h.Command()), "real-engine")),
+		WriteProgram(h.Command(), launcher),
+		// The build looks for its global config under its own name.
+		os.Symlink(DevEco.Name, filepath.Join(filepath.Dir(h.ConfigDir()), OpenCode.Name)),
+	)
 }
 
 // UseFullCatalogue gives the engine back its own catalogue of models, so that it is as slow as a user's.

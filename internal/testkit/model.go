@@ -75,7 +75,7 @@ func (m *Model) Answer(r Request) Reply {
 		if err := json.Unmarshal([]byte(strings.Trim(name, "@")), &replies); err != nil {
 			return Reply{Status: 400, Text: "bad script: " + err.Error()}
 		}
-		return pick(replies, calls)
+		return replyToCall(replies, calls)
 	}
 	return Say("The scripted model has no script for this prompt.")
 }
@@ -134,10 +134,10 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		req.Tools = append(req.Tools, t.Function.Name)
 	}
 	for _, msg := range chat.Messages {
-		req.Messages = append(req.Messages, Message{msg.Role, string(msg.Content)})
+		req.Messages = append(req.Messages, Message{Role: msg.Role, Text: string(msg.Content)})
 	}
 	reply := m.Answer(req)
-	if reply.Finish != "reset" && !passes(r, reply.Gate) {
+	if reply.Finish != "reset" && !awaitGate(r, reply.Gate) {
 		return
 	}
 	if reply.Status == 0 {
@@ -152,8 +152,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	_, _ = fmt.Fprintf(w, `{"error":{"message":%s,"code":%s}}`, quote(reply.Text), quote(reply.Code))
 }
 
-// passes waits at a gate, and is false if the engine hangs up first.
-func passes(r *http.Request, gate <-chan struct{}) bool {
+// awaitGate waits at a gate, and is false if the engine hangs up first.
+func awaitGate(r *http.Request, gate <-chan struct{}) bool {
 	if gate != nil {
 		select {
 		case <-gate:
@@ -185,7 +185,7 @@ func (m *Model) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
 	}
 	if reply.Finish == "reset" {
 		w.(http.Flusher).Flush()
-		passes(r, reply.Gate)
+		awaitGate(r, reply.Gate)
 		panic(http.ErrAbortHandler)
 	}
 	if reply.Finish == "cut" {

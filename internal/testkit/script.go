@@ -145,7 +145,7 @@ func (s *Script) next(r Request) Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, r)
-	reply := pick(s.replies, len(s.requests)-1)
+	reply := replyToCall(s.replies, len(s.requests)-1)
 	s.compacting = reply.Compacting
 	return reply
 }
@@ -161,8 +161,8 @@ func (s *Script) stallsSummary() bool {
 	return true
 }
 
-// pick fails a call past the script's end, so that a call too many cannot pass for an answer.
-func pick(replies []Reply, call int) Reply {
+// replyToCall fails a call past the script's end, so that a call too many cannot pass for an answer.
+func replyToCall(replies []Reply, call int) Reply {
 	for i, r := range replies {
 		if i == call || r.Repeat {
 			return r

@@ -52,7 +52,8 @@ func newCaller(t *testing.T) *caller {
 	return c
 }
 
-func within(done func() bool) bool {
+// metInTime reports whether the condition is met within a minute.
+func metInTime(done func() bool) bool {
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
@@ -63,14 +64,15 @@ func within(done func() bool) bool {
 
 func (c *caller) eventually(what string, done func() bool) {
 	c.Helper()
-	if !within(done) {
+	if !metInTime(done) {
 		c.Fatal("gave up waiting for ", what)
 	}
 }
 
 func (c *caller) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = c.dir, c.env
+	cmd.Dir = c.dir
+	cmd.Env = c.env
 	// A supervisor that kept the caller's pipes open would fail the command after this long.
 	cmd.WaitDelay = 10 * time.Second
 	return cmd
@@ -100,7 +102,7 @@ func (c *caller) task(code int, args ...string) api.Task {
 	return decode[api.Snapshot](c, code, args...).Tasks[0]
 }
 
-func (c *caller) want(task api.Task, status api.Status, answer string) {
+func (c *caller) wantResult(task api.Task, status api.Status, answer string) {
 	c.Helper()
 	if task.Status != status || task.Answer != answer {
 		c.Fatalf("%s with %q, want %s with %q; error %s", task.Status, task.Answer, status, answer, task.Error)
@@ -113,29 +115,29 @@ func says(text string) string { return testkit.InlinePrompt(testkit.Say(text)) }
 // role is a command line that has the test binary play a role.
 func role(words string) string { return `"` + self + `" role ` + words }
 
-// held is a process with a handle open, so that its ID stays its own.
-type held struct {
+// openProcess is a process with a handle open, so that its ID stays its own.
+type openProcess struct {
 	pid    int
 	handle windows.Handle
 }
 
-func (c *caller) hold(pid int) held {
+func (c *caller) open(pid int) openProcess {
 	c.Helper()
 	h, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_TERMINATE, false, uint32(pid))
 	assert.NoError(c.T, err)
 	c.Cleanup(func() { _ = windows.CloseHandle(h) })
-	return held{pid, h}
+	return openProcess{pid: pid, handle: h}
 }
 
-func (p held) runs() bool {
+func (p openProcess) runs() bool {
 	state, _ := windows.WaitForSingleObject(p.handle, 0)
 	return state != windows.WAIT_OBJECT_0
 }
 
-func (p held) kill() { _ = windows.TerminateProcess(p.handle, 1) } // it may have ended
+func (p openProcess) kill() { _ = windows.TerminateProcess(p.handle, 1) } // it may have ended
 
-// sleeper waits for the process that writes its ID to a file in the project.
-func (c *caller) sleeper(name string) held {
+// awaitSleeper waits for the process that writes its ID to a file in the project.
+func (c *caller) awaitSleeper(name string) openProcess {
 	c.Helper()
 	var pid int
 	c.eventually(name, func() bool {
@@ -143,40 +145,42 @@ func (c *caller) sleeper(name string) held {
 		pid, _ = strconv.Atoi(strings.TrimSpace(string(content)))
 		return pid != 0
 	})
-	p := c.hold(pid)
+	p := c.open(pid)
 	c.Cleanup(p.kill)
 	return p
 }
 
-func (c *caller) gone(processes ...held) {
+func (c *caller) awaitExit(processes ...openProcess) {
 	c.Helper()
-	c.eventually(fmt.Sprint("the end of ", processes), func() bool { return !slices.ContainsFunc(processes, held.runs) })
+	c.eventually(fmt.Sprint("the end of ", processes), func() bool { return !slices.ContainsFunc(processes, openProcess.runs) })
 }
 
-// chain is the processes behind a running tool.
-type chain struct{ tool, engine, node, batch, guard, supervisor held }
+// processChain is the processes behind a running tool.
+type processChain struct{ tool, engine, node, batch, guard, supervisor openProcess }
 
-func (p chain) all() []held { return []held{p.tool, p.engine, p.node, p.batch, p.guard, p.supervisor} }
+func (p processChain) all() []openProcess {
+	return []openProcess{p.tool, p.engine, p.node, p.batch, p.guard, p.supervisor}
+}
 
-// busy starts a task named "busy" that stays in a tool.
-func (c *caller) busy() chain {
+// startBusyTask starts a task named "busy" that stays in a tool.
+func (c *caller) startBusyTask() processChain {
 	c.Helper()
 	c.run(0, c.busyArgs()...)
-	return c.chain()
+	return c.findChain()
 }
 
 func (c *caller) busyArgs() []string {
 	return []string{"start", "--name", "busy", "--prompt", model.Script(testkit.Bash(role("sleep tool.pid"))).Prompt}
 }
 
-func (c *caller) chain() chain {
+func (c *caller) findChain() processChain {
 	c.Helper()
-	p := chain{tool: c.sleeper("tool.pid")}
+	p := processChain{tool: c.awaitSleeper("tool.pid")}
 	child := p.tool
-	for _, link := range []*held{&p.engine, &p.node, &p.batch, &p.guard, &p.supervisor} {
+	for _, link := range []*openProcess{&p.engine, &p.node, &p.batch, &p.guard, &p.supervisor} {
 		parent, err := (&process.Process{Pid: int32(child.pid)}).Ppid()
 		assert.NoError(c.T, err)
-		*link = c.hold(int(parent))
+		*link = c.open(int(parent))
 		child = *link
 	}
 	if pid := c.health().PID; pid != p.supervisor.pid {

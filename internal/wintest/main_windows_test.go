@@ -24,7 +24,7 @@ const launcher = "@echo off\r\n\"%~dp0node.exe\" role launch \"%~dp0node_modules
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == "role" {
-		os.Exit(play(os.Args[2], os.Args[3:]))
+		os.Exit(playRole(os.Args[2], os.Args[3:]))
 	}
 	flag.Parse()
 	code, err := runAll(m)
@@ -47,10 +47,12 @@ func runAll(m *testing.M) (code int, err error) {
 			return 1, fmt.Errorf("%w\n%s", err, out)
 		}
 	}
-	if self, err = os.Executable(); err != nil {
+	self, err = os.Executable()
+	if err != nil {
 		return 1, err
 	}
-	binary, appData = filepath.Join(scratch, "Program Files", "de-run.exe"), filepath.Join(scratch, "小 明 (R&D)")
+	binary = filepath.Join(scratch, "Program Files", "de-run.exe")
+	appData = filepath.Join(scratch, "小 明 (R&D)")
 	npm := filepath.Join(appData, "npm")
 	if err := errors.Join(
 		copyFile(filepath.Join(*programs, "de-run.exe"), binary),
@@ -74,7 +76,7 @@ func copyFile(from, to string) error {
 
 // remove waits for exiting processes to let go of their files.
 func remove(dir string) (err error) {
-	within(func() bool {
+	metInTime(func() bool {
 		err = os.RemoveAll(dir)
 		return err == nil
 	})

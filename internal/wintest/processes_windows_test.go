@@ -17,46 +17,47 @@ import (
 )
 
 func TestAKilledSupervisorLeavesNothing(t *testing.T) {
-	for name, victims := range map[string]func(chain) []held{
-		"the guard ends the engine":       func(p chain) []held { return []held{p.supervisor} },
-		"the job does, without the guard": func(p chain) []held { return []held{p.supervisor, p.guard} },
+	for name, victims := range map[string]func(processChain) []openProcess{
+		"the guard ends the engine":       func(p processChain) []openProcess { return []openProcess{p.supervisor} },
+		"the job does, without the guard": func(p processChain) []openProcess { return []openProcess{p.supervisor, p.guard} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCaller(t)
-			p := c.busy()
+			p := c.startBusyTask()
 			for _, victim := range victims(p) {
 				victim.kill()
 			}
-			c.gone(p.all()...)
-			c.want(c.task(0, "status", "busy"), api.Orphaned, "")
+			c.awaitExit(p.all()...)
+			c.wantResult(c.task(0, "status", "busy"), api.Orphaned, "")
 			// The handles that this test holds keep the dead processes' IDs in use, which must not pass for life.
 			c.run(0, "recover", "busy")
-			c.want(c.task(0, "status", "busy"), api.Failed, "")
-			c.want(c.task(0, "send", "busy", "--wait", "--prompt", says("again")), api.OK, "again")
+			c.wantResult(c.task(0, "status", "busy"), api.Failed, "")
+			c.wantResult(c.task(0, "send", "busy", "--wait", "--prompt", says("again")), api.OK, "again")
 		})
 	}
 }
 
 func TestAnIdleEngineEndsWithItsLauncher(t *testing.T) {
 	c := newCaller(t)
-	p := c.busy()
+	p := c.startBusyTask()
 	c.run(0, "cancel", "busy")
 	p.node.kill()
-	c.gone(p.engine, p.batch, p.guard)
-	c.want(c.task(0, "start", "--wait", "--prompt", says("done")), api.OK, "done")
+	c.awaitExit(p.engine, p.batch, p.guard)
+	c.wantResult(c.task(0, "start", "--wait", "--prompt", says("done")), api.OK, "done")
 }
 
 func TestWhatATaskLeftOnPurposeOutlivesAnOrderlyExit(t *testing.T) {
 	c := newCaller(t)
 	file := filepath.Join(c.dir, "daemon.pid")
 	c.env = c.env.With("DAEMON_FILE", file)
-	p := c.busy()
+	p := c.startBusyTask()
 	assert.NoError(t, os.WriteFile(file, nil, 0o600))
-	daemon := c.sleeper("daemon.pid")
+	daemon := c.awaitSleeper("daemon.pid")
 	c.eventually("the daemon to be listed", func() bool { return slices.Equal(c.health().Leftovers, []string{fmt.Sprint(daemon.pid, " node.exe")}) })
 	c.run(0, "cancel", "busy")
 	c.run(0, "shutdown")
-	if c.gone(p.all()...); !daemon.runs() {
+	c.awaitExit(p.all()...)
+	if !daemon.runs() {
 		t.Error("the daemon was ended")
 	}
 }
@@ -92,16 +93,16 @@ func (c *caller) inJob(flags uint32, args ...string) (closeJob func()) {
 func TestTheSupervisorLeavesTheCallersJob(t *testing.T) {
 	c := newCaller(t)
 	closeJob := c.inJob(windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK, c.busyArgs()...)
-	c.sleeper("tool.pid")
+	c.awaitSleeper("tool.pid")
 	closeJob()
-	c.want(c.task(0, "send", "busy", "--wait", "--prompt", says("still here")), api.OK, "still here")
+	c.wantResult(c.task(0, "send", "busy", "--wait", "--prompt", says("still here")), api.OK, "still here")
 }
 
 func TestAJobThatCannotBeLeftStillRunsTasks(t *testing.T) {
 	c := newCaller(t)
 	closeJob := c.inJob(0, c.busyArgs()...)
-	p := c.chain()
+	p := c.findChain()
 	closeJob()
-	c.gone(p.all()...)
-	c.want(c.task(0, "status", "busy"), api.Orphaned, "")
+	c.awaitExit(p.all()...)
+	c.wantResult(c.task(0, "status", "busy"), api.Orphaned, "")
 }

@@ -15,12 +15,12 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// play makes the test binary one of the other programs that a test needs.
-func play(role string, args []string) int {
+// playRole makes the test binary one of the other programs that a test needs.
+func playRole(role string, args []string) int {
 	switch role {
 	case "launch":
 		go func() { // on request it starts a daemon, as a build tool of the engine's would
-			if file := os.Getenv("DAEMON_FILE"); file != "" && within(func() bool { return exists(file) }) {
+			if file := os.Getenv("DAEMON_FILE"); file != "" && metInTime(func() bool { return exists(file) }) {
 				launch([]string{os.Args[0], "role", "daemon", file}, os.Stdout)
 			}
 		}()
@@ -33,17 +33,18 @@ func play(role string, args []string) int {
 	case "gbk": // 编译失败, as a compiler on a Chinese Windows prints it
 		fmt.Print("\xb1\xe0\xd2\xeb\xca\xa7\xb0\xdc\r\n")
 	case "sleep":
-		check(os.WriteFile(args[0], []byte(strconv.Itoa(os.Getpid())), 0o600))
+		must(os.WriteFile(args[0], []byte(strconv.Itoa(os.Getpid())), 0o600))
 		time.Sleep(10 * time.Minute)
 	case "daemon", "orphan": // leaves a sleeper with no parent; an orphan has no mark either
 		file, err := filepath.Abs(args[0])
-		check(err)
+		must(err)
 		cmd := exec.Command(os.Args[0], "role", "sleep", file)
 		if role == "orphan" {
 			cmd.Env = []string{"SystemRoot=" + os.Getenv("SystemRoot")}
 		}
-		cmd.Dir, cmd.Stdout = os.Getenv("SystemRoot"), os.Stdout
-		check(cmd.Start())
+		cmd.Dir = os.Getenv("SystemRoot")
+		cmd.Stdout = os.Stdout
+		must(cmd.Start())
 	case "console":
 		console(args)
 	case "window": // fails if its console has one
@@ -66,7 +67,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func check(err error) {
+func must(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -74,8 +75,9 @@ func check(err error) {
 
 func launch(argv []string, out *os.File) int {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdout, cmd.Stderr = out, os.Stderr
-	check(cmd.Start())
+	cmd.Stdout = out
+	cmd.Stderr = os.Stderr
+	must(cmd.Start())
 	_ = cmd.Wait()
 	return cmd.ProcessState.ExitCode()
 }
@@ -83,12 +85,12 @@ func launch(argv []string, out *os.File) int {
 // console runs a program on its console, then prints whether escape codes are on, and what the screen shows.
 func console(argv []string) {
 	screen, err := os.OpenFile("CONOUT$", os.O_RDWR, 0)
-	check(err)
+	must(err)
 	h := windows.Handle(screen.Fd())
 	mode := uint32(windows.ENABLE_PROCESSED_OUTPUT | windows.ENABLE_WRAP_AT_EOL_OUTPUT)
-	check(windows.SetConsoleMode(h, mode))
+	must(windows.SetConsoleMode(h, mode))
 	launch(argv, screen)
-	check(windows.GetConsoleMode(h, &mode))
+	must(windows.GetConsoleMode(h, &mode))
 	var cells [2000]uint16
 	var n uint32
 	if ok, _, err := kernel32.NewProc("ReadConsoleOutputCharacterW").Call(uintptr(h), uintptr(unsafe.Pointer(&cells)), uintptr(len(cells)), 0, uintptr(unsafe.Pointer(&n))); ok == 0 {

@@ -22,20 +22,21 @@ func TestStartWaitSendAndCancel(t *testing.T) {
 	const text = `你好 "世界" %PATH% & ^ 🙂`
 	c.run(0, "start", "--name", "问候", "--prompt", says(text))
 	first := c.task(0, "wait", "问候")
-	if c.want(first, api.OK, text); first.Engine != "deveco" {
+	c.wantResult(first, api.OK, text)
+	if first.Engine != "deveco" {
 		t.Errorf("the engine is %q, not the one in npm's folder", first.Engine)
 	}
-	c.want(c.task(0, "send", "问候", "--wait", "--prompt", says("再见")), api.OK, "再见")
+	c.wantResult(c.task(0, "send", "问候", "--wait", "--prompt", says("再见")), api.OK, "再见")
 	if raw := c.run(0, "result", "问候", "--raw"); strings.TrimSpace(raw) != "再见" {
 		t.Errorf("a pipe got %q, want UTF-8", raw)
 	}
 
-	p := c.busy()
+	p := c.startBusyTask()
 	if receipt := decode[api.Receipt](c, 0, "cancel", "busy"); receipt.Status != api.Cancelled || p.tool.runs() {
 		t.Errorf("the receipt is %+v; the tool runs: %v", receipt, p.tool.runs())
 	}
 	c.run(0, "shutdown")
-	c.gone(p.all()...)
+	c.awaitExit(p.all()...)
 }
 
 func TestCallersAtOnceShareOneSupervisor(t *testing.T) {
@@ -58,7 +59,8 @@ func TestCallersAtOnceShareOneSupervisor(t *testing.T) {
 
 func TestEverySpellingOfADirectoryIsOneProject(t *testing.T) {
 	c := newCaller(t)
-	drive, rest := c.dir[:2], c.dir[2:]
+	drive := c.dir[:2]
+	rest := c.dir[2:]
 	for i, dir := range []string{strings.ToLower(c.dir), strings.ToUpper(filepath.ToSlash(c.dir)) + "/", rest, drive + ".", `..\MY 项目`} {
 		task := c.task(0, "start", "--wait", "--dir", dir, "--prompt", says("done"))
 		if task.Dir != c.dir || task.Project != c.dir {
@@ -109,11 +111,12 @@ func TestCheck(t *testing.T) {
 	}
 
 	check(0, role("orphan daemon.pid"))
-	daemon := c.sleeper("daemon.pid")
+	daemon := c.awaitSleeper("daemon.pid")
 
 	c.run(0, "start", "--name", "slow", "--prompt", says("done"), "--check", role("orphan orphan.pid")+" && "+role("sleep check.pid"))
-	started := []held{c.sleeper("orphan.pid"), c.sleeper("check.pid")}
-	if c.run(0, "cancel", "slow"); slices.ContainsFunc(started, held.runs) {
+	started := []openProcess{c.awaitSleeper("orphan.pid"), c.awaitSleeper("check.pid")}
+	c.run(0, "cancel", "slow")
+	if slices.ContainsFunc(started, openProcess.runs) {
 		t.Error("cancel returned while a process of the check still ran")
 	}
 	if !daemon.runs() {
@@ -131,7 +134,8 @@ func TestAConsoleShowsChineseAndTakesEscapeCodes(t *testing.T) {
 	cmd := c.command(self, "role", "console", binary, "--wait", "--prompt", says("编译通过"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 	out, err := cmd.Output()
-	if assert.NoError(t, err); !strings.HasPrefix(string(out), "true ") || !strings.Contains(string(out), "编译通过") {
+	assert.NoError(t, err)
+	if !strings.HasPrefix(string(out), "true ") || !strings.Contains(string(out), "编译通过") {
 		t.Errorf("escape codes and the screen: %s", out)
 	}
 }

@@ -28,7 +28,7 @@ func (c *caller) addressFile() string { return filepath.Join(string(c.home), "su
 
 func TestARequestWithoutTheTokenIsRefused(t *testing.T) {
 	c := newCaller(t)
-	p := c.busy()
+	p := c.startBusyTask()
 	content, err := os.ReadFile(c.addressFile())
 	assert.NoError(t, err)
 	var addr address
@@ -51,7 +51,7 @@ func TestARequestWithoutTheTokenIsRefused(t *testing.T) {
 	if reply := ask(addr.Token + shutdown); !strings.HasPrefix(reply, addr.Proof) {
 		t.Fatalf("with the right token the reply is %q", reply)
 	}
-	c.gone(p.all()...)
+	c.awaitExit(p.all()...)
 }
 
 func TestAProgramOnADeadSupervisorsPortIsSentNoRequest(t *testing.T) {
@@ -64,7 +64,7 @@ func TestAProgramOnADeadSupervisorsPortIsSentNoRequest(t *testing.T) {
 	other, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	assert.NoError(t, err)
 	defer func() { _ = other.Close() }()
-	stale, _ := json.Marshal(address{other.Addr().(*net.TCPAddr).Port, "token", "proof"})
+	stale, _ := json.Marshal(address{Port: other.Addr().(*net.TCPAddr).Port, Token: "token", Proof: "proof"})
 	assert.NoError(t, os.WriteFile(c.addressFile(), stale, 0o600))
 
 	cmd := c.command(binary, "--wait", "--prompt", says("done"))
@@ -97,7 +97,8 @@ func TestTheHomeAndTheTokenAreTheOwnersAlone(t *testing.T) {
 		security, err := windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
 		assert.NoError(t, err)
 		list, _, err := security.DACL()
-		if assert.NoError(t, err); list == nil {
+		assert.NoError(t, err)
+		if list == nil {
 			t.Fatalf("%s is open to all", path)
 		}
 		for i := range uint32(list.AceCount) {

@@ -1,7 +1,8 @@
-// Package assert has the two checks that the tests of every package make.
+// Package assert has the checks that the tests of every package make.
 package assert
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -20,5 +21,25 @@ func Equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%.3000s", what, diff)
+	}
+}
+
+// Contains reports each fragment that the text lacks.
+func Contains(t *testing.T, text string, fragments ...string) {
+	t.Helper()
+	for _, fragment := range fragments {
+		if !strings.Contains(text, fragment) {
+			t.Errorf("want %q in:\n%.3000s", fragment, text)
+		}
+	}
+}
+
+// Lacks reports each fragment that the text contains.
+func Lacks(t *testing.T, text string, fragments ...string) {
+	t.Helper()
+	for _, fragment := range fragments {
+		if strings.Contains(text, fragment) {
+			t.Errorf("want no %q in:\n%.3000s", fragment, text)
+		}
 	}
 }

@@ -18,27 +18,28 @@ import (
 // floor is the least that a client can do: the same engine calls as de-run, from
 // this process, with no start-up, storage, git or guard.
 type floor struct {
-	*user
+	user *user
 	base string
 	stop func()
 	// idle has a channel for each session, which gets its idle events.
 	idle sync.Map
 }
 
-func (u *user) newFloor() *floor {
+func (b *bench) newFloor(u *user) *floor {
 	probe := must(net.Listen("tcp", "127.0.0.1:0"))
 	port := strconv.Itoa(probe.Addr().(*net.TCPAddr).Port)
 	check(probe.Close())
 	f := &floor{user: u, base: "http://127.0.0.1:" + port}
 	server := u.command(u.Command(), "serve", "--hostname", "127.0.0.1", "--port", port)
-	server.Dir, server.Env = must(os.MkdirTemp(u.Dir, "cwd")), append(server.Env, u.Var("SERVER_PASSWORD", password))
+	server.Dir = must(os.MkdirTemp(u.Dir, "cwd"))
+	server.Env = append(server.Env, u.Var("SERVER_PASSWORD", password))
 	out := bufio.NewScanner(must(server.StdoutPipe()))
 	check(server.Start())
 	f.stop = sync.OnceFunc(func() {
 		check(server.Process.Kill())
 		_ = server.Wait()
 	})
-	u.cleanUps = append(u.cleanUps, f.stop)
+	b.cleanUps = append(b.cleanUps, f.stop)
 	for out.Scan() && !strings.Contains(out.Text(), "listening on") {
 		continue
 	}
@@ -53,7 +54,7 @@ func (u *user) newFloor() *floor {
 const password = "bench"
 
 func (f *floor) open(method, route, body string) io.ReadCloser {
-	req := must(http.NewRequest(method, f.base+route+"?directory="+url.QueryEscape(f.project), strings.NewReader(body)))
+	req := must(http.NewRequest(method, f.base+route+"?directory="+url.QueryEscape(f.user.project), strings.NewReader(body)))
 	req.SetBasicAuth("opencode", password)
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := http.DefaultClient.Do(req)
@@ -100,7 +101,8 @@ func (f *floor) abort(session string) { f.call(http.MethodPost, "/session/"+sess
 
 // task runs a prompt in a new session, and returns the transcript.
 func (f *floor) task(text string) string {
-	session, idle := f.newSession(), make(chan struct{})
+	session := f.newSession()
+	idle := make(chan struct{})
 	f.idle.Store(session, idle)
 	f.prompt(session, text)
 	<-idle

@@ -9,67 +9,75 @@ import (
 )
 
 const (
-	answer = "the scripted answer"
-	settle = 300 * time.Millisecond
+	answer            = "the scripted answer"
+	housekeepingPause = 300 * time.Millisecond
 )
 
-func (b *bench) instant() string {
+func (b *bench) instantPrompt() string {
 	return b.model.Script(testkit.Reply{Text: answer, Repeat: true}).Prompt
 }
 
 func (b *bench) warm() {
-	ours, floor, plain, prompt := b.newUser(), b.newUser().newFloor(), b.newUser(), b.instant()
-	deRun := func() *contestant {
+	ours := b.newUser()
+	floor := b.newFloor(b.newUser())
+	plain := b.newUser()
+	prompt := b.instantPrompt()
+	deRun := func() *variant {
 		return timed("de-run start --wait", func() { wantAnswer(ours.deRun("--prompt", prompt, "--wait")) })
 	}
-	near, raw := deRun(), timed("floor", func() { wantAnswer(floor.task(prompt)) })
-	race(10, 61, settle, near, raw)
-	atMost("over the floor", ratio(near, raw), 1.25, "x")
+	besideFloor := deRun()
+	raw := timed("floor", func() { wantAnswer(floor.task(prompt)) })
+	compare(10, 61, housekeepingPause, besideFloor, raw)
+	atMost("over the floor", ratio(besideFloor, raw), 1.25, "x")
 
 	// With a title, as de-run gives one: without it the engine spends a model call on one.
 	args := []string{"run", "--title", "bench", "--model", "mock/m", prompt}
-	far := deRun()
+	besideCommands := deRun()
 	run := timed("opencode run", func() { wantAnswer(plain.run(plain.Command(), args...)) })
 	attach := timed("opencode run --attach", func() {
-		wantAnswer(floor.run(floor.Command(), append(args, "--attach", floor.base, "--password", password, "--dir", floor.project)...))
+		wantAnswer(floor.user.run(floor.user.Command(), append(args, "--attach", floor.base, "--password", password, "--dir", floor.user.project)...))
 	})
-	race(1, 9, settle, far, run, attach)
-	atLeast("faster than opencode run", ratio(run, far), 20, "x")
-	atLeast("faster than opencode run --attach", ratio(attach, far), 4, "x")
+	compare(1, 9, housekeepingPause, besideCommands, run, attach)
+	atLeast("faster than opencode run", ratio(run, besideCommands), 20, "x")
+	atLeast("faster than opencode run --attach", ratio(attach, besideCommands), 4, "x")
 }
 
 func (b *bench) cold() {
-	ours, theirs, prompt := b.newUser(), b.newUser(), b.instant()
-	deRun := &contestant{name: "de-run start --wait", run: func() time.Duration {
+	ours := b.newUser()
+	theirs := b.newUser()
+	prompt := b.instantPrompt()
+	deRun := &variant{name: "de-run start --wait", run: func() time.Duration {
 		defer ours.deRun("shutdown")
 		began := time.Now()
 		wantAnswer(ours.deRun("--prompt", prompt, "--wait"))
 		return time.Since(began)
 	}}
-	raw := &contestant{name: "floor", run: func() time.Duration {
+	raw := &variant{name: "floor", run: func() time.Duration {
 		began := time.Now()
-		floor := theirs.newFloor()
+		floor := b.newFloor(theirs)
 		defer floor.stop()
 		wantAnswer(floor.task(prompt))
 		return time.Since(began)
 	}}
-	race(1, 9, settle, deRun, raw)
+	compare(1, 9, housekeepingPause, deRun, raw)
 	atMost("over the floor", ratio(deRun, raw), 1.1, "x")
 }
 
 func (b *bench) send() {
-	ours, floor := b.newUser(), b.newUser().newFloor()
+	ours := b.newUser()
+	floor := b.newFloor(b.newUser())
 	// Each way starts a task that waits on the model, and returns how to redirect it and how to end it.
-	redirect := func(name string, begin func(prompt string) (send func(string), end func())) *contestant {
-		return &contestant{name: name, run: func() time.Duration {
-			old, next := b.model.Script(testkit.Reply{Stall: true}), b.model.Script(testkit.Reply{Stall: true})
+	redirect := func(name string, begin func(prompt string) (send func(string), end func())) *variant {
+		return &variant{name: name, run: func() time.Duration {
+			old := b.model.Script(testkit.Reply{Stall: true})
+			next := b.model.Script(testkit.Reply{Stall: true})
 			send, end := begin(old.Prompt)
 			defer end()
-			until(func() bool { return old.Calls() > 0 })
-			time.Sleep(settle)
+			waitUntil(func() bool { return old.Calls() > 0 })
+			time.Sleep(housekeepingPause)
 			began := time.Now()
 			send(next.Prompt)
-			until(func() bool { return next.Calls() > 0 })
+			waitUntil(func() bool { return next.Calls() > 0 })
 			return next.Requests()[0].At.Sub(began)
 		}}
 	}
@@ -85,12 +93,13 @@ func (b *bench) send() {
 			floor.prompt(session, text)
 		}, func() { floor.abort(session) }
 	})
-	race(5, 41, 0, deRun, raw)
+	compare(5, 41, 0, deRun, raw)
 	atMost("over the raw calls", ratio(deRun, raw), 1.3, "x")
 }
 
 func (b *bench) burst() {
-	ours, floor := b.newUser(), b.newUser().newFloor()
+	ours := b.newUser()
+	floor := b.newFloor(b.newUser())
 	// Each task makes one tool call.
 	prompt := func() string { return b.model.Script(testkit.Bash("true"), testkit.Say(answer)).Prompt }
 	together := func(n int, job func()) {
@@ -110,7 +119,7 @@ func (b *bench) burst() {
 		})
 	})
 	raw := timed("floor, 24 sessions", func() { together(24, func() { wantAnswer(floor.task(prompt())) }) })
-	race(2, 15, time.Second, deRun, raw)
+	compare(2, 15, time.Second, deRun, raw)
 	atMost("over the floor", ratio(deRun, raw), 1.15, "x")
 	atMost("engines", float64(ours.health().Engines), 1, "")
 }

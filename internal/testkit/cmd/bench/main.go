@@ -49,8 +49,8 @@ func main() {
 		name string
 		run  func()
 	}{
-		{"warm", b.warm}, {"cold", b.cold}, {"send", b.send}, {"reads", b.reads}, {"stored", b.stored},
-		{"idle", b.idle}, {"burst", b.burst}, {"growth", b.growth}, {"directories", b.directories},
+		{name: "warm", run: b.warm}, {name: "cold", run: b.cold}, {name: "send", run: b.send}, {name: "reads", run: b.reads}, {name: "stored", run: b.stored},
+		{name: "idle", run: b.idle}, {name: "burst", run: b.burst}, {name: "growth", run: b.growth}, {name: "directories", run: b.directories},
 	} {
 		if len(os.Args) == 1 || slices.Contains(os.Args[1:], section.name) {
 			fmt.Printf("\n== %s\n", section.name)
@@ -75,44 +75,44 @@ func (b *bench) build(name string) string {
 	return path
 }
 
-// contestant is one way to do a job. It returns the time that counts.
-type contestant struct {
+// variant is one way to do a job. Its run function returns the time that counts.
+type variant struct {
 	name    string
 	run     func() time.Duration
 	samples []time.Duration
 }
 
-func timed(name string, run func()) *contestant {
-	return &contestant{name: name, run: func() time.Duration {
+func timed(name string, run func()) *variant {
+	return &variant{name: name, run: func() time.Duration {
 		began := time.Now()
 		run()
 		return time.Since(began)
 	}}
 }
 
-// race runs the contestants in turn, so that a slow spell of the machine hits them all.
+// compare runs the variants in turn, so that a slow spell of the machine hits them all.
 // The pause lets one engine finish its housekeeping before the next is timed.
-func race(warmUps, rounds int, pause time.Duration, contestants ...*contestant) {
+func compare(warmUps, rounds int, pause time.Duration, variants ...*variant) {
 	for round := range warmUps + rounds {
-		for i := range contestants {
-			c := contestants[(i+round)%len(contestants)]
+		for i := range variants {
+			c := variants[(i+round)%len(variants)]
 			time.Sleep(pause)
 			if took := c.run(); round >= warmUps {
 				c.samples = append(c.samples, took)
 			}
 		}
 	}
-	for _, c := range contestants {
+	for _, c := range variants {
 		fmt.Printf("  %-36s %9.1f ms  (%.1f to %.1f, n=%d)\n", c.name, c.quartile(2), c.quartile(1), c.quartile(3), rounds)
 	}
 }
 
-func (c *contestant) quartile(q int) float64 {
+func (c *variant) quartile(q int) float64 {
 	slices.Sort(c.samples)
 	return c.samples[(len(c.samples)-1)*q/4].Seconds() * 1000
 }
 
-func ratio(a, b *contestant) float64 { return a.quartile(2) / b.quartile(2) }
+func ratio(a, b *variant) float64 { return a.quartile(2) / b.quartile(2) }
 
 func atMost(what string, got, goal float64, unit string) {
 	verdict(what, got, "at most", goal, unit, got <= goal)
@@ -126,7 +126,7 @@ func verdict(what string, got float64, bound string, goal float64, unit string, 
 	fmt.Printf("  %-6s %s: %.2f%s (%s %g%s)\n", map[bool]string{true: "met", false: "MISSED"}[met], what, got, unit, bound, goal, unit)
 }
 
-func until(met func() bool) {
+func waitUntil(met func() bool) {
 	for limit := time.Now().Add(5 * time.Minute); !met(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(limit) {
 			log.Panic("gave up waiting")

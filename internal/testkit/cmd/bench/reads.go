@@ -10,26 +10,28 @@ import (
 	"de-run/internal/testkit"
 )
 
-func (u *user) timedRead(label string, args ...string) *contestant {
+func (u *user) timedRead(label string, args ...string) *variant {
 	return timed(label, func() { u.deRun(args...) })
 }
 
 func (b *bench) reads() {
 	// One task holds the only slot, so the timed starts are stored and run nothing beside the clock.
-	u, empty, prompt := b.newUser("DE_RUN_MAX_ACTIVE=1"), b.build("empty"), b.instant()
+	u := b.newUser("DE_RUN_MAX_ACTIVE=1")
+	empty := b.build("empty")
+	prompt := b.instantPrompt()
 	var id string
 	for range 10 {
 		id = api.TaskID(u.start("--prompt", prompt, "--wait"), 1)
 	}
 	holder := b.model.Script(testkit.Reply{Stall: true})
 	u.start("--prompt", holder.Prompt)
-	until(func() bool { return holder.Calls() > 0 })
-	for _, reads := range [][]*contestant{
+	waitUntil(func() bool { return holder.Calls() > 0 })
+	for _, reads := range [][]*variant{
 		{u.timedRead("status", "status", id), u.timedRead("list", "list"), u.timedRead("result", "result", id)},
 		{u.timedRead("start", "--prompt", prompt)},
 	} {
 		nothing := timed("an empty Go program", func() { u.run(empty) })
-		race(50, 301, 0, append(reads, nothing)...)
+		compare(50, 301, 0, append(reads, nothing)...)
 		for _, read := range reads {
 			atMost(read.name+" over the empty program", ratio(read, nothing), 7, "x")
 		}
@@ -38,22 +40,22 @@ func (b *bench) reads() {
 
 func (b *bench) stored() {
 	first := b.newUser()
-	id := first.start("--prompt", b.instant(), "--wait")
+	id := first.start("--prompt", b.instantPrompt(), "--wait")
 	first.deRun("shutdown")
 	db := must(store.Read(home.Dir(first.State())))
 	sample := must(db.Get(id, true))[0]
 	db.Close()
 
 	sizes := []int{10, 10_000, 100_000}
-	var lists, statuses []*contestant
+	var lists, statuses []*variant
 	for _, n := range sizes {
 		u := b.newUser()
 		id := u.fill(&sample, n)
 		lists = append(lists, u.timedRead(fmt.Sprint("list at ", n), "list"))
 		statuses = append(statuses, u.timedRead(fmt.Sprint("status at ", n), "status", id))
 	}
-	for _, reads := range [][]*contestant{lists, statuses} {
-		race(20, 201, 0, reads...)
+	for _, reads := range [][]*variant{lists, statuses} {
+		compare(20, 201, 0, reads...)
 		for _, read := range reads[1:] {
 			atMost(read.name+" over 10", ratio(read, reads[0]), 1.5, "x")
 		}
@@ -71,7 +73,8 @@ func (u *user) fill(sample *store.Record, n int) (id string) {
 		for i := range states {
 			id = api.TaskID(api.NewID("run_"), 1)
 			states[i] = sample.State
-			states[i].ID, states[i].UpdatedAt = id, sample.State.UpdatedAt-float64(done+i)
+			states[i].ID = id
+			states[i].UpdatedAt = sample.State.UpdatedAt - float64(done+i)
 			changes[i] = store.Change{State: &states[i], Effects: []task.Effect{task.Record{Round: sample.History[0]}}}
 		}
 		check(db.Create(states))

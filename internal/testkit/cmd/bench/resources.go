@@ -30,15 +30,17 @@ func (b *bench) idle() {
 				check(waiter.Process.Kill())
 				_ = waiter.Wait()
 			}()
-			until(func() bool {
+			waitUntil(func() bool {
 				return !slices.ContainsFunc(scripts, func(s *testkit.Script) bool { return s.Calls() <= writes })
 			})
 			time.Sleep(10 * time.Second)
 
-			supervisor, wait := u.supervisor(), must(process.NewProcess(int32(waiter.Process.Pid)))
-			guards, _ := family(supervisor)
+			supervisor := u.supervisor()
+			wait := must(process.NewProcess(int32(waiter.Process.Pid)))
+			guards, _ := guardsAndEngines(supervisor)
 			ours := append(guards, supervisor)
-			oursBefore, waitBefore := cpu(ours...), cpu(wait)
+			oursBefore := cpu(ours...)
+			waitBefore := cpu(wait)
 			time.Sleep(window)
 			fmt.Printf("  6 tasks waiting on the model, with transcripts of %g MB, for %v\n", float64(writes)/2, window)
 			atMost("supervisor and guard, of a core", (cpu(ours...)-oursBefore)/window.Seconds()*100, 0.5, "%")
@@ -60,15 +62,16 @@ func (b *bench) growth() {
 		size int
 		args func(n int) []string
 	}{
-		{"tool calls in a round", 2000, func(n int) []string { return []string{"--prompt", manyCalls(n)} }},
-		{"tasks in a run", 1000, func(n int) []string { return slices.Repeat([]string{"--prompt", oneCall}, n) }},
+		{name: "tool calls in a round", size: 2000, args: func(n int) []string { return []string{"--prompt", manyCalls(n)} }},
+		{name: "tasks in a run", size: 1000, args: func(n int) []string { return slices.Repeat([]string{"--prompt", oneCall}, n) }},
 	} {
 		var costs [2][4]float64
 		for i, n := range []int{job.size / 10, job.size} {
 			u := b.newUser("DE_RUN_ENGINE=" + standIn)
 			u.deRun("--prompt", oneCall, "--wait")
 			supervisor := u.supervisor()
-			before, began := cpu(supervisor), time.Now()
+			before := cpu(supervisor)
+			began := time.Now()
 			cmd := u.command(b.binary, append(job.args(n), "--wait")...)
 			check(cmd.Run())
 			costs[i] = [4]float64{
@@ -88,7 +91,8 @@ func (b *bench) growth() {
 }
 
 func (b *bench) directories() {
-	u, prompt := b.newUser(), b.instant()
+	u := b.newUser()
+	prompt := b.instantPrompt()
 	u.deRun(append(slices.Repeat([]string{"--prompt", prompt}, 30), "--wait")...)
 	supervisor := u.supervisor()
 	level := func(when string) [3]float64 {
@@ -103,7 +107,8 @@ func (b *bench) directories() {
 	for range 100 {
 		args = append(args, slices.Repeat([]string{"--dir", u.newProject()}, 3)...)
 	}
-	done, began := make(chan error), time.Now()
+	done := make(chan error)
+	began := time.Now()
 	go func() { done <- u.command(b.binary, args...).Run() }()
 	var peak, largest float64
 	for running := true; running; {
@@ -112,7 +117,7 @@ func (b *bench) directories() {
 			check(err)
 			running = false
 		case <-time.After(500 * time.Millisecond):
-			_, engines := family(supervisor)
+			_, engines := guardsAndEngines(supervisor)
 			peak = max(peak, megabytes("VmRSS", engines...))
 			for _, engine := range engines {
 				largest = max(largest, megabytes("VmRSS", engine))

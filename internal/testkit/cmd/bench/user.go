@@ -22,13 +22,12 @@ import (
 
 // user is a scratch home and a git project in it.
 type user struct {
-	*bench
 	*testkit.Home
-	project string
+	binary, project string
 }
 
 func (b *bench) newUser(env ...string) *user {
-	u := &user{bench: b, Home: must(testkit.NewHome(must(os.MkdirTemp(b.scratch, "home")), engine, b.model.URL()))}
+	u := &user{binary: b.binary, Home: must(testkit.NewHome(must(os.MkdirTemp(b.scratch, "home")), engine, b.model.URL()))}
 	u.UseFullCatalogue()
 	u.Env = append(u.Env, env...)
 	u.project = u.newProject()
@@ -47,7 +46,8 @@ func (u *user) newProject() string {
 
 func (u *user) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Env, cmd.Dir = u.Env, u.project
+	cmd.Env = u.Env
+	cmd.Dir = u.project
 	return cmd
 }
 
@@ -82,13 +82,14 @@ func (u *user) health() *api.Health {
 
 func (u *user) supervisor() *process.Process { return must(process.NewProcess(int32(u.health().PID))) }
 
-// guards are the supervisor's children that last, and engines theirs.
-func family(supervisor *process.Process) (guards, engines []*process.Process) {
+// guardsAndEngines finds the supervisor's guards, and the engines under them.
+func guardsAndEngines(supervisor *process.Process) (guards, engines []*process.Process) {
 	children, _ := supervisor.Children() // one may end meanwhile
 	for _, child := range children {
 		if line, _ := child.Cmdline(); strings.HasSuffix(line, "__guard") {
 			own, _ := child.Children()
-			guards, engines = append(guards, child), append(engines, own...)
+			guards = append(guards, child)
+			engines = append(engines, own...)
 		}
 	}
 	return guards, engines

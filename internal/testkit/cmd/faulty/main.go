@@ -1,4 +1,4 @@
-// Faulty stands before a real engine and injects the faults that it will not
+// Faulty stands before an engine and injects the faults that it will not
 // show on demand. It is started in the engine's place, with FAULTY_ENGINE naming
 // the engine and FAULTY_DIR a folder in which each of these files turns one on:
 //
@@ -21,9 +21,16 @@ import (
 	"strings"
 )
 
-func on(fault string) bool {
+func isOn(fault string) bool {
 	_, err := os.Stat(filepath.Join(os.Getenv("FAULTY_DIR"), fault))
 	return err == nil
+}
+
+func isRefused(r *http.Request) bool {
+	if strings.HasSuffix(r.URL.Path, "/abort") {
+		return isOn("refuse-abort")
+	}
+	return r.URL.Path == "/global/event" && isOn("drop-stream")
 }
 
 func main() {
@@ -41,7 +48,8 @@ func main() {
 	_ = probe.Close()
 
 	proxy := httputil.NewSingleHostReverseProxy(back)
-	proxy.Transport, proxy.ErrorLog = &http.Transport{DisableKeepAlives: true}, log.New(io.Discard, "", 0)
+	proxy.Transport = &http.Transport{DisableKeepAlives: true}
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.ModifyResponse = func(resp *http.Response) error {
 		if resp.Request.URL.Path == "/global/event" {
 			resp.Body = &stream{ReadCloser: resp.Body}
@@ -50,7 +58,7 @@ func main() {
 	}
 	go func() {
 		log.Fatal(http.Serve(front, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasSuffix(r.URL.Path, "/abort") && on("refuse-abort") || r.URL.Path == "/global/event" && on("drop-stream") {
+			if isRefused(r) {
 				http.Error(w, "{}", http.StatusInternalServerError)
 				return
 			}
@@ -58,7 +66,8 @@ func main() {
 		})))
 	}()
 	engine := exec.Command(os.Getenv("FAULTY_ENGINE"), append(os.Args[1:last], back.Port())...)
-	engine.Stdout, engine.Stderr = os.Stdout, os.Stderr
+	engine.Stdout = os.Stdout
+	engine.Stderr = os.Stderr
 	log.Fatal(engine.Run())
 }
 
@@ -70,10 +79,11 @@ type stream struct {
 func (s *stream) Read(p []byte) (int, error) {
 	for {
 		n, err := s.ReadCloser.Read(p)
-		if on("drop-stream") {
+		if isOn("drop-stream") {
 			return 0, errors.New("dropped")
 		}
-		if s.frozen = s.frozen || on("freeze-stream"); !s.frozen || err != nil {
+		s.frozen = s.frozen || isOn("freeze-stream")
+		if !s.frozen || err != nil {
 			return n, err
 		}
 	}

@@ -1,12 +1,13 @@
-// Sandbox runs a command in a scratch home with a real engine and the scripted
+// Sandbox runs a command in a scratch home with an engine and the scripted
 // model, for trying de-run by hand without an account:
 //
-//	go run ./internal/testkit/cmd/sandbox [-engine deveco] bash
+//	go run ./internal/testkit/cmd/sandbox [-engine deveco|opencode|standin] bash
 package main
 
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -16,21 +17,30 @@ import (
 )
 
 func main() {
-	name := flag.String("engine", testkit.OpenCode.Name, "deveco or opencode")
+	name := flag.String("engine", testkit.OpenCode.Name, "deveco, opencode or standin")
 	flag.Parse()
 	if flag.NArg() == 0 {
-		log.Fatal("usage: sandbox [-engine deveco|opencode] COMMAND...")
+		log.Fatal("usage: sandbox [-engine deveco|opencode|standin] COMMAND...")
 	}
-	engine := testkit.OpenCode
-	if *name == testkit.DevEco.Name {
-		engine = testkit.DevEco
-	}
-	if err := run(engine, flag.Args()); err != nil {
+	if err := run(*name, flag.Args()); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(engine testkit.Engine, args []string) (err error) {
+// findEngine builds the stand-in in dir, if that is the one named.
+func findEngine(name, dir string) (testkit.Engine, error) {
+	switch name {
+	case testkit.DevEco.Name:
+		return testkit.DevEco, nil
+	case testkit.OpenCode.Name:
+		return testkit.OpenCode, nil
+	case "standin":
+		return testkit.BuildStandIn(dir)
+	}
+	return testkit.Engine{}, fmt.Errorf("there is no engine %q", name)
+}
+
+func run(engineName string, args []string) (err error) {
 	root, err := testkit.Root()
 	if err != nil {
 		return err
@@ -40,6 +50,10 @@ func run(engine testkit.Engine, args []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	engine, err := findEngine(engineName, dir)
+	if err != nil {
+		return err
+	}
 	model := testkit.NewModel()
 	defer model.Close()
 	home, err := testkit.NewHome(dir, engine, model.URL())
@@ -56,6 +70,8 @@ func run(engine testkit.Engine, args []string) (err error) {
 		return cmd
 	}
 	cmd := inHome(args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	return errors.Join(cmd.Run(), inHome(binary, "shutdown", "--force").Run())
 }

@@ -34,7 +34,9 @@ func main() {
 	}
 	product, err := productNamed(os.Args[0])
 	must(err)
-	switch verb, args := os.Args[1], os.Args[2:]; verb {
+	verb := os.Args[1]
+	args := os.Args[2:]
+	switch verb {
 	case "--version":
 		fmt.Println(version())
 	case "db":

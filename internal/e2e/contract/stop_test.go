@@ -1,0 +1,171 @@
+package contract
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"de-run/internal/api"
+	kit "de-run/internal/testkit"
+	"de-run/internal/testkit/assert"
+	"de-run/internal/testkit/harness"
+)
+
+func TestSendInterruptsAndContinuesTheSession(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		command, pid := harness.SleepCommand(t)
+		old := model.Script(kit.Bash(command))
+		next := model.Script(kit.Say("redirected"))
+		id := c.Start(old)
+		sleep := pid()
+		receipt := c.Receipt(0, "send", id, next.Prompt)
+		assert.Equal(t, "the command still runs", harness.Alive(sleep), false)
+		assert.Equal(t, "receipt", []any{receipt.Status, receipt.Interrupted, receipt.Queued}, []any{api.Queued, true, 1})
+
+		task := c.AwaitEnd(api.OK, id)
+		assert.Equal(t, "history", harness.Statuses(task.History), []api.Status{api.Interrupted, api.OK})
+		assert.Equal(t, "session", task.SessionID, receipt.SessionID)
+		assert.Equal(t, "the interrupted round's calls", task.History[0].Actions, map[string]int{"bash": 1})
+		assert.Equal(t, "the new round's calls", task.TotalActions, 0)
+		assert.Equal(t, "calls on the old prompt", old.Calls(), 1)
+		assert.Contains(t, string(task.History[0].Error), "MessageAbortedError")
+		assert.Equal(t, "the old prompt is context", next.Requests()[0].Messages[1].Text, old.Prompt)
+
+		// A finished task goes on, and cancel leaves it as it is.
+		out := c.Run(0, "send", id, "--prompt", model.Script(kit.Say("third")).Prompt, "--wait")
+		assert.Contains(t, out.Stdout, "third")
+		assert.Equal(t, "cancel", c.Receipt(0, "cancel", id).Status, api.OK)
+		assert.Equal(t, "an earlier round", c.Run(0, "result", id, "--round", "2", "--raw").Stdout, "redirected\n")
+		assert.Equal(t, "an interrupted round", c.Task(1, "result", id, "--round", "1").Status, api.Interrupted)
+		c.Run(2, "result", id, "--round", "9")
+	})
+}
+
+func TestCancelReturnsOnlyWhenTheWorkHasStopped(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		command, pid := harness.SleepCommand(t)
+		id := c.Start(model.Script(kit.Bash(command)))
+		sleep := pid()
+		c.Run(0, "send", id, "afterwards", "--queue")
+		out := c.Run(0, "cancel", id)
+		assert.Equal(t, "the command still runs", harness.Alive(sleep), false)
+		assert.Equal(t, "lines", strings.Count(out.Stdout, "\n"), 1)
+		assert.Contains(t, out.Stdout, `"status":"cancelled"`, `"interrupted":false`, `"queued":0`, `"dropped":["afterwards"]`)
+		assert.Lacks(t, out.Stdout+c.Run(0, "status", id).Stdout, "ses_")
+		assert.Contains(t, c.Run(0, "cancel", id, "--verbose").Stdout, "ses_")
+		assert.Contains(t, c.Run(0, "status", id, "--verbose").Stdout, "ses_")
+		task := c.AwaitEnd(api.Cancelled, id)
+		assert.Equal(t, "error", string(task.Error), "null")
+		assert.Equal(t, "history", harness.Statuses(task.History), []api.Status{api.Cancelled})
+	})
+}
+
+func TestRoundTimeoutStopsTheWork(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		// The limit must not run out while a cold directory loads.
+		c.RunToEnd(api.OK, model.Script(kit.Say("warm")))
+		command, pid := harness.SleepCommand(t)
+		id := c.Start(model.Script(kit.Bash(command)), "--timeout", c.ShortTimeout())
+		sleep := pid()
+		task := c.AwaitEnd(api.Timeout, id)
+		harness.FailedWith(t, task, api.KindTimeout)
+		assert.Contains(t, string(task.Error), "sleep 300")
+		assert.Equal(t, "the command still runs", harness.Alive(sleep), false)
+	})
+}
+
+func TestABudgetStopsALoopAndKeepsItsWork(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		c = c.InNewRepo()
+		loop := kit.Bash("echo again >>loop.txt")
+		loop.Repeat = true
+		loop.Text = "Once more."
+		for _, flags := range [][]string{{"--max-steps", "3"}, {"--max-tokens", "40"}} {
+			// The loop is a child's, which counts too.
+			task := c.RunToEnd(api.Incomplete, model.Script(kit.Reply{Text: "Delegating.", Tools: kit.Delegate(model.Script(loop).Prompt).Tools}), flags...)
+			harness.FailedWith(t, task, api.KindBudget)
+			assert.Contains(t, string(task.Error), flags[0])
+			assert.Equal(t, "text and changed", []string{*task.FinalResult, task.Changed[0].Path}, []string{"Delegating.", "loop.txt"})
+
+			// The budget is each round's.
+			written := c.Read("loop.txt")
+			c.Run(0, "send", task.TaskID, model.Script(kit.Bash("true"), kit.Say("stopped")).Prompt, "--wait")
+			assert.Equal(t, "the file after the stop", c.Read("loop.txt"), written)
+		}
+	})
+}
+
+// An abort that comes too early is lost, or breaks a new directory for every later task in it.
+func TestCommandsRightAfterThePromptHarmNobody(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		c = c.InNewDir("new")
+		for i := range 6 {
+			old := model.Script(kit.Bash("sleep 300; touch old"))
+			id := c.Start(old, "--model", "mock/m")
+			for c.Task(0, "status", id).Status == api.Queued {
+				continue
+			}
+			if i%2 == 0 {
+				c.Run(0, "send", id, model.Script(kit.Say("new")).Prompt)
+				assert.Equal(t, "answer", c.AwaitEnd(api.OK, id).Answer, "new")
+			} else {
+				c.Run(0, "cancel", id)
+			}
+			calls := old.Calls()
+			c.RunToEnd(api.OK, model.Script(kit.Say("neighbour")))
+			assert.Equal(t, "calls on the old prompt", old.Calls(), calls)
+		}
+	})
+}
+
+func TestCommandsAsTheRoundEndsAndFromTwoCallers(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		for range 4 {
+			gate := make(chan struct{})
+			first := model.Script(kit.Reply{Text: "first", Gate: gate})
+			last := model.Script(kit.Reply{Text: "last", Repeat: true})
+			id := c.Start(first)
+			harness.AwaitCalls(t, first, 1)
+			var callers sync.WaitGroup
+			for _, word := range []string{"alpha", "beta"} {
+				callers.Go(func() { assert.Equal(t, "exit of send", c.Try("send", id, word+last.Prompt).Code, 0) })
+			}
+			close(gate)
+			callers.Wait()
+			assert.Equal(t, "answer", c.AwaitEnd(api.OK, id).Answer, "last")
+			var seen string
+			for _, m := range last.Requests()[last.Calls()-1].Messages {
+				if m.Role == "user" {
+					seen += m.Text
+				}
+			}
+			assert.Equal(t, "each text, once", []int{strings.Count(seen, "alpha"), strings.Count(seen, "beta")}, []int{1, 1})
+		}
+	})
+}
+
+func TestCancelWaitsForACommandThatIgnoresSIGTERM(t *testing.T) {
+	// A neighbour's command that ends at the same moment could pass for this one.
+	aloneOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		command, pid := harness.SleepCommand(t)
+		id := c.Start(model.Script(kit.Bash("trap '' TERM; " + command + "; true")))
+		sleep := pid()
+		c.Run(0, "cancel", id)
+		assert.Equal(t, "the command still runs", harness.Alive(sleep), false)
+	})
+}
+
+// The engine would kill it only if it were the shell itself, or held the shell's output.
+func TestCancelEndsAProcessThatOutlivesItsShell(t *testing.T) {
+	aloneOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		command, pid := harness.SleepCommand(t)
+		neighbourCommand, neighbourPID := harness.SleepCommand(t)
+		defer c.Run(0, "cancel", c.Start(model.Script(kit.Bash(neighbourCommand))))
+		id := c.Start(model.Script(kit.Bash("(trap '' TERM; " + command + ") >/dev/null 2>&1; true")))
+		sleep := pid()
+		neighbour := neighbourPID()
+		c.Await(id, func(t api.Task) bool { return t.TotalActions == 1 })
+		c.Run(0, "cancel", id)
+		assert.Equal(t, "ours and the neighbour's still run", []bool{harness.Alive(sleep), harness.Alive(neighbour)}, []bool{false, true})
+	})
+}
