@@ -16,7 +16,7 @@ type Env []string
 // Get returns a variable's value; the last entry wins, as it does for a child process.
 func (e Env) Get(name string) string {
 	for _, entry := range slices.Backward(e) {
-		if named(entry, name) {
+		if setsVariable(entry, name) {
 			return entry[len(name)+1:]
 		}
 	}
@@ -26,7 +26,7 @@ func (e Env) Get(name string) string {
 // Without returns a copy that lacks the named variables.
 func (e Env) Without(names ...string) Env {
 	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return named(entry, name) })
+		return slices.ContainsFunc(names, func(name string) bool { return setsVariable(entry, name) })
 	})
 }
 
@@ -50,7 +50,10 @@ func (e Env) Home() string {
 	return e.Get("HOME")
 }
 
-func named(entry, name string) bool {
+func setsVariable(entry, name string) bool {
 	key, _, found := strings.Cut(entry, "=")
-	return found && (key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name))
+	if runtime.GOOS == "windows" {
+		return found && strings.EqualFold(key, name)
+	}
+	return found && key == name
 }

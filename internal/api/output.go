@@ -38,6 +38,13 @@ func (s *Snapshot) Has(status Status) bool {
 	return slices.ContainsFunc(s.Tasks, func(t Task) bool { return t.Status == status })
 }
 
+// DropLongKeys leaves what --brief shows of each task.
+func (s *Snapshot) DropLongKeys() {
+	for i := range s.Tasks {
+		s.Tasks[i].DropLongKeys()
+	}
+}
+
 // PendingCommand is a command that is stored and not yet carried out.
 type PendingCommand struct {
 	ID       string   `json:"id"`
@@ -88,11 +95,11 @@ type Listing struct {
 	Warnings  []string    `json:"warnings,omitempty"`
 }
 
-// Brief drops the long keys of every row.
-func (l *Listing) Brief() {
+// DropLongKeys leaves what --brief shows of each row.
+func (l *Listing) DropLongKeys() {
 	for _, rows := range [][]Row{l.Active, l.Attention, l.Recent} {
 		for i := range rows {
-			rows[i].Brief()
+			rows[i].DropLongKeys()
 		}
 	}
 }
@@ -178,6 +185,9 @@ type Applied struct {
 	// Unmarked are the conflicts that markers cannot express, which stay unapplied.
 	Unmarked []string `json:"unmarked"`
 }
+
+// Complete reports whether all of the work reached the caller's files, if only as conflict markers.
+func (a *Applied) Complete() bool { return a.Applied && len(a.Unmarked) == 0 }
 
 // Cleaned is the output of clean.
 type Cleaned struct {

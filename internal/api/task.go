@@ -1,6 +1,9 @@
 package api
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+)
 
 // Status is where a task stands, or how a round ended.
 type Status string
@@ -24,7 +27,7 @@ const (
 func (s Status) Ended() bool { return s != Queued && s != Running && s != Interrupting }
 
 // Task is a task as users see it. The keys up to upstream_status are the Python
-// tool's, in its order. The four omitzero keys are left out only by Brief.
+// tool's, in its order. The four omitzero keys are left out only by DropLongKeys.
 type Task struct {
 	Dir            string          `json:"dir"`
 	Prompt         *string         `json:"prompt,omitzero"`
@@ -68,17 +71,28 @@ type Task struct {
 
 	// Cause is Error as one sentence.
 	Cause string `json:"-"`
-	// Ends counts the task's endings, so that marking this one read cannot hide a later one.
+	// Ends counts the task's endings, so that marking one ending read cannot hide a later ending.
 	Ends int `json:"-"`
-	// WorkDir is what the paths of its tool calls are shown from.
+	// WorkDir is the directory from which the paths in tool calls are shown.
 	WorkDir   string `json:"-"`
 	HasSchema bool   `json:"-"`
 	// Legacy marks a task of the Python tool, which takes no commands.
 	Legacy bool `json:"-"`
 }
 
-// Brief drops the long keys.
-func (t *Task) Brief() { t.Prompt, t.FinalResult, t.History, t.Pending = nil, nil, nil, nil }
+// DropLongKeys leaves what --brief shows.
+func (t *Task) DropLongKeys() {
+	t.Prompt = nil
+	t.FinalResult = nil
+	t.History = nil
+	t.Pending = nil
+}
+
+// DisplayName is the task's name if it has one, and otherwise its title.
+func (t *Task) DisplayName() string { return cmp.Or(Value(t.Name), t.Title) }
+
+// HasUnreadReport reports whether the task has ended since its report was last shown.
+func (t *Task) HasUnreadReport() bool { return t.Unread && t.Status.Ended() }
 
 // Round is an ended round in a task's history.
 type Round struct {

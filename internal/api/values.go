@@ -3,9 +3,10 @@ package api
 import (
 	"bytes"
 	"encoding/json"
+	"time"
 )
 
-// Marshal is JSON on one line, with its end, that leaves <, > and & as they are.
+// Marshal returns one line of JSON, with a newline at its end, and leaves <, > and & unescaped.
 func Marshal(value any) ([]byte, error) {
 	var raw bytes.Buffer
 	encoder := json.NewEncoder(&raw)
@@ -23,7 +24,7 @@ func OrNull[T comparable](v T) *T {
 	return &v
 }
 
-// Value is the reverse of OrNull.
+// Value returns what p points at, or the zero value for nil.
 func Value[T any](p *T) (v T) {
 	if p != nil {
 		v = *p
@@ -33,12 +34,20 @@ func Value[T any](p *T) (v T) {
 
 // Clip shortens text to at most n characters, the last an ellipsis.
 func Clip(text string, n int) string {
-	count, last := 0, 0
-	for i := range text {
-		if count++; count > n {
-			return text[:last] + "…"
+	count := 0
+	previousStart := 0
+	for start := range text {
+		count++
+		if count > n {
+			return text[:previousStart] + "…"
 		}
-		last = i
+		previousStart = start
 	}
 	return text
 }
+
+// Seconds is a time as JSON shows it: seconds since 1970.
+func Seconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
+
+// Time is the reverse of Seconds.
+func Time(seconds float64) time.Time { return time.UnixMicro(int64(seconds * 1e6)) }

@@ -6,21 +6,17 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 
 	"de-run/internal/api"
-	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/store"
 	"de-run/internal/timing"
-	"de-run/internal/workspace"
 )
 
-// Words puts messages into the caller's language.
-type Words interface {
-	Say(api.Message) string
+// Messages puts messages into the caller's language.
+type Messages interface {
+	Render(api.Message) string
 	// Explain may use the given name, value pairs besides the fault's own.
 	Explain(fault *api.Fault, pairs ...any) api.Failure
 }
@@ -31,22 +27,23 @@ type Caller struct {
 	Cwd    string
 	Build  api.Build
 	Timing timing.Timing
-	// Stdin is read only for "-". It is nil where it carries something else.
+	// Stdin is read for a prompt or a file named "-". A front end that uses standard input itself leaves Stdin nil.
 	Stdin io.Reader
 }
 
-// App serves one call. It is not for concurrent use.
+// App serves one call. An App is not for concurrent use.
 type App struct {
 	Caller
 	home.Settings
-	words Words
-	db    *store.Store
+	messages Messages
+	// db is nil until the first read, and while nothing has been stored.
+	db *store.Store
 }
 
-// New opens nothing yet.
-func New(caller Caller, words Words) (*App, error) {
+// New reads the settings, and opens nothing yet. The App can be closed even if there is an error.
+func New(caller Caller, messages Messages) (*App, error) {
 	settings, err := home.ReadSettings(caller.Env, caller.Cwd)
-	return &App{Caller: caller, Settings: settings, words: words}, err
+	return &App{Caller: caller, Settings: settings, messages: messages}, err
 }
 
 // Close releases the store.
@@ -56,75 +53,36 @@ func (a *App) Close() {
 	}
 }
 
-// read runs a query, unless nothing has been stored yet.
-func (a *App) read(query func(*store.Store) error) (err error) {
+// withStore runs a query, unless nothing has been stored yet.
+func (a *App) withStore(query func(*store.Store) error) error {
 	if a.db == nil {
-		if a.db, err = store.Read(a.Home); errors.Is(err, store.ErrEmpty) {
+		db, err := store.Read(a.Home)
+		if errors.Is(err, store.ErrEmpty) {
 			return nil
 		}
-	}
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
+		a.db = db
 	}
 	return query(a.db)
 }
 
-func (a *App) call(ctx context.Context, req api.Request) (api.Response, error) {
-	req.Env = a.Env
-	return ipc.Client{Home: a.Home, Env: a.Env, Build: a.Build, Timing: a.Timing.IPC}.Call(ctx, req)
+func (a *App) callSupervisor(ctx context.Context, request api.Request) (api.Response, error) {
+	request.Env = a.Env
+	return ipc.Client{Home: a.Home, Env: a.Env, Build: a.Build, Timing: a.Timing.IPC}.Call(ctx, request)
 }
 
-func (a *App) say(code string, pairs ...any) string {
-	return a.words.Say(api.NewMessage(code, pairs...))
+func (a *App) supervisorAlive() bool { return ipc.Alive(a.Home) }
+
+func (a *App) text(code string, pairs ...any) string {
+	return a.messages.Render(api.NewMessage(code, pairs...))
 }
 
-// mayDelegate keeps sub-agents, which see the same skill as their caller, from delegating without end.
-func (a *App) mayDelegate() error {
+// checkDepth keeps sub-agents, which see the same skill as their caller, from delegating without end.
+func (a *App) checkDepth() error {
 	if depth := a.Env.Depth(); depth >= a.MaxDepth {
 		return api.Usage("usage.depth", "depth", depth, "limit", a.MaxDepth)
 	}
 	return nil
-}
-
-func (a *App) findEngine(choice string) (found api.Engine, fellBack bool, err error) {
-	if choice == "" {
-		choice = a.Env.Get("DE_RUN_ENGINE")
-	}
-	return engine.Find(choice, a.Env, a.Cwd)
-}
-
-// directory resolves a path as the engine will: absolute, and without links.
-func (a *App) directory(path string) (string, error) {
-	dir := home.Canonical(home.Absolute(a.Env, a.Cwd, path))
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", api.Usage("usage.dir", "dir", home.Absolute(a.Env, a.Cwd, path))
-	}
-	return dir, nil
-}
-
-// project is the one that holds a path, which need not exist any more.
-func (a *App) project(path string) string {
-	return workspace.Project(home.Canonical(home.Absolute(a.Env, a.Cwd, path)))
-}
-
-// Keep stores text that is too long to print, and returns its path. With no
-// place to write, as in a strict sandbox, it returns "".
-func (a *App) Keep(runID, name, text string) string {
-	dir := a.Home.Output()
-	if _, err := os.Stat(a.Home.Run(runID)); runID != "" && err == nil {
-		dir = a.Home.Run(runID)
-	}
-	path := filepath.Join(dir, name)
-	if os.MkdirAll(dir, 0o700) == nil && os.WriteFile(path, []byte(text), 0o600) == nil {
-		return path
-	}
-	file, err := os.CreateTemp("", "de-run-*-"+name)
-	if err != nil {
-		return ""
-	}
-	_, err = file.WriteString(text)
-	if errors.Join(err, file.Close()) != nil {
-		return ""
-	}
-	return file.Name()
 }

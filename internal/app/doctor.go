@@ -10,102 +10,116 @@ import (
 	"strings"
 
 	"de-run/internal/api"
-	"de-run/internal/engine"
 )
 
 // Doctor checks all that a task needs, and gives each fault its fix.
 func (a *App) Doctor(ctx context.Context, dir, engineChoice string) *api.Diagnosis {
-	d := doctor{App: a, Diagnosis: &api.Diagnosis{OK: true}}
-	found, fellBack, err := a.findEngine(engineChoice)
-	d.engine = found.Name
-	detail := found.Path
+	found, fellBack, engineErr := a.findEngine(engineChoice)
+	engineDetail := found.Path
 	if fellBack {
-		detail += " (" + a.say("engine.fallback") + ")"
+		engineDetail += " (" + a.text("engine.fallback") + ")"
 	}
-	hasEngine := d.check("engine", detail, err)
-	d.state()
-	if d.supervisor(ctx) && hasEngine {
-		d.models(ctx, dir, engineChoice)
+	report := &doctorReport{messages: a.messages, engineName: found.Name}
+	report.add("engine", engineDetail, engineErr)
+	report.add("state", string(a.Home), cmp.Or(a.checkHomeWritable(), a.checkNoOrphans()))
+	supervisorWorks := a.diagnoseSupervisor(ctx, report)
+	if supervisorWorks && engineErr == nil {
+		a.diagnoseModels(ctx, report, dir, engineChoice)
 	}
-	return d.Diagnosis
+	failed := slices.ContainsFunc(report.findings, func(finding api.Finding) bool { return !finding.OK })
+	return &api.Diagnosis{OK: !failed, Checks: report.findings}
 }
 
-type doctor struct {
-	*App
-	*api.Diagnosis
-	engine string
+// doctorReport gathers findings, and puts their errors into words.
+type doctorReport struct {
+	messages   Messages
+	engineName string
+	findings   []api.Finding
 }
 
-func (d *doctor) check(name, detail string, err error) bool {
+// add records one check. An error takes the place of the detail.
+func (r *doctorReport) add(name, detail string, err error) {
 	finding := api.Finding{Name: name, OK: err == nil, Detail: detail}
 	if err != nil {
-		failure := d.words.Explain(api.AsFault(err, api.KindCrash, "usage.other"), "engine", d.engine)
-		finding.Detail, finding.Fix, d.OK = failure.Error, api.OrNull(failure.ErrorHint), false
+		failure := r.messages.Explain(api.AsFault(err, api.KindCrash, "usage.other"), "engine", r.engineName)
+		finding.Detail = failure.Error
+		finding.Fix = api.OrNull(failure.ErrorHint)
 	}
-	d.Checks = append(d.Checks, finding)
-	return finding.OK
+	r.findings = append(r.findings, finding)
 }
 
-func (d *doctor) state() {
-	unfinished, err := d.toRecover("")
-	if orphans := onlyOrphans(unfinished); err == nil && len(orphans) > 0 {
-		err = api.Fail(api.KindCrash, "doctor.orphans", "count", len(orphans))
+func (a *App) checkNoOrphans() error {
+	unfinished, err := a.loadUnfinished()
+	if err != nil {
+		return err
 	}
-	d.check("state", string(d.Home), cmp.Or(d.hasRoom(), err))
+	if orphans := orphansAmong(unfinished); len(orphans) > 0 {
+		return api.Fail(api.KindCrash, "doctor.orphans", "count", len(orphans))
+	}
+	return nil
 }
 
-// hasRoom writes as much as a small task does, since a full disk can still be read.
-func (d *doctor) hasRoom() error {
-	probe, err := os.CreateTemp(string(d.Home), "probe")
+// checkHomeWritable writes as much as a small task does, since a full disk can still be read.
+func (a *App) checkHomeWritable() error {
+	probe, err := os.CreateTemp(string(a.Home), "probe")
 	if err == nil {
 		_, err = probe.Write(make([]byte, 64<<10))
 		err = cmp.Or(err, probe.Close(), os.Remove(probe.Name()))
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return api.Fail(api.KindCrash, "store.unwritable", "path", d.Home, "cause", err)
+		return api.Fail(api.KindCrash, "store.unwritable", "path", a.Home, "cause", err)
 	}
 	return nil
 }
 
-func (d *doctor) supervisor(ctx context.Context) bool {
-	health, build, err := d.Health(ctx)
+func (a *App) diagnoseSupervisor(ctx context.Context, report *doctorReport) (works bool) {
+	health, build, err := a.Health(ctx)
 	if err != nil {
-		return d.check("supervisor", "", err)
+		report.add("supervisor", "", err)
+		return false
 	}
-	d.check("supervisor", d.say("doctor.supervisor", "version", build.Version, "pid", health.PID, "tasks", health.Tasks, "engines", health.Engines), nil)
-	// A task may have left these on purpose, so they are listed and are no fault.
-	d.check("processes", d.say("doctor.no_leftovers"), nil)
-	if finding := &d.Checks[len(d.Checks)-1]; len(health.Leftovers) > 0 {
-		finding.Detail = d.say("doctor.leftovers", "processes", strings.Join(health.Leftovers, ", "))
-		finding.Fix = new(d.say("doctor.leftovers.hint"))
+	report.add("supervisor", a.text("doctor.supervisor", "version", build.Version, "pid", health.PID, "tasks", health.Tasks, "engines", health.Engines), nil)
+	// A task may have left a process on purpose, so leftovers are listed but are not a fault.
+	processes := api.Finding{Name: "processes", OK: true, Detail: a.text("doctor.no_leftovers")}
+	if len(health.Leftovers) > 0 {
+		processes.Detail = a.text("doctor.leftovers", "processes", strings.Join(health.Leftovers, ", "))
+		processes.Fix = new(a.text("doctor.leftovers.hint"))
 	}
+	report.findings = append(report.findings, processes)
 	return true
 }
 
-func (d *doctor) models(ctx context.Context, dir, engineChoice string) {
-	resp, err := d.lookUp(ctx, dir, engineChoice)
+func (a *App) diagnoseModels(ctx context.Context, report *doctorReport, dir, engineChoice string) {
+	response, err := a.requestModels(ctx, dir, engineChoice)
 	if err != nil {
-		d.check("version", "", err)
+		report.add("version", "", err)
 		return
 	}
-	m := resp.Models
-	d.check("version", m.Engine+" "+m.EngineVersion, nil)
-	var providers []string
-	for _, model := range m.Models {
+	models := response.Models
+	report.add("version", models.Engine+" "+models.EngineVersion, nil)
+
+	providers := providersOf(models.Models)
+	if len(providers) == 0 {
+		report.add("login", "", api.Fail(api.KindModel, "engine.no_models"))
+		return
+	}
+	loginDetail := a.text("doctor.providers", "providers", strings.Join(providers, ", "))
+	if note := a.loginNote(models.Engine, providers); note != "" {
+		loginDetail += "; " + note
+	}
+	var loginErr error
+	if response.Gate != nil {
+		loginErr = response.Gate
+	}
+	report.add("login", loginDetail, loginErr)
+	report.add("models", a.text("doctor.models", "count", len(models.Models), "model", api.Value(models.DefaultModel), "source", api.Value(models.DefaultSource)), nil)
+}
+
+// providersOf expects the models of one provider to be next to each other.
+func providersOf(models []api.Model) (providers []string) {
+	for _, model := range models {
 		provider, _, _ := strings.Cut(model.Model, "/")
 		providers = append(providers, provider)
 	}
-	detail := d.say("doctor.providers", "providers", strings.Join(slices.Compact(providers), ", "))
-	if m.Engine == engine.DevEco && !slices.Contains(providers, engine.DevEco) {
-		detail += "; " + d.say("doctor.no_huawei")
-	}
-	switch {
-	case len(providers) == 0:
-		d.check("login", "", api.Fail(api.KindModel, "engine.no_models"))
-		return
-	case resp.Gate != nil:
-		err = resp.Gate
-	}
-	d.check("login", detail, err)
-	d.check("models", d.say("doctor.models", "count", len(m.Models), "model", api.Value(m.DefaultModel), "source", api.Value(m.DefaultSource)), nil)
+	return slices.Compact(providers)
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -14,29 +15,27 @@ import (
 	"golang.org/x/text/transform"
 
 	"de-run/internal/api"
-	"de-run/internal/home"
+	"de-run/internal/schema"
 )
 
-// The limits on input.
 const (
-	maxPrompt    = 1 << 20
-	maxTasksFile = 16 << 20
-	maxTasks     = 1000
-	maxParallel  = 6
+	maxPromptBytes = 1 << 20
+	// A prompt file may be in UTF-16, which takes up to twice the bytes, and a byte order mark.
+	maxPromptFileBytes = 2*maxPromptBytes + 2
+	maxSchemaBytes     = 1 << 20
 )
 
-// Text is a prompt: typed, or in File. "-" for either is standard input.
-type Text struct{ Typed, File string }
+// PromptSource is a prompt's Text, or the File that holds it. "-" for either means standard input.
+type PromptSource struct{ Text, File string }
 
-func (a *App) prompt(ctx context.Context, t Text) (string, error) {
-	if t.Typed == "-" {
-		t.File = "-"
+func (a *App) readPrompt(ctx context.Context, source PromptSource) (string, error) {
+	if source.Text == "-" {
+		source.File = "-"
 	}
-	if t.File == "" {
-		return t.Typed, checkPrompt(t.Typed)
+	if source.File == "" {
+		return source.Text, checkPrompt(source.Text)
 	}
-	// UTF-16 takes up to twice the bytes.
-	text, err := a.readText(ctx, t.File, 2*maxPrompt+2, api.Usage("usage.prompt_size"))
+	text, err := a.readText(ctx, source.File, maxPromptFileBytes, api.Usage("usage.prompt_size"))
 	if err != nil {
 		return "", err
 	}
@@ -45,7 +44,7 @@ func (a *App) prompt(ctx context.Context, t Text) (string, error) {
 
 func checkPrompt(text string) error {
 	switch {
-	case len(text) > maxPrompt:
+	case len(text) > maxPromptBytes:
 		return api.Usage("usage.prompt_size")
 	case strings.TrimSpace(text) == "":
 		return api.Usage("usage.no_prompt")
@@ -55,53 +54,84 @@ func checkPrompt(text string) error {
 	return nil
 }
 
-// readText reads a file, or standard input for "-", and stops at the limit.
-func (a *App) readText(ctx context.Context, path string, limit int64, tooLarge error) ([]byte, error) {
-	source, err := a.open(path)
-	var raw []byte
-	if err == nil {
-		defer source.Close()
-		// A pipe may never close, and Ctrl-C must still work.
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			raw, err = io.ReadAll(io.LimitReader(source, limit+1))
-		}()
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+// readSchema takes a schema, or the path of one as a JSON string, and returns the schema once it is known to be usable.
+func (a *App) readSchema(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {
+	if len(raw) == 0 {
+		return nil, nil
 	}
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, api.Usage("usage.file", "file", path, "cause", e.Err)
+	var path string
+	if json.Unmarshal(raw, &path) == nil {
+		text, err := a.readText(ctx, path, maxSchemaBytes, api.Usage("usage.schema_size", "file", path))
+		if err != nil {
+			return nil, err
+		}
+		value, err := parseLenientJSON(text, path)
+		if err != nil {
+			return nil, err
+		}
+		raw = value.Pack()
+	}
+	if err := schema.Check(raw); err != nil {
+		return nil, api.Usage("usage.schema", "cause", err)
+	}
+	return raw, nil
+}
+
+// readText reads a file, or standard input for "-", and returns tooLarge if it has more than maxBytes.
+func (a *App) readText(ctx context.Context, path string, maxBytes int64, tooLarge error) ([]byte, error) {
+	raw, err := a.readBytes(ctx, path, maxBytes+1)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, api.Usage("usage.file", "file", path, "cause", pathErr.Err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if int64(len(raw)) > limit {
+	if int64(len(raw)) > maxBytes {
 		return nil, tooLarge
 	}
 	return decodeText(raw, path)
 }
 
-// open gives standard input out only once.
-func (a *App) open(path string) (io.ReadCloser, error) {
-	if path != "-" {
-		return os.Open(home.Absolute(a.Env, a.Cwd, path))
+func (a *App) readBytes(ctx context.Context, path string, maxBytes int64) ([]byte, error) {
+	source, err := a.openInput(path)
+	if err != nil {
+		return nil, err
 	}
-	stdin := a.Stdin
-	if a.Stdin = nil; stdin == nil {
+	defer source.Close()
+	// The read has its own goroutine because a pipe may never close, and Ctrl-C must still work.
+	var raw []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		raw, err = io.ReadAll(io.LimitReader(source, maxBytes))
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return raw, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// openInput opens a file, or standard input for "-". Standard input can be opened only once.
+func (a *App) openInput(path string) (io.ReadCloser, error) {
+	if path != "-" {
+		return os.Open(a.absolutePath(path))
+	}
+	if a.Stdin == nil {
 		return nil, api.Usage("usage.stdin")
 	}
-	return io.NopCloser(stdin), nil
+	stdin := io.NopCloser(a.Stdin)
+	a.Stdin = nil
+	return stdin, nil
 }
 
 // decodeText takes UTF-8, and UTF-16 with the byte order mark that PowerShell writes.
-func decodeText(raw []byte, name string) ([]byte, error) {
+func decodeText(raw []byte, fileName string) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return nil, api.Usage("usage.encoding", "file", name)
+		return nil, api.Usage("usage.encoding", "file", fileName)
 	}
 	return text, nil
 }

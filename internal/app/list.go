@@ -9,119 +9,133 @@ import (
 	"de-run/internal/store"
 )
 
-// maxLegacyRuns bounds a listing's cost, since each of those runs is a database of its own.
+// DefaultRecent is how many finished tasks a listing has unless the caller asks otherwise.
+const DefaultRecent = 10
+
+// maxLegacyRuns bounds a listing's cost, since each run of the Python tool is a database of its own.
 const maxLegacyRuns = 200
 
-// Filter chooses the tasks of a listing.
-type Filter struct {
-	Active   bool
-	Recent   int
+// ListOptions chooses the tasks of a listing.
+type ListOptions struct {
+	// Active leaves out orphaned and finished tasks.
+	Active bool
+	// Recent is the most finished tasks to list.
+	Recent int
+	// Run, if set, is the only run to list, and Dir is in the only project to list.
 	Run, Dir string
-	// History is left out unless it will be shown.
+	// History includes each task's ended rounds, which cost time to read.
 	History bool
 }
 
-// List finds every live task, every orphan, and the latest finished ones. What cannot be read hides nothing else.
-func (a *App) List(f Filter) (*api.Listing, error) {
-	if f.Recent < 0 {
-		return nil, api.Usage("usage.not_negative", "name", "--recent", "value", f.Recent)
+// List finds every live task, every orphan, and the latest finished tasks. A run that cannot be read hides no other.
+func (a *App) List(options ListOptions) (*api.Listing, error) {
+	if options.Recent < 0 {
+		return nil, api.Usage("usage.not_negative", "name", "--recent", "value", options.Recent)
 	}
-	l := lister{App: a, Filter: f, Listing: &api.Listing{
-		Listing: true, Active: []api.Row{}, Attention: []api.Row{}, Recent: []api.Row{}, Errors: []api.RunError{},
-	}}
-	if f.Dir != "" {
-		l.project = a.project(f.Dir)
+	if options.Active {
+		options.Recent = 0
 	}
-	if f.Run != "" {
-		id, err := a.Resolve(f.Run)
+	project := ""
+	if options.Dir != "" {
+		project = a.projectOf(options.Dir)
+	}
+	listing := &api.Listing{Listing: true, Active: []api.Row{}, Attention: []api.Row{}, Recent: []api.Row{}, Errors: []api.RunError{}}
+	if options.Run == "" {
+		a.listStoredTasks(listing, project, options)
+		a.listLegacyTasks(listing, project)
+	} else {
+		id, err := a.Resolve(options.Run)
 		if err != nil {
 			return nil, err
 		}
-		entries, err := a.load(runOf(id), f.History)
-		l.add(runOf(id), entries, err)
-	} else {
-		l.addStored()
-		l.addLegacy()
+		tasks, err := a.load(runIDOf(id), options.History)
+		a.listError(listing, runIDOf(id), err)
+		a.listTasks(listing, project, tasks...)
 	}
-	return l.finish(), nil
+	sortAndTrim(listing, options)
+	return listing, nil
 }
 
-type lister struct {
-	*App
-	Filter  Filter
-	Listing *api.Listing
-	project string
-}
-
-func (l *lister) add(runID string, entries []entry, err error) {
-	out := l.Listing
-	if err != nil {
-		failure := l.words.Explain(api.AsFault(err, api.KindCrash, "usage.other"))
-		out.Errors = append(out.Errors, api.RunError{RunID: runID, Error: failure.Error})
-	}
-	for i := range entries {
-		e := &entries[i]
-		if l.project != "" && e.Project != l.project {
+func (a *App) listStoredTasks(listing *api.Listing, project string, options ListOptions) {
+	totalFinished := 0
+	records, err := a.queryRecords(func(db *store.Store) (records []store.Record, err error) {
+		records, totalFinished, err = db.List(project, options.Recent, options.History)
+		return records, err
+	})
+	a.listError(listing, "", err)
+	for i := range records {
+		record := &records[i]
+		if record.Err != nil {
+			a.listError(listing, runIDOf(record.State.ID), record.Err)
 			continue
 		}
-		e.WorkerAlive = l.working(e)
-		switch store.GroupOf(e.Status) {
+		a.listTasks(listing, project, a.present(record))
+	}
+	// The store counts the older finished tasks too, which it does not return.
+	listing.Summary.TotalRecent = totalFinished
+}
+
+func (a *App) listLegacyTasks(listing *api.Listing, project string) {
+	runIDs := legacy.Runs(a.Home)
+	if len(runIDs) > maxLegacyRuns {
+		listing.Warnings = append(listing.Warnings, a.text("store.legacy_more", "shown", maxLegacyRuns, "count", len(runIDs)))
+		runIDs = runIDs[:maxLegacyRuns]
+	}
+	for _, runID := range runIDs {
+		tasks, err := a.loadLegacyRun(runID)
+		a.listError(listing, runID, err)
+		a.listTasks(listing, project, tasks...)
+	}
+}
+
+// listError adds err to the listing, unless it is nil.
+func (a *App) listError(listing *api.Listing, runID string, err error) {
+	if err != nil {
+		failure := a.messages.Explain(api.AsFault(err, api.KindCrash, "usage.other"))
+		listing.Errors = append(listing.Errors, api.RunError{RunID: runID, Error: failure.Error})
+	}
+}
+
+// listTasks adds each task of the project to its group. An empty project means every project.
+func (a *App) listTasks(listing *api.Listing, project string, tasks ...loadedTask) {
+	for i := range tasks {
+		t := &tasks[i]
+		if project != "" && t.Project != project {
+			continue
+		}
+		t.WorkerAlive = a.isRunLive(t)
+		switch store.GroupOf(t.Status) {
 		case store.Live:
-			out.Active = append(out.Active, e.Row)
+			listing.Active = append(listing.Active, t.Row)
 		case store.Orphaned:
-			out.Attention = append(out.Attention, e.Row)
+			listing.Attention = append(listing.Attention, t.Row)
 		case store.Finished:
-			out.Recent = append(out.Recent, e.Row)
-			out.Summary.TotalRecent++
+			listing.Recent = append(listing.Recent, t.Row)
+			listing.Summary.TotalRecent++
 		}
 	}
 }
 
-func (l *lister) addStored() {
-	total, recent := 0, l.Filter.Recent
-	if l.Filter.Active {
-		recent = 0
+func sortAndTrim(listing *api.Listing, options ListOptions) {
+	for _, rows := range [][]api.Row{listing.Active, listing.Attention, listing.Recent} {
+		slices.SortStableFunc(rows, compareRows)
 	}
-	records, err := l.records(func(db *store.Store) (all []store.Record, err error) {
-		all, total, err = db.List(l.project, recent, l.Filter.History)
-		return all, err
-	})
-	l.add("", nil, err)
-	for i := range records {
-		if r := &records[i]; r.Err != nil {
-			l.add(runOf(r.State.ID), nil, r.Err)
-		} else {
-			l.add("", []entry{l.present(r)}, nil)
-		}
+	listing.Recent = listing.Recent[:min(len(listing.Recent), options.Recent)]
+	if options.Active {
+		listing.Attention = listing.Attention[:0]
 	}
-	l.Listing.Summary.TotalRecent = total
+	listing.Summary.Active = len(listing.Active)
+	listing.Summary.Attention = len(listing.Attention)
+	listing.Summary.Recent = len(listing.Recent)
 }
 
-func (l *lister) addLegacy() {
-	runs := legacy.Runs(l.Home)
-	if len(runs) > maxLegacyRuns {
-		l.Listing.Warnings = append(l.Listing.Warnings, l.say("store.legacy_more", "shown", maxLegacyRuns, "count", len(runs)))
-	}
-	for _, runID := range runs[:min(len(runs), maxLegacyRuns)] {
-		entries, err := l.presentLegacy(runID)
-		l.add(runID, entries, err)
-	}
-}
-
-func (l *lister) finish() *api.Listing {
-	out := l.Listing
-	queued := func(r *api.Row) int {
-		if r.Status == api.Queued {
+// compareRows puts queued tasks last, and otherwise the latest updated first.
+func compareRows(a, b api.Row) int {
+	rank := func(status api.Status) int {
+		if status == api.Queued {
 			return 1
 		}
 		return 0
 	}
-	for _, rows := range [][]api.Row{out.Active, out.Attention, out.Recent} {
-		slices.SortStableFunc(rows, func(a, b api.Row) int { return cmp.Or(queued(&a)-queued(&b), cmp.Compare(b.UpdatedAt, a.UpdatedAt)) })
-	}
-	if out.Recent = out.Recent[:min(len(out.Recent), l.Filter.Recent)]; l.Filter.Active {
-		out.Attention, out.Recent = out.Attention[:0], out.Recent[:0]
-	}
-	out.Summary.Active, out.Summary.Attention, out.Summary.Recent = len(out.Active), len(out.Attention), len(out.Recent)
-	return out
+	return cmp.Or(rank(a.Status)-rank(b.Status), cmp.Compare(b.UpdatedAt, a.UpdatedAt))
 }

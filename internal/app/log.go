@@ -7,65 +7,85 @@ import (
 	"de-run/internal/api"
 )
 
-// Log gives the steps after since. With follow it goes on until the tasks have
-// ended, and gives a tool call twice if it was still running the first time.
-func (a *App) Log(ctx context.Context, ref string, since int, follow bool, emit func(t *api.Task, steps []api.Step, several bool) error) error {
+// StepHandler receives new steps of one task. severalTasks means that the log is of a run with other tasks too.
+type StepHandler func(t *api.Task, steps []api.Step, severalTasks bool) error
+
+// Log hands over the steps whose numbers are above since. With follow it goes on until the tasks
+// have ended, and hands over a tool call twice if the call was still running the first time.
+func (a *App) Log(ctx context.Context, ref string, since int, follow bool, handle StepHandler) error {
 	id, err := a.Resolve(ref)
 	if err != nil {
 		return err
 	}
-	cursors := map[string]*cursor{}
-	return a.watch(ctx, func() (bool, error) {
-		// The tasks are read first, so that the steps of one that has ended are complete.
-		entries, err := a.load(id, false)
-		ended := true
-		for i := range entries {
-			e := &entries[i]
-			if e.state == nil {
-				return false, api.Usage("usage.legacy_log", "task", e.TaskID)
+	cursors := map[string]*logCursor{}
+	return a.pollUntil(ctx, func() (done bool, err error) {
+		// The tasks are read before their steps, so that the steps of a task that has ended are complete.
+		tasks, err := a.load(id, withoutHistory)
+		if err != nil {
+			return false, err
+		}
+		allEnded := true
+		for i := range tasks {
+			t := &tasks[i]
+			if cursors[t.TaskID] == nil {
+				cursors[t.TaskID] = &logCursor{lastSeen: since}
 			}
-			if cursors[e.TaskID] == nil {
-				cursors[e.TaskID] = &cursor{last: since}
-			}
-			c := cursors[e.TaskID]
-			steps, err := a.db.Steps(e.TaskID, c.from())
-			if steps = c.fresh(steps); len(steps) > 0 {
-				err = emit(&e.Task, steps, len(entries) > 1)
-			}
+			steps, err := a.newSteps(t, cursors[t.TaskID])
 			if err != nil {
 				return false, err
 			}
-			ended = ended && e.Status.Ended()
+			if len(steps) > 0 {
+				if err := handle(&t.Task, steps, len(tasks) > 1); err != nil {
+					return false, err
+				}
+			}
+			allEnded = allEnded && t.Status.Ended()
 		}
-		return ended || !follow, err
+		return allEnded || !follow, nil
 	})
 }
 
-// cursor is how far a log has been given, and which steps were running then.
-type cursor struct {
-	last    int
-	running []int
+func (a *App) newSteps(t *loadedTask, cursor *logCursor) ([]api.Step, error) {
+	if t.isLegacy() {
+		return nil, api.Usage("usage.legacy_log", "task", t.TaskID)
+	}
+	steps, err := a.db.Steps(t.TaskID, cursor.readAfter())
+	if err != nil {
+		return nil, err
+	}
+	return cursor.advance(steps), nil
 }
 
-func (c *cursor) from() int {
+// logCursor holds step numbers: the last that was handed over, and those that were still running then.
+type logCursor struct {
+	lastSeen int
+	running  []int
+}
+
+// readAfter is the number of the last step that need not be read again.
+func (c *logCursor) readAfter() int {
 	if len(c.running) > 0 {
 		return c.running[0] - 1
 	}
-	return c.last
+	return c.lastSeen
 }
 
-func (c *cursor) fresh(steps []api.Step) (fresh []api.Step) {
-	wasRunning := c.running
-	c.running = nil
+// advance moves past the steps, and returns those that are new or have just finished.
+func (c *logCursor) advance(steps []api.Step) (changed []api.Step) {
+	var stillRunning []int
 	for _, step := range steps {
-		isNew, awaited, running := step.N > c.last, slices.Contains(wasRunning, step.N), step.State == api.StepRunning
-		if isNew || awaited && !running {
-			fresh = append(fresh, step)
+		isNew := step.N > c.lastSeen
+		wasRunning := slices.Contains(c.running, step.N)
+		isRunning := step.State == api.StepRunning
+		justFinished := wasRunning && !isRunning
+		if isNew || justFinished {
+			changed = append(changed, step)
 		}
-		if running && (isNew || awaited) {
-			c.running = append(c.running, step.N)
+		if isRunning && (isNew || wasRunning) {
+			stillRunning = append(stillRunning, step.N)
 		}
-		c.last = max(c.last, step.N)
+		c.lastSeen = max(c.lastSeen, step.N)
 	}
-	return fresh
+	c.running = stillRunning
+	return changed
 }

@@ -5,143 +5,182 @@ import (
 	"encoding/json"
 
 	"de-run/internal/api"
-	"de-run/internal/legacy"
 	"de-run/internal/store"
 	"de-run/internal/task"
 	"de-run/internal/workspace"
 )
 
-// entry is a task as users see it, with what a snapshot says around it.
-type entry struct {
-	api.Row
-	log      string
-	parallel int
-	commands []api.PendingCommand
-	// state is nil for a task of the Python tool.
-	state *task.State
+// present turns a stored task into what users see.
+func (a *App) present(record *store.Record) loadedTask {
+	state := &record.State
+	runID := runIDOf(state.ID)
+	loaded := loadedTask{
+		Row:      api.Row{Task: a.presentTask(record), RunID: runID},
+		runLog:   a.Home.RunLog(runID),
+		parallel: state.Spec.Parallel,
+		state:    state,
+	}
+	for _, command := range state.Commands {
+		loaded.pendingCommands = append(loaded.pendingCommands, api.PendingCommand{ID: command.ID, TaskID: state.ID, Kind: command.Verb, State: api.Pending})
+	}
+	return loaded
 }
 
-func (a *App) space(s *task.State) workspace.Space {
-	return workspace.Space{Dir: s.Spec.Dir, Store: a.Home.Task(s.ID), Worktree: s.Spec.Worktree, Env: a.Env, Timing: a.Timing.Workspace}
+func (a *App) presentTask(record *store.Record) api.Task {
+	state := &record.State
+	spec := &state.Spec
+	round := &state.Round
+	report := &round.Report
+	t := api.Task{
+		TaskID:    state.ID,
+		SessionID: api.OrNull(state.Session),
+		Status:    state.Status(),
+		UpdatedAt: state.UpdatedAt,
+		Unread:    record.ReadEnds < state.Ends,
+		Ends:      state.Ends,
+		History:   []api.Round{},
+		Pending:   []string{},
+
+		Dir:       spec.Dir,
+		WorkDir:   spec.Dir,
+		Project:   spec.Project,
+		Title:     spec.Title,
+		Name:      api.OrNull(spec.Name),
+		Engine:    spec.Engine.Name,
+		HasSchema: spec.Schema != nil,
+
+		Round:       round.N,
+		Prompt:      &round.Prompt.Text,
+		Model:       api.OrNull(cmp.Or(round.Model, spec.Model)),
+		ModelSource: api.OrNull(round.ModelSource),
+		StartedAt:   api.OrNull(round.StartedAt),
+		Completed:   round.Status != "",
+		Changed:     round.Changed,
+
+		Actions:        callsByTool(report),
+		TotalActions:   report.ToolCalls(),
+		Tokens:         report.Tokens,
+		FinalResult:    &report.Text,
+		Finish:         api.OrNull(report.Finish),
+		UpstreamStatus: api.OrNull(report.Upstream),
+	}
+	a.setError(&t, state.Fault)
+	if spec.Model != "" {
+		t.ModelSource = new("explicit")
+	}
+	// An earlier round's answer must not pass for the answer of a task that has moved on.
+	if t.Status == round.Status {
+		t.Answer = report.Answer
+		t.Check = round.Check
+		t.Output = round.Output
+	}
+	if state.RoundOpen {
+		t.MessageID = api.OrNull(report.MessageID)
+		t.IdleSince = api.OrNull(report.IdleSince)
+	}
+	if state.RoundOpen && !t.Status.Ended() {
+		t.Activity = presentActivity(state)
+	}
+	if block := state.Blocked(); block != nil {
+		t.Blocked = &api.Blocked{Kind: block.Kind, Message: a.messages.Render(block.Why), Until: api.OrNull(block.Until)}
+	}
+	if len(state.Asks) > 0 {
+		t.Ask = &state.Asks[0].Ask
+	}
+	if spec.Worktree && !state.Discarded {
+		space := a.workspaceOf(state)
+		t.Worktree = new(space.Root())
+		t.WorkDir = space.WorkDir()
+	}
+	for _, prompt := range state.Pending {
+		t.Pending = append(t.Pending, prompt.Text)
+	}
+	for i := range record.History {
+		t.History = append(t.History, a.presentRound(state, &record.History[i]))
+	}
+	return t
 }
 
-// trouble is a Fault as the keys of a task or a round.
-type trouble struct {
+// presentActivity shows a running check as the latest call.
+func presentActivity(state *task.State) *api.Activity {
+	activity := state.Round.Report.Activity
+	activity.Calls = append([]api.Step{}, activity.Calls...)
+	if state.Stage == task.Checking {
+		activity.Calls = append(activity.Calls, api.Step{Kind: "check", Text: state.Spec.Check, State: api.StepRunning, At: state.UpdatedAt})
+	}
+	return &activity
+}
+
+func (a *App) presentRound(state *task.State, round *task.Round) api.Round {
+	report := &round.Report
+	fields := a.errorFieldsOf(round.Fault, state.ID, state.Spec.Engine.Name)
+	if round.Fault == nil {
+		fields.raw = report.Abort
+	}
+	return api.Round{
+		Round:       round.N,
+		Prompt:      round.Prompt.Text,
+		Model:       api.OrNull(round.Model),
+		ModelSource: api.OrNull(round.ModelSource),
+		StartedAt:   round.StartedAt,
+		EndedAt:     round.EndedAt,
+		Status:      round.Status,
+		Changed:     round.Changed,
+		Check:       round.Check,
+		Output:      round.Output,
+
+		MessageID:    api.OrNull(report.MessageID),
+		Actions:      callsByTool(report),
+		TotalActions: report.ToolCalls(),
+		Tokens:       report.Tokens,
+		FinalResult:  report.Text,
+		Finish:       api.OrNull(report.Finish),
+		Answer:       report.Answer,
+
+		Error:     fields.raw,
+		Cause:     fields.cause,
+		ErrorKind: fields.kind,
+		ErrorHint: fields.hint,
+	}
+}
+
+// callsByTool is never nil, which JSON would show as null.
+func callsByTool(report *task.Report) map[string]int {
+	if report.Actions == nil {
+		return map[string]int{}
+	}
+	return report.Actions
+}
+
+// errorFields is a Fault as the error keys of a task or a round.
+type errorFields struct {
+	// raw is the engine's own error object if there is one, and otherwise the cause as a JSON string.
 	raw   json.RawMessage
 	cause string
 	kind  *api.Kind
 	hint  *string
 }
 
-func (a *App) trouble(fault *api.Fault, taskID, engine string) (t trouble) {
+func (a *App) errorFieldsOf(fault *api.Fault, taskID, engineName string) errorFields {
 	if fault == nil {
-		return t
+		return errorFields{}
 	}
-	failure := a.words.Explain(fault, "task", taskID, "engine", engine)
-	t = trouble{fault.Engine, failure.Error, &failure.ErrorKind, api.OrNull(failure.ErrorHint)}
-	if t.raw == nil {
-		t.raw, _ = api.Marshal(t.cause) // a string always encodes
+	failure := a.messages.Explain(fault, "task", taskID, "engine", engineName)
+	fields := errorFields{raw: fault.Engine, cause: failure.Error, kind: &failure.ErrorKind, hint: api.OrNull(failure.ErrorHint)}
+	if fields.raw == nil {
+		fields.raw, _ = api.Marshal(fields.cause) // a string always encodes
 	}
-	return t
+	return fields
 }
 
-func (a *App) present(record *store.Record) entry {
-	s := &record.State
-	r, report, status := &s.Round, &s.Round.Report, s.Status()
-	runID, _ := api.SplitID(s.ID)
-	e := entry{Row: api.Row{RunID: runID}, log: a.Home.RunLog(runID), parallel: s.Spec.Parallel, state: s}
-	trouble := a.trouble(s.Fault, s.ID, s.Spec.Engine.Name)
-	e.Task = api.Task{
-		Dir: s.Spec.Dir, Prompt: &r.Prompt.Text, Title: s.Spec.Title, SessionID: api.OrNull(s.Session), TaskID: s.ID, Status: status,
-		Actions: actions(report), TotalActions: report.ToolCalls(), Tokens: report.Tokens, FinalResult: &report.Text,
-		Error: trouble.raw, Cause: trouble.cause, ErrorKind: trouble.kind, ErrorHint: trouble.hint,
-		Model: api.OrNull(cmp.Or(r.Model, s.Spec.Model)), ModelSource: api.OrNull(r.ModelSource),
-		Round: r.N, History: []api.Round{}, Pending: []string{}, UpdatedAt: s.UpdatedAt,
-		StartedAt: api.OrNull(r.StartedAt), Finish: api.OrNull(report.Finish), Completed: r.Status != "",
-		UpstreamStatus: api.OrNull(report.Upstream), Changed: r.Changed, Unread: record.ReadEnds < s.Ends, Ends: s.Ends,
-		Name: api.OrNull(s.Spec.Name), Project: s.Spec.Project, Engine: s.Spec.Engine.Name, WorkDir: s.Spec.Dir,
-		HasSchema: s.Spec.Schema != nil,
-	}
-	t := &e.Task
-	if s.Spec.Model != "" {
-		t.ModelSource = new("explicit")
-	}
-	// An earlier round's answer must not pass for that of a task which has moved on.
-	if status == r.Status {
-		t.Answer, t.Check, t.Output = report.Answer, r.Check, r.Output
-	}
-	if s.RoundOpen {
-		t.MessageID, t.IdleSince = api.OrNull(report.MessageID), api.OrNull(report.IdleSince)
-	}
-	if s.RoundOpen && !status.Ended() {
-		t.Activity = new(report.Activity)
-		t.Activity.Calls = append([]api.Step{}, t.Activity.Calls...)
-		if s.Stage == task.Checking {
-			t.Activity.Calls = append(t.Activity.Calls, api.Step{Kind: "check", Text: s.Spec.Check, State: api.StepRunning, At: s.UpdatedAt})
-		}
-	}
-	if block := s.Blocked(); block != nil {
-		t.Blocked = &api.Blocked{Kind: block.Kind, Message: a.words.Say(block.Why), Until: api.OrNull(block.Until)}
-	}
-	if len(s.Asks) > 0 {
-		t.Ask = &s.Asks[0].Ask
-	}
-	if space := a.space(s); space.Worktree && !s.Discarded {
-		t.Worktree, t.WorkDir = new(space.Root()), space.WorkDir()
-	}
-	for _, p := range s.Pending {
-		t.Pending = append(t.Pending, p.Text)
-	}
-	for i := range record.History {
-		t.History = append(t.History, a.presentRound(s, &record.History[i]))
-	}
-	for _, c := range s.Commands {
-		e.commands = append(e.commands, api.PendingCommand{ID: c.ID, TaskID: s.ID, Kind: c.Verb, State: api.Pending})
-	}
-	return e
+func (a *App) setError(t *api.Task, fault *api.Fault) {
+	fields := a.errorFieldsOf(fault, t.TaskID, t.Engine)
+	t.Error = fields.raw
+	t.Cause = fields.cause
+	t.ErrorKind = fields.kind
+	t.ErrorHint = fields.hint
 }
 
-func actions(r *task.Report) map[string]int {
-	if r.Actions == nil {
-		return map[string]int{}
-	}
-	return r.Actions
-}
-
-func (a *App) presentRound(s *task.State, r *task.Round) api.Round {
-	trouble := a.trouble(r.Fault, s.ID, s.Spec.Engine.Name)
-	if r.Fault == nil {
-		trouble.raw = r.Report.Abort
-	}
-	return api.Round{
-		Round: r.N, MessageID: api.OrNull(r.Report.MessageID), Prompt: r.Prompt.Text, Actions: actions(&r.Report),
-		TotalActions: r.Report.ToolCalls(), Tokens: r.Report.Tokens, FinalResult: r.Report.Text,
-		Error: trouble.raw, Cause: trouble.cause, ErrorKind: trouble.kind, ErrorHint: trouble.hint,
-		Model: api.OrNull(r.Model), ModelSource: api.OrNull(r.ModelSource), Finish: api.OrNull(r.Report.Finish),
-		StartedAt: r.StartedAt, Status: r.Status, EndedAt: r.EndedAt,
-		Answer: r.Report.Answer, Changed: r.Changed, Check: r.Check, Output: r.Output,
-	}
-}
-
-func (a *App) presentLegacy(runID string) ([]entry, error) {
-	run, err := legacy.Read(a.Home, runID)
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]entry, len(run.Tasks))
-	for i := range run.Tasks {
-		e := &entries[i]
-		*e = entry{Row: api.Row{Task: run.Tasks[i], RunID: runID, WorkerAlive: run.Alive}, log: run.Log, parallel: run.Parallel}
-		e.Project, e.WorkDir = workspace.Project(e.Dir), e.Dir
-		if run.Abandoned && !e.Status.Ended() {
-			t := a.trouble(api.Fail(api.KindCrash, "task.legacy_orphan", "log", run.Log, "command", resumeCommand(&e.Task)), e.TaskID, e.Engine)
-			e.Status, e.Error, e.Cause, e.ErrorKind, e.ErrorHint = api.Orphaned, t.raw, t.cause, t.kind, t.hint
-		}
-		for _, c := range run.Commands {
-			if c.TaskID == e.TaskID {
-				e.commands = append(e.commands, c)
-			}
-		}
-	}
-	return entries, nil
+func (a *App) workspaceOf(state *task.State) workspace.Space {
+	return workspace.Space{Dir: state.Spec.Dir, Store: a.Home.Task(state.ID), Worktree: state.Spec.Worktree, Env: a.Env, Timing: a.Timing.Workspace}
 }

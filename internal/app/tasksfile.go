@@ -1,107 +1,32 @@
 package app
 
 import (
-	"bytes"
-	"encoding/json"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/tailscale/hujson"
 
 	"de-run/internal/api"
 )
 
-// Item is one task as a caller describes it: in flags, or in a tasks file under these keys.
-type Item struct {
-	Dir, Prompt, PromptFile, Title, Session, Name string
-	Engine, Model, Agent, Setup, Check            string
-	ReadOnly, Worktree, Ask                       bool
-	// Timeout and Rounds are nil for their defaults.
-	Timeout, Rounds     *int
-	MaxSteps, MaxTokens int
-	// Schema is a JSON Schema, or the path of one as a JSON string.
-	Schema json.RawMessage
-}
+const maxUnknownKeyWarnings = 5
 
-func (it *Item) fields() map[string]any {
-	return map[string]any{
-		"dir": &it.Dir, "prompt": &it.Prompt, "prompt_file": &it.PromptFile, "title": &it.Title, "session": &it.Session,
-		"name": &it.Name, "engine": &it.Engine, "model": &it.Model, "agent": &it.Agent, "setup": &it.Setup, "check": &it.Check,
-		"read_only": &it.ReadOnly, "worktree": &it.Worktree, "ask": &it.Ask, "timeout": &it.Timeout, "rounds": &it.Rounds,
-		"max_steps": &it.MaxSteps, "max_tokens": &it.MaxTokens, "schema": &it.Schema,
-	}
-}
-
-var itemKeys = slices.Sorted(maps.Keys(new(Item).fields()))
-
-// synonyms are other words for a key. To ignore one would start a task other than the one meant.
-var synonyms = map[string]string{
-	"sessionid": "session", "directory": "dir", "cwd": "dir", "workdir": "dir", "path": "dir", "folder": "dir",
-	"task": "prompt", "text": "prompt", "message": "prompt", "modelid": "model",
-}
-
-// fold makes keys equal that differ in case and separators.
-func fold(key string) string { return separators.Replace(strings.ToLower(key)) }
-
-var separators = strings.NewReplacer("_", "", "-", "", " ", "")
-
-// maxNesting is far above any schema's, and far below what would overflow the parser's stack.
-const maxNesting = 10000
-
-// parseJSON takes comments, trailing commas and any line ends.
-func parseJSON(text []byte, file string) (hujson.Value, error) {
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	if nesting(text) > maxNesting {
-		return hujson.Value{}, api.Usage("usage.nesting", "file", file)
-	}
-	// A comment on the last line needs an end.
-	value, err := hujson.Parse(append(text, '\n'))
-	if err != nil {
-		return value, api.Usage("usage.syntax", "file", file, "cause", api.Clip(strings.TrimPrefix(err.Error(), "hujson: "), 200))
-	}
-	value.Minimize()
-	return value, nil
-}
-
-// nesting is the greatest depth of brackets outside strings.
-func nesting(text []byte) (deepest int) {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\n':
-			quoted = false // a comment may hold a lone quote
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case !quoted && (c == '[' || c == '{'):
-			depth++
-			deepest = max(deepest, depth)
-		case !quoted && (c == ']' || c == '}'):
-			depth = max(depth-1, 0)
-		}
-	}
-	return deepest
-}
-
-// tasksFile reads the items of one file, each on top of the flags.
-type tasksFile struct {
-	name     string
-	flags    Item
+// tasksFileParser reads the tasks of one file. Their keys are those of api.TaskOptions.
+type tasksFileParser struct {
+	fileName string
+	// defaults is what each task starts from.
+	defaults api.TaskInput
 	warnings []api.Message
 }
 
-func (f *tasksFile) parse(text []byte) ([]Item, error) {
-	root, err := parseJSON(text, f.name)
+// parse takes a list of tasks, {"tasks": [...]}, or a single task.
+func (p *tasksFileParser) parse(text []byte) ([]api.TaskInput, error) {
+	root, err := parseLenientJSON(text, p.fileName)
 	if err != nil {
 		return nil, err
 	}
-	if wrapper, ok := root.Value.(*hujson.Object); ok {
-		if root, err = f.unwrap(root, wrapper); err != nil {
-			return nil, err
-		}
+	root, err = p.unwrapTasks(root)
+	if err != nil {
+		return nil, err
 	}
 	values := []hujson.Value{root}
 	if list, ok := root.Value.(*hujson.Array); ok {
@@ -111,137 +36,127 @@ func (f *tasksFile) parse(text []byte) ([]Item, error) {
 		return nil, api.Usage("usage.too_many", "count", len(values), "limit", maxTasks)
 	}
 	if len(values) == 0 {
-		return nil, api.Usage("usage.no_tasks", "file", f.name)
+		return nil, api.Usage("usage.no_tasks", "file", p.fileName)
 	}
-	items := make([]Item, len(values))
+	var inputs []api.TaskInput
 	for i, value := range values {
-		if items[i], err = f.item(value); err != nil {
-			return nil, place(err, api.NewMessage("usage.in_item", "file", f.name, "n", i+1))
+		input, err := p.parseTask(value)
+		if err != nil {
+			return nil, withLocation(err, api.NewMessage("usage.in_item", "file", p.fileName, "n", i+1))
 		}
+		inputs = append(inputs, input)
 	}
-	return items, nil
+	return inputs, nil
 }
 
-func place(err error, where api.Message) error {
-	fault := api.AsFault(err, api.KindUsage, "usage.other")
-	fault.Where = &where
-	return fault
-}
-
-func keyOf(member hujson.ObjectMember) string { return member.Name.Value.(hujson.Literal).String() }
-
-// unwrap returns the list of {"tasks": [...]}, and any other object as it is.
-func (f *tasksFile) unwrap(root hujson.Value, wrapper *hujson.Object) (hujson.Value, error) {
-	at := slices.IndexFunc(wrapper.Members, func(m hujson.ObjectMember) bool { return fold(keyOf(m)) == "tasks" })
-	if at < 0 {
+// unwrapTasks returns the list of {"tasks": [...]}, and any other value as it is.
+func (p *tasksFileParser) unwrapTasks(root hujson.Value) (hujson.Value, error) {
+	wrapper, isObject := root.Value.(*hujson.Object)
+	if !isObject {
+		return root, nil
+	}
+	isTasks := func(member hujson.ObjectMember) bool { return normalizeKey(keyOf(member)) == "tasks" }
+	tasksIndex := slices.IndexFunc(wrapper.Members, isTasks)
+	if tasksIndex < 0 {
 		return root, nil
 	}
 	for i, member := range wrapper.Members {
-		switch key := keyOf(member); {
-		case i == at:
-		case fold(key) == "tasks":
-			return root, place(api.Usage("usage.key_twice", "key", key), api.NewMessage("usage.in_file", "file", f.name))
-		case knownKey(key) != "" && knownKey(key) != "name" && knownKey(key) != "title":
-			// Ignored, a "read_only" meant for all the tasks would let them write.
-			return root, api.Usage("usage.key_outside", "file", f.name, "key", key)
+		key := keyOf(member)
+		switch {
+		case i == tasksIndex:
+		case isTasks(member):
+			return root, withLocation(api.Usage("usage.key_twice", "key", key), api.NewMessage("usage.in_file", "file", p.fileName))
+		case affectsTasks(key):
+			// If the key were ignored, a "read_only" meant for all the tasks would let them write.
+			return root, api.Usage("usage.key_outside", "file", p.fileName, "key", key)
 		default:
-			f.warn(key)
+			p.warnOfUnknownKey(key)
 		}
 	}
-	return wrapper.Members[at].Value, nil
+	return wrapper.Members[tasksIndex].Value, nil
 }
 
-func knownKey(key string) string {
-	if i := slices.IndexFunc(itemKeys, func(known string) bool { return fold(known) == fold(key) }); i >= 0 {
-		return itemKeys[i]
-	}
-	return ""
+// affectsTasks is false for a name or a title, which may simply label the file.
+func affectsTasks(key string) bool {
+	option := optionForKey(key)
+	return option != nil && option.Key != "name" && option.Key != "title"
 }
 
-func (f *tasksFile) warn(key string) {
-	key = api.Clip(key, 40)
-	if len(f.warnings) < 5 && !slices.ContainsFunc(f.warnings, func(m api.Message) bool { return m.Args["key"] == key }) {
-		f.warnings = append(f.warnings, api.NewMessage("usage.key_unknown", "file", f.name, "key", key))
+// parseTask returns the defaults with the object's keys applied. A null is a key left out.
+func (p *tasksFileParser) parseTask(value hujson.Value) (api.TaskInput, error) {
+	input := p.defaults
+	object, isObject := value.Value.(*hujson.Object)
+	if !isObject {
+		return input, api.Usage("usage.not_object")
 	}
-}
-
-func (f *tasksFile) item(value hujson.Value) (Item, error) {
-	item := f.flags
-	object, ok := value.Value.(*hujson.Object)
-	if !ok {
-		return item, api.Usage("usage.not_object")
-	}
-	fields, given := item.fields(), map[string]bool{}
-	var unknown []string
+	given := map[string]bool{}
+	var unknownKeys []string
 	for _, member := range object.Members {
-		key := knownKey(keyOf(member))
+		option := optionForKey(keyOf(member))
 		switch {
-		case key == "":
-			unknown = append(unknown, keyOf(member))
-		case given[key]:
-			return item, api.Usage("usage.key_twice", "key", key)
-		case member.Value.Value.Kind() != 'n':
-			given[key] = true
-			if err := assign(fields[key], key, member.Value.Pack()); err != nil {
-				return item, err
+		case option == nil:
+			unknownKeys = append(unknownKeys, keyOf(member))
+		case given[option.Key]:
+			return input, api.Usage("usage.key_twice", "key", option.Key)
+		case !isNull(member.Value):
+			given[option.Key] = true
+			if err := option.SetFromJSON(&input, member.Value.Pack()); err != nil {
+				return input, err
 			}
 		}
 	}
-	for _, key := range unknown {
-		if meant := meantKey(key); meant != "" && !given[meant] {
-			return item, api.Usage("usage.key_misspelt", "key", key, "meant", meant)
+	for _, key := range unknownKeys {
+		// Ignoring a misspelt key would start a task other than the one that was meant.
+		if meant := intendedKey(key); meant != "" && !given[meant] {
+			return input, api.Usage("usage.key_misspelt", "key", key, "meant", meant)
 		}
-		f.warn(key)
+		p.warnOfUnknownKey(key)
 	}
-	// An item's prompt replaces the flag's, in whichever form each is given.
+	// A task's own prompt replaces the default prompt, in whichever form each is given.
 	if given["prompt"] && !given["prompt_file"] {
-		item.PromptFile = ""
-	} else if given["prompt_file"] && !given["prompt"] {
-		item.Prompt = ""
+		input.PromptFile = ""
 	}
-	return item, nil
+	if given["prompt_file"] && !given["prompt"] {
+		input.Prompt = ""
+	}
+	return input, nil
 }
 
-func assign(field any, key string, raw []byte) error {
-	wrong := api.Usage("usage.want_number", "key", key)
-	switch field := field.(type) {
-	case *json.RawMessage:
-		*field = raw
-		return nil
-	case **int:
-		*field, raw = nil, plainNumber(raw) // it points at the flag's value, which other items share
-	case *int:
-		raw = plainNumber(raw)
-	case *bool:
-		wrong = api.Usage("usage.want_bool", "key", key)
-	case *string:
-		wrong = api.Usage("usage.want_text", "key", key)
+func (p *tasksFileParser) warnOfUnknownKey(key string) {
+	key = api.Clip(key, 40)
+	alreadyWarned := slices.ContainsFunc(p.warnings, func(warning api.Message) bool { return warning.Args["key"] == key })
+	if !alreadyWarned && len(p.warnings) < maxUnknownKeyWarnings {
+		p.warnings = append(p.warnings, api.NewMessage("usage.key_unknown", "file", p.fileName, "key", key))
 	}
-	if json.Unmarshal(raw, field) != nil {
-		return wrong
-	}
-	// The decoder puts U+FFFD in place of half a surrogate pair.
-	if text, ok := field.(*string); ok && strings.Contains(*text, "\ufffd") &&
-		strings.Count(*text, "\ufffd") > bytes.Count(raw, []byte("\ufffd"))+bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`)) {
-		return api.Usage("usage.surrogate", "key", key)
+}
+
+// optionForKey ignores case and separators. It returns nil for an unknown key.
+func optionForKey(key string) *api.Option {
+	key = normalizeKey(key)
+	for _, option := range api.TaskOptions() {
+		if normalizeKey(option.Key) == key {
+			return option
+		}
 	}
 	return nil
 }
 
-// plainNumber respells 600.0, 6e2 and "600" as 600, and leaves what is no number as it is.
-func plainNumber(raw []byte) []byte {
-	var number json.Number
-	if json.Unmarshal(raw, &number) == nil {
-		if value, err := number.Float64(); err == nil {
-			return strconv.AppendFloat(nil, value, 'f', -1, 64)
-		}
+// intendedKey returns the key of which an unknown key is a synonym or a misspelling, or "".
+func intendedKey(unknown string) string {
+	switch normalizeKey(unknown) {
+	case "sessionid":
+		return "session"
+	case "directory", "cwd", "workdir", "path", "folder":
+		return "dir"
+	case "task", "text", "message":
+		return "prompt"
+	case "modelid":
+		return "model"
 	}
-	return raw
-}
-
-func meantKey(key string) string {
-	if meant, found := synonyms[fold(key)]; found {
-		return meant
+	var keys []string
+	for _, option := range api.TaskOptions() {
+		keys = append(keys, option.Key)
 	}
-	return Closest(key, itemKeys)
+	slices.Sort(keys)
+	return Closest(unknown, keys)
 }

@@ -7,128 +7,111 @@ import (
 	"time"
 
 	"de-run/internal/api"
-	"de-run/internal/ipc"
-	"de-run/internal/legacy"
-	"de-run/internal/store"
 )
 
-// lookEvery bounds how late a wait notices what writes nothing: a supervisor's death, or the Python tool's worker.
-const lookEvery = 500 * time.Millisecond
-
-// watch calls look at once and then after each write, until it is satisfied or ctx is done.
-func (a *App) watch(ctx context.Context, look func() (satisfied bool, err error)) error {
-	began := time.Now()
-	var looked time.Time
-	var seen, version int64
-	for {
-		err := a.read(func(db *store.Store) (err error) {
-			version, err = db.Version()
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if version != seen || time.Since(looked) >= lookEvery {
-			if satisfied, err := look(); satisfied || err != nil {
-				return err
-			}
-			seen, looked = version, time.Now()
-		}
-		// The delay stays near a hundredth of the time waited.
-		select {
-		case <-time.After(min(max(time.Since(began)/100, 2*time.Millisecond), 200*time.Millisecond)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-// Waiting says what to wait for.
-type Waiting struct {
+// WaitOptions says what to wait for.
+type WaitOptions struct {
 	Refs []string
 	// Any returns as soon as some task has ended unread, with only those tasks.
 	Any bool
-	// Limit is nil to wait without end.
-	Limit *time.Duration
-	// Progress, if set, gets the tasks about twice a second.
-	Progress func(*api.Snapshot)
+	// Timeout is nil to wait without end.
+	Timeout *time.Duration
+	// OnProgress, if set, gets the tasks regularly while the wait goes on.
+	OnProgress func(*api.Snapshot)
 }
 
-// Command is the same wait as a command line, for a caller who must repeat it.
-func (w Waiting) Command() string {
-	command := "de-run wait " + strings.Join(w.Refs, " ")
-	if w.Any {
+// SetTimeoutSeconds sets Timeout, to at most a billion seconds so that the duration cannot overflow.
+func (o *WaitOptions) SetTimeoutSeconds(seconds float64) {
+	o.Timeout = new(time.Duration(min(seconds, 1e9) * float64(time.Second)))
+}
+
+// CommandLine is the same wait as a command, for a caller who must repeat it.
+func (o *WaitOptions) CommandLine() string {
+	command := "de-run wait " + strings.Join(o.Refs, " ")
+	if o.Any {
 		command += " --any"
 	}
 	return command
 }
 
-// Wait returns when the tasks have ended, when one of them asks, or, with expired set, at the limit.
-func (a *App) Wait(ctx context.Context, w Waiting) (snapshot *api.Snapshot, expired bool, err error) {
-	ids, err := a.resolveAll(w.Refs)
+// Wait returns when the tasks have ended, when one of them asks, or, with expired set, at the timeout.
+func (a *App) Wait(ctx context.Context, options WaitOptions) (snapshot *api.Snapshot, expired bool, err error) {
+	ids, err := a.resolveAll(options.Refs)
 	if err != nil {
 		return nil, false, err
 	}
-	limited := ctx
-	if w.Limit != nil {
+	waitCtx := ctx
+	if options.Timeout != nil {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, *w.Limit)
+		waitCtx, cancel = context.WithTimeout(ctx, *options.Timeout)
 		defer cancel()
 	}
-	var shown time.Time
-	look := func(whole bool) (over bool, err error) {
-		progress := w.Progress != nil && time.Since(shown) >= lookEvery
-		if !whole && !progress && !a.mayBeOver(ids, w.Any) {
+	var progressShownAt time.Time
+	err = a.pollUntil(waitCtx, func() (over bool, err error) {
+		progressDue := options.OnProgress != nil && time.Since(progressShownAt) >= a.Timing.Caller.Progress
+		if !progressDue && !a.waitMayBeOver(ids, options.Any) {
 			return false, nil
 		}
-		entries, err := a.loadAll(ids, true)
-		if err != nil {
-			return false, err
+		snapshot, over, err = a.checkWait(ids, options.Any)
+		if err != nil || over {
+			return over, err
 		}
-		if snapshot, over = a.outcome(entries, w.Any); progress && !over {
-			shown = time.Now()
-			w.Progress(snapshot)
+		if progressDue {
+			progressShownAt = time.Now()
+			options.OnProgress(snapshot)
 		}
-		return over, nil
-	}
-	err = a.watch(limited, func() (bool, error) { return look(false) })
-	if err == nil || ctx.Err() != nil || limited.Err() == nil {
+		return false, nil
+	})
+	timedOut := err != nil && waitCtx.Err() != nil && ctx.Err() == nil
+	if !timedOut {
 		return snapshot, false, err
 	}
-	over, err := look(true)
+	snapshot, over, err := a.checkWait(ids, options.Any)
 	return snapshot, !over, err
 }
 
-// mayBeOver is the cheap test that spares most writes a reading of the tasks. In doubt it says yes.
-func (a *App) mayBeOver(ids []string, anyOne bool) bool {
-	if a.db == nil || !ipc.Alive(a.Home) {
+// waitMayBeOver is a cheap test, which saves reading the tasks after most writes. In doubt it returns true.
+func (a *App) waitMayBeOver(ids []string, anyTask bool) bool {
+	if a.db == nil || !a.supervisorAlive() {
 		return true
 	}
-	live := false
+	someLive := false
 	for _, id := range ids {
-		outline, err := a.db.RunFlags(id)
-		unread := false
-		if err == nil && anyOne {
-			unread, err = a.db.HasUnread(id)
-		}
-		if err != nil || outline.Asking || unread || !outline.Live && legacy.Has(a.Home, runOf(id)) {
+		flags, err := a.db.RunFlags(id)
+		if err != nil || flags.Asking {
 			return true
 		}
-		live = live || outline.Live
+		if anyTask {
+			if unread, err := a.db.HasUnread(id); err != nil || unread {
+				return true
+			}
+		}
+		// The store knows nothing of the Python tool's runs.
+		if !flags.Live && a.isInLegacyRun(id) {
+			return true
+		}
+		someLive = someLive || flags.Live
 	}
-	return !live
+	return !someLive
 }
 
-func (a *App) outcome(entries []entry, anyOne bool) (s *api.Snapshot, over bool) {
-	s = a.gather(&entries[0], entries)
-	if !anyOne {
-		return s, s.Ended() || s.Asking()
+// checkWait reads the tasks, and returns what the wait would return now.
+func (a *App) checkWait(ids []string, anyTask bool) (snapshot *api.Snapshot, over bool, err error) {
+	tasks, err := a.loadAll(ids, withHistory)
+	if err != nil {
+		return nil, false, err
 	}
-	remaining := s.Summary.Total - s.Summary.Done
-	fresh := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.Ask == nil && (!e.Unread || !e.Status.Ended()) })
-	if over = len(fresh) > 0 || remaining == 0; over {
-		s = a.gather(&entries[0], fresh)
+	snapshot = a.newSnapshot(&tasks[0], tasks)
+	if !anyTask {
+		return snapshot, snapshot.Ended() || snapshot.Asking(), nil
 	}
-	s.Remaining = &remaining
-	return s, over
+	remaining := snapshot.Summary.Total - snapshot.Summary.Done
+	hasNoNews := func(t loadedTask) bool { return t.Ask == nil && !t.HasUnreadReport() }
+	withNews := slices.DeleteFunc(slices.Clone(tasks), hasNoNews)
+	over = len(withNews) > 0 || remaining == 0
+	if over {
+		snapshot = a.newSnapshot(&tasks[0], withNews)
+	}
+	snapshot.Remaining = &remaining
+	return snapshot, over, nil
 }

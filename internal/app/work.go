@@ -9,90 +9,119 @@ import (
 	"de-run/internal/store"
 )
 
-// Diff is the unapplied work of a task or a run; for a task that works in place, what changed while it ran.
-func (a *App) Diff(ctx context.Context, refs []string, stat bool) (*api.Diff, error) {
+// Diff returns the unapplied work of tasks or runs. For a task that works in place, it returns what changed while the task ran.
+func (a *App) Diff(ctx context.Context, refs []string, statOnly bool) (*api.Diff, error) {
 	ids, err := a.resolveAll(refs)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := a.loadAll(ids, false)
+	tasks, err := a.loadAll(ids, withoutHistory)
 	if err != nil {
 		return nil, err
 	}
-	diff := &api.Diff{Tasks: []api.TaskDiff{}, Overlaps: []api.Overlap{}}
-	type file struct{ project, path string }
-	touched := map[file][]string{}
-	for i := range entries {
-		e := &entries[i]
-		if e.state == nil {
-			return nil, legacyFault(e)
+	diff := &api.Diff{Tasks: []api.TaskDiff{}}
+	changedBy := tasksByFile{}
+	for i := range tasks {
+		t := &tasks[i]
+		if t.isLegacy() {
+			return nil, legacyTaskError(t)
 		}
-		// Among several tasks, one with nothing to compare must not hide the others.
-		if len(entries) > 1 && (e.state.Discarded || e.Worktree == nil && e.Changed == nil) {
+		// Among several tasks, the error of one that has nothing to compare must not hide the others.
+		if len(tasks) > 1 && !hasSomethingToCompare(t) {
 			continue
 		}
-		if e.state.Discarded {
-			return nil, api.Usage("task.discarded", "task", e.TaskID)
+		if t.state.Discarded {
+			return nil, api.Usage("task.discarded", "task", t.TaskID)
 		}
-		patch, changed, err := a.space(e.state).Diff(ctx)
+		patch, changes, err := a.workspaceOf(t.state).Diff(ctx)
 		if err != nil {
 			return nil, err
 		}
-		one := api.TaskDiff{TaskID: e.TaskID, Name: e.Name, Status: e.Status, Changed: changed}
-		if !stat {
-			one.Patch = new(string(patch))
+		taskDiff := api.TaskDiff{TaskID: t.TaskID, Name: t.Name, Status: t.Status, Changed: changes}
+		if !statOnly {
+			taskDiff.Patch = new(string(patch))
 		}
-		diff.Tasks = append(diff.Tasks, one)
-		for _, c := range changed {
-			for _, path := range []string{c.Path, c.From} {
-				if key := (file{e.Project, path}); path != "" && e.Worktree != nil {
-					touched[key] = append(touched[key], e.TaskID)
-				}
-			}
+		diff.Tasks = append(diff.Tasks, taskDiff)
+		if t.Worktree != nil {
+			changedBy.add(t, changes)
 		}
 	}
-	for key, tasks := range touched {
-		if len(tasks) > 1 {
-			diff.Overlaps = append(diff.Overlaps, api.Overlap{Path: key.path, Tasks: tasks})
-		}
-	}
-	slices.SortFunc(diff.Overlaps, func(a, b api.Overlap) int { return strings.Compare(a.Path, b.Path) })
+	diff.Overlaps = changedBy.overlaps()
 	return diff, nil
 }
 
-func (a *App) withWorktree(ref string) (*entry, error) {
-	e, err := a.ours(ref)
-	if err == nil && !e.state.Spec.Worktree {
-		err = api.Usage("usage.no_worktree", "task", e.TaskID)
+func hasSomethingToCompare(t *loadedTask) bool {
+	return !t.state.Discarded && (t.Worktree != nil || t.Changed != nil)
+}
+
+type projectFile struct{ project, path string }
+
+// tasksByFile holds the IDs of the tasks that change each file.
+type tasksByFile map[projectFile][]string
+
+func (m tasksByFile) add(t *loadedTask, changes []api.Change) {
+	for _, change := range changes {
+		for _, path := range []string{change.Path, change.From} {
+			if path != "" {
+				file := projectFile{project: t.Project, path: path}
+				m[file] = append(m[file], t.TaskID)
+			}
+		}
 	}
-	return e, err
+}
+
+func (m tasksByFile) overlaps() []api.Overlap {
+	overlaps := []api.Overlap{}
+	for file, taskIDs := range m {
+		if len(taskIDs) > 1 {
+			overlaps = append(overlaps, api.Overlap{Path: file.path, Tasks: taskIDs})
+		}
+	}
+	slices.SortFunc(overlaps, func(a, b api.Overlap) int { return strings.Compare(a.Path, b.Path) })
+	return overlaps
 }
 
 // Apply brings a finished task's work into the caller's files.
 func (a *App) Apply(ctx context.Context, ref string, markers bool) (*api.Applied, error) {
-	e, err := a.withWorktree(ref)
+	t, err := a.loadWorktreeTask(ref)
 	switch {
 	case err != nil:
 		return nil, err
-	case e.state.Discarded:
-		return nil, api.Usage("task.discarded", "task", e.TaskID)
-	case e.Status == api.Orphaned:
-		return nil, api.Fail(api.KindCrash, "task.is_orphaned", "task", e.TaskID)
-	case store.GroupOf(e.Status) == store.Live:
-		return nil, api.Usage("task.still_live", "task", e.TaskID)
+	case t.state.Discarded:
+		return nil, api.Usage("task.discarded", "task", t.TaskID)
+	case t.Status == api.Orphaned:
+		return nil, api.Fail(api.KindCrash, "task.is_orphaned", "task", t.TaskID)
+	case store.GroupOf(t.Status) == store.Live:
+		return nil, api.Usage("task.still_live", "task", t.TaskID)
 	}
-	result, err := a.space(e.state).Apply(ctx, markers)
+	result, err := a.workspaceOf(t.state).Apply(ctx, markers)
+	// The lists are copied onto empty ones, since JSON would show a nil list as null.
 	return &api.Applied{
-		TaskID: e.TaskID, Status: e.Status, Applied: len(result.Conflicts) == 0 || markers, Changed: append([]api.Change{}, result.Changes...),
-		Conflicts: append([]string{}, result.Conflicts...), Unmarked: append([]string{}, result.Unmarked...),
+		TaskID:    t.TaskID,
+		Status:    t.Status,
+		Applied:   len(result.Conflicts) == 0 || markers,
+		Changed:   append([]api.Change{}, result.Changes...),
+		Conflicts: append([]string{}, result.Conflicts...),
+		Unmarked:  append([]string{}, result.Unmarked...),
 	}, err
 }
 
 // Discard removes a finished task's worktree, with any work in it.
 func (a *App) Discard(ctx context.Context, ref string) (*api.Receipt, error) {
-	e, err := a.withWorktree(ref)
+	t, err := a.loadWorktreeTask(ref)
 	if err != nil {
 		return nil, err
 	}
-	return a.commandOne(ctx, e, api.Discard, "")
+	return a.commandTask(ctx, t, api.Discard, "")
+}
+
+func (a *App) loadWorktreeTask(ref string) (*loadedTask, error) {
+	t, err := a.loadCommandTarget(ref)
+	if err != nil {
+		return nil, err
+	}
+	if !t.state.Spec.Worktree {
+		return nil, api.Usage("usage.no_worktree", "task", t.TaskID)
+	}
+	return t, nil
 }

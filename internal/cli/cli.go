@@ -4,13 +4,11 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"de-run/internal/api"
 	"de-run/internal/app"
@@ -18,180 +16,133 @@ import (
 	"de-run/internal/view"
 )
 
-// Streams are the process's own.
-type Streams struct{ In, Out, Err *os.File }
-
-// session is one run of the command line.
-type session struct {
-	Streams
-	caller app.Caller
-	words  *view.Words
-	app    *app.App
-
-	json, brief, verbose bool
-	// truncate is negative unless it was given.
-	truncate int
+// Process is all that a command knows of the process that runs it.
+type Process struct {
+	// Args does not have the program's name.
+	Args    []string
+	Env     api.Env
+	Cwd     string
+	Streams Streams
+	Build   api.Build
+	Timing  timing.Timing
 }
 
-// exit ends a command that has already said all it has to say.
-type exit int
+// invocation is one use of the command line.
+type invocation struct {
+	Streams
+	caller   app.Caller
+	messages *view.Messages
+	// app is nil until a verb is about to run.
+	app *app.App
 
-func (e exit) Error() string { return "exit " + strconv.Itoa(int(e)) }
-
-const (
-	exitNotOK       exit = 1
-	exitUsage       exit = 2
-	exitAsk         exit = 3
-	exitExpired     exit = 124
-	exitInterrupted exit = 130
-)
+	// The flags that every verb has. truncate is negative unless it was given.
+	json, brief, verbose bool
+	truncate             int
+}
 
 // Run carries out one command and returns its exit code.
-func Run(ctx context.Context, args []string, streams Streams, env api.Env, build api.Build, limits timing.Timing) int {
-	cwd, _ := os.Getwd() // without one, only absolute paths work
-	s := &session{Streams: streams, words: view.NewWords(env), caller: app.Caller{Env: env, Cwd: cwd, Build: build, Timing: limits, Stdin: streams.In}}
-	err := s.dispatch(ctx, args)
-	if s.app != nil {
-		s.app.Close()
+func Run(ctx context.Context, process Process) int {
+	c := newInvocation(process)
+	err := c.dispatch(ctx, process.Args)
+	if c.app != nil {
+		c.app.Close()
 	}
-	code, said := errors.AsType[exit](err)
-	switch {
-	case err == nil || said:
-		return int(code)
-	case ctx.Err() != nil:
-		s.warn(s.words.T("view.interrupted"))
-		return int(exitInterrupted)
-	}
-	failure := s.words.Explain(api.AsFault(err, api.KindUsage, "usage.other"))
-	if !s.json || s.printJSON(failure) != nil {
-		_, _ = io.WriteString(s.Err, s.printer().Failure(failure))
-	}
-	return int(exitUsage)
+	return int(c.finish(ctx, err))
 }
 
-func (s *session) verbs() []*cobra.Command {
-	return []*cobra.Command{
-		s.start(), s.status(), s.wait(), s.result(), s.send(), s.cancel(), s.answer(), s.list(), s.log(),
-		s.diff(), s.apply(), s.discard(), s.models(), s.recover(), s.clean(), s.doctor(), s.shutdown(),
-		s.watch(), s.mcp(), s.skill(),
+func newInvocation(process Process) *invocation {
+	return &invocation{
+		Streams:  process.Streams,
+		caller:   app.Caller{Env: process.Env, Cwd: process.Cwd, Build: process.Build, Timing: process.Timing, Stdin: process.Streams.In},
+		messages: view.NewMessages(process.Env),
 	}
 }
 
-// verb makes a command that takes from least to most arguments, and runs with the app open.
-func (s *session) verb(name string, least, most int, run func(ctx context.Context, args []string) error) *cobra.Command {
-	cmd := &cobra.Command{Use: name, RunE: func(cmd *cobra.Command, args []string) (err error) {
-		switch {
-		case len(args) < least:
-			return api.Usage("usage.too_few_arguments", "verb", name)
-		case len(args) > most:
-			return api.Usage("usage.extra_argument", "verb", name, "value", api.Clip(args[most], 80))
-		case s.truncate < 0 && cmd.Flags().Changed("truncate"):
-			return api.Usage("usage.not_negative", "name", "--truncate", "value", s.truncate)
-		}
-		if s.app, err = app.New(s.caller, s.words); err != nil {
-			return err
-		}
-		return run(cmd.Context(), args)
-	}}
-	flags := cmd.Flags()
-	flags.BoolVar(&s.json, "json", false, "")
-	flags.BoolVar(&s.brief, "brief", false, "")
-	flags.BoolVar(&s.verbose, "verbose", false, "")
-	flags.IntVar(&s.truncate, "truncate", -1, "")
-	flags.BoolP("help", "h", false, "")
-	return cmd
-}
-
-// many stands for no limit on a verb's arguments.
-const many = 1 << 20
-
-func find(verbs []*cobra.Command, name string) *cobra.Command {
-	if i := slices.IndexFunc(verbs, func(cmd *cobra.Command) bool { return cmd.Name() == name || cmd.HasAlias(name) }); i >= 0 {
-		return verbs[i]
+// finish prints a command's error, unless the command has printed its own outcome, and chooses the exit code.
+func (c *invocation) finish(ctx context.Context, err error) exitCode {
+	if err == nil {
+		return exitOK
 	}
-	return nil
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return code
+	}
+	if ctx.Err() != nil {
+		c.warn(c.messages.Text("view.interrupted"))
+		return exitInterrupted
+	}
+	failure := c.messages.ExplainError(err)
+	if !c.json || c.printJSON(failure) != nil {
+		c.printStderr(c.printer().Failure(failure))
+	}
+	return exitUsage
 }
 
-func (s *session) dispatch(ctx context.Context, args []string) error {
-	verbs := s.verbs()
-	// Even an error in the flags must be JSON for a caller who asked for that.
-	s.json = slices.Contains(args, "--json")
+func (c *invocation) dispatch(ctx context.Context, args []string) error {
+	// Even an error in the command line must be JSON for a caller who asked for that.
+	c.json = slices.Contains(args, "--json")
 	first := "--help"
 	if len(args) > 0 {
 		first = args[0]
 	}
-	cmd := find(verbs, first)
-	switch {
-	case cmd != nil:
-		args = args[1:]
-	case first == "--help" || first == "-h":
-		return s.overview(ctx)
-	case first == "--version":
-		return s.print("de-run " + s.caller.Build.Version + "\n")
-	case first == "help":
-		return s.help(verbs, args[1:])
-	case first == "completion" || strings.HasPrefix(first, cobra.ShellCompRequestCmd):
-		return s.complete(verbs, args)
-	case !strings.HasPrefix(first, "-"):
-		return unknownVerb(verbs, first)
-	default:
-		cmd = find(verbs, "start")
+	if v := findVerb(first); v != nil {
+		return c.runVerb(ctx, v, args[1:])
 	}
-	asJSON := s.json
-	s.json = false
-	rest, err := parse(cmd, args)
+	switch {
+	case first == "--help" || first == "-h":
+		return c.printHelpAndModels(ctx)
+	case first == "--version":
+		return c.print("de-run " + c.caller.Build.Version + "\n")
+	case first == "help":
+		return c.printHelp(args[1:])
+	case first == "completion" || strings.HasPrefix(first, cobra.ShellCompRequestCmd):
+		return c.complete(args)
+	case strings.HasPrefix(first, "-"):
+		return c.runVerb(ctx, findVerb("start"), args)
+	}
+	return unknownVerbError(first)
+}
+
+func (c *invocation) runVerb(ctx context.Context, v *verb, words []string) error {
+	errorsAsJSON := c.json
+	flags, run := c.defineVerb(v)
+	args, err := parseFlags(flags, words)
 	switch {
 	case err != nil:
-		s.json = asJSON
+		c.json = errorsAsJSON
 		return err
-	case cmd.Flags().Changed("help"):
-		return s.help(verbs, []string{cmd.Name()})
-	case cmd.Name() == "start" && len(rest) > 0 && find(verbs, rest[0]) != nil:
-		return api.Usage("usage.verb_first", "value", rest[0])
+	case flags.Changed("help"):
+		return c.printHelp([]string{v.name})
+	case v.name == "start" && len(args) > 0 && findVerb(args[0]) != nil:
+		return api.Usage("usage.verb_first", "value", args[0])
 	}
 	// Brief output is a form of JSON.
-	s.json = s.json || s.brief
-	cmd.SetContext(ctx)
-	return cmd.RunE(cmd, rest)
-}
-
-func unknownVerb(verbs []*cobra.Command, word string) error {
-	names := []string{"help", "run"}
-	for _, cmd := range verbs {
-		names = append(names, cmd.Name())
+	c.json = c.json || c.brief
+	switch {
+	case len(args) < v.minArgs:
+		return api.Usage("usage.too_few_arguments", "verb", v.name)
+	case len(args) > v.maxArgs:
+		return api.Usage("usage.extra_argument", "verb", v.name, "value", api.Clip(args[v.maxArgs], 80))
+	case c.truncate < 0 && flags.Changed("truncate"):
+		return api.Usage("usage.not_negative", "name", "--truncate", "value", c.truncate)
 	}
-	if meant := app.Closest(word, names); meant != "" {
-		return api.Usage("usage.verb_like", "value", word, "meant", meant)
-	}
-	return api.Usage("usage.verb", "value", api.Clip(word, 80))
-}
-
-func (s *session) help(verbs []*cobra.Command, args []string) error {
-	topic := "root"
-	if len(args) > 0 && args[0] != "help" && !strings.HasPrefix(args[0], "-") {
-		cmd := find(verbs, args[0])
-		if cmd == nil {
-			return unknownVerb(verbs, args[0])
-		}
-		topic = cmd.Name()
-	}
-	return s.print(s.words.T("help."+topic) + "\n")
-}
-
-// overview prints the help at once, then the models, which may take an engine's start.
-func (s *session) overview(ctx context.Context) (err error) {
-	help := s.words.T("help.root") + "\n\n"
-	if err := s.print(help); err != nil {
+	if err := c.openApp(); err != nil {
 		return err
 	}
-	if s.app, err = app.New(s.caller, s.words); err != nil {
-		return err
-	}
-	models, err := s.app.Models(ctx, ".", "")
-	if err != nil {
-		return err
-	}
-	p := s.printer()
-	p.Limit = max(p.Limit-len([]rune(help)), 0)
-	return s.print(p.Bound(p.Models(models)))
+	return run(ctx, args)
+}
+
+// defineVerb returns a verb's flags, and what to run once they are set. It resets the flags that every verb has.
+func (c *invocation) defineVerb(v *verb) (*pflag.FlagSet, runFunc) {
+	flags := pflag.NewFlagSet(v.name, pflag.ContinueOnError)
+	flags.BoolVar(&c.json, "json", false, "")
+	flags.BoolVar(&c.brief, "brief", false, "")
+	flags.BoolVar(&c.verbose, "verbose", false, "")
+	flags.IntVar(&c.truncate, "truncate", -1, "")
+	flags.BoolP("help", "h", false, "")
+	return flags, v.define(c, flags)
+}
+
+func (c *invocation) openApp() (err error) {
+	c.app, err = app.New(c.caller, c.messages)
+	return err
 }

@@ -9,46 +9,65 @@ import (
 	"de-run/internal/app"
 )
 
-// complete leaves the shells' scripts and their protocol to cobra.
-func (s *session) complete(verbs []*cobra.Command, args []string) error {
+// complete describes the verbs to cobra, which writes the shells' scripts and answers their requests.
+func (c *invocation) complete(args []string) error {
 	root := &cobra.Command{Use: "de-run", SilenceErrors: true, SilenceUsage: true}
-	// With no verb, the flags are those of start.
-	root.Flags().AddFlagSet(find(verbs, "start").Flags())
-	for _, cmd := range verbs {
-		help := s.words.T("help." + cmd.Name())
-		cmd.Short, _, _ = strings.Cut(help, "\n")
-		cmd.ValidArgsFunction = cobra.NoFileCompletions
-		if strings.Contains("status wait result send cancel answer log diff apply discard recover watch", cmd.Name()) {
-			cmd.ValidArgsFunction = s.completeTask
+	for _, v := range allVerbs() {
+		command := c.cobraCommand(v)
+		root.AddCommand(command)
+		// With no verb, the flags are those of start.
+		if v.name == "start" {
+			root.Flags().AddFlagSet(command.Flags())
 		}
-		root.AddCommand(cmd)
 	}
-	root.SetOut(s.Out)
-	root.SetErr(s.Err)
+	// Defining the verbs has reset --json.
+	c.json = slices.Contains(args, "--json")
+	root.SetOut(c.Out)
+	root.SetErr(c.Err)
 	root.SetArgs(args)
 	return root.Execute()
 }
 
-// completeTask offers the names of this project's tasks, and the IDs of those that have none.
-func (s *session) completeTask(_ *cobra.Command, _ []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
-	a, err := app.New(s.caller, s.words)
+func (c *invocation) cobraCommand(v *verb) *cobra.Command {
+	summary, _, _ := strings.Cut(c.messages.Help(v.name), "\n")
+	command := &cobra.Command{
+		Use:               v.name,
+		Short:             summary,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		// Cobra offers only the commands that it could run, although it never runs ours.
+		Run: func(*cobra.Command, []string) {},
+	}
+	if v.alias != "" {
+		command.Aliases = []string{v.alias}
+	}
+	if v.takesTasks {
+		command.ValidArgsFunction = c.completeTask
+	}
+	flags, _ := c.defineVerb(v)
+	command.Flags().AddFlagSet(flags)
+	return command
+}
+
+// completeTask offers the names of this project's tasks, and the IDs of the tasks that have no name.
+func (c *invocation) completeTask(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if err := c.openApp(); err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	listing, err := c.app.List(app.ListOptions{Dir: ".", Recent: 50})
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	defer a.Close()
-	listing, err := a.List(app.Filter{Dir: ".", Recent: 50})
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	var seen []string
+	var completions []cobra.Completion
+	offered := map[string]bool{}
 	for _, row := range slices.Concat(listing.Active, listing.Attention, listing.Recent) {
 		word := row.TaskID
 		if row.Name != nil && !strings.HasPrefix(typed, "task_") {
 			word = *row.Name
 		}
-		if strings.HasPrefix(word, typed) && !slices.Contains(seen, word) {
-			seen, words = append(seen, word), append(words, cobra.CompletionWithDesc(word, string(row.Status)))
+		if strings.HasPrefix(word, typed) && !offered[word] {
+			offered[word] = true
+			completions = append(completions, cobra.CompletionWithDesc(word, string(row.Status)))
 		}
 	}
-	return words, cobra.ShellCompDirectiveNoFileComp
+	return completions, cobra.ShellCompDirectiveNoFileComp
 }

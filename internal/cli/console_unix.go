@@ -4,4 +4,4 @@ package cli
 
 import "os"
 
-func takesColour(f *os.File) bool { return isTerminal(f) }
+func enableColour(f *os.File) bool { return isTerminal(f) }

@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// takesColour turns on a console's escape codes, which it otherwise prints as text.
+// enableColour turns on a console's escape codes, which it otherwise prints as text.
 // The code page needs no such care, since Go writes UTF-16 to a console.
-func takesColour(f *os.File) bool {
+func enableColour(f *os.File) bool {
 	var mode uint32
 	console := windows.Handle(f.Fd())
 	return windows.GetConsoleMode(console, &mode) == nil &&

@@ -3,82 +3,75 @@ package cli
 import (
 	"context"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"de-run/internal/api"
 	"de-run/internal/app"
 	"de-run/internal/view"
 )
 
-func (s *session) showReceipt(receipt *api.Receipt, err error) error {
-	if err != nil {
-		return err
-	}
-	return s.showReceipts(receipt, *receipt)
-}
-
-func (s *session) send() *cobra.Command {
-	var (
-		texts       []app.Text
-		queue, wait bool
-		w           waiting
-	)
-	cmd := s.verb("send", 1, 2, func(ctx context.Context, args []string) error {
+func (c *invocation) send(flags *pflag.FlagSet) runFunc {
+	options := addOptionFlags(flags, "prompt", "prompt_file")
+	queue := flags.Bool("queue", false, "")
+	thenWait := flags.Bool("wait", false, "")
+	wait := addWaitFlags(flags)
+	return func(ctx context.Context, args []string) error {
+		sources := app.PromptSources(*options)
 		if len(args) == 2 {
-			texts = append(texts, app.Text{Typed: args[1]})
+			sources = append(sources, app.PromptSource{Text: args[1]})
 		}
+		hasWaitFlags := wait.raw || wait.Timeout != nil
 		switch {
-		case len(texts) == 0:
+		case len(sources) == 0:
 			return api.Usage("usage.no_prompt")
-		case len(texts) > 1:
+		case len(sources) > 1:
 			return api.Usage("usage.one_text")
-		case !wait && (w.raw || w.Limit != nil):
+		case hasWaitFlags && !*thenWait:
 			return api.Usage("usage.needs", "verb", "send", "flag", "--raw, --timeout", "other", "--wait")
 		}
-		receipt, err := s.app.Send(ctx, args[0], texts[0], queue)
-		if err != nil || !wait || receipt.Failure != nil {
-			return s.showReceipt(receipt, err)
+		receipt, err := c.app.Send(ctx, args[0], sources[0], *queue)
+		if err != nil {
+			return err
 		}
-		s.warn(s.printer().Displaced(receipt)...)
-		return s.await(ctx, w, receipt.TaskID)
-	})
-	flags := cmd.Flags()
-	promptFlags(flags, &texts)
-	flags.BoolVar(&queue, "queue", false, "")
-	flags.BoolVar(&wait, "wait", false, "")
-	w.flags(flags)
-	return cmd
+		if !*thenWait || receipt.Failure != nil {
+			return c.printReceipt(receipt)
+		}
+		c.warn(c.printer().DisplacedTextWarnings(receipt)...)
+		return c.waitAndReport(ctx, *wait, receipt.TaskID)
+	}
 }
 
-func (s *session) cancel() *cobra.Command {
-	return s.verb("cancel", 1, 1, func(ctx context.Context, args []string) error {
-		receipts, err := s.app.Cancel(ctx, args[0])
+func (c *invocation) cancel(*pflag.FlagSet) runFunc {
+	return func(ctx context.Context, args []string) error {
+		receipts, err := c.app.Cancel(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		if receipts.RunID == "" {
-			return s.showReceipt(&receipts.Tasks[0], nil)
+			return c.printReceipt(&receipts.Tasks[0])
 		}
-		return s.showReceipts(receipts, receipts.Tasks...)
-	})
+		return c.printReceipts(receipts, receipts.Tasks)
+	}
 }
 
-func (s *session) answer() *cobra.Command {
-	var allow, deny bool
-	cmd := s.verb("answer", 1, 2, func(ctx context.Context, args []string) error {
-		return s.showReceipt(s.app.Answer(ctx, args[0], allow, deny, append(args, "")[1]))
-	})
-	cmd.Flags().BoolVar(&allow, "allow", false, "")
-	cmd.Flags().BoolVar(&deny, "deny", false, "")
-	return cmd
-}
-
-func (s *session) recover() *cobra.Command {
-	return s.verb("recover", 0, 1, func(ctx context.Context, args []string) error {
-		snapshot, err := s.app.Recover(ctx, append(args, "")[0])
+func (c *invocation) answer(flags *pflag.FlagSet) runFunc {
+	allow := flags.Bool("allow", false, "")
+	deny := flags.Bool("deny", false, "")
+	return func(ctx context.Context, args []string) error {
+		receipt, err := c.app.Answer(ctx, args[0], *allow, *deny, optionalArg(args, 1))
 		if err != nil {
 			return err
 		}
-		return orExit(s.showSnapshot(snapshot, (*view.Printer).Progress), exitUnless(!snapshot.Has(api.Orphaned)))
-	})
+		return c.printReceipt(receipt)
+	}
+}
+
+func (c *invocation) recover(*pflag.FlagSet) runFunc {
+	return func(ctx context.Context, args []string) error {
+		snapshot, err := c.app.Recover(ctx, optionalArg(args, 0))
+		if err != nil {
+			return err
+		}
+		return exitAfter(c.printSnapshot(snapshot, (*view.Printer).Progress), exitCodeFor(!snapshot.Has(api.Orphaned)))
+	}
 }

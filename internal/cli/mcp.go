@@ -3,16 +3,16 @@ package cli
 import (
 	"context"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"de-run/internal/mcp"
 )
 
-func (s *session) mcp() *cobra.Command {
-	return s.verb("mcp", 0, 0, func(ctx context.Context, _ []string) error {
-		if isTerminal(s.In) {
-			s.warn(s.words.T("mcp.for_a_harness"))
+func (c *invocation) mcp(*pflag.FlagSet) runFunc {
+	return func(ctx context.Context, _ []string) error {
+		if c.InIsTerminal {
+			c.warn(c.messages.Text("mcp.for_a_harness"))
 		}
-		return mcp.Serve(ctx, s.caller, s.words, s.In, s.Out)
-	})
+		return mcp.Serve(ctx, c.caller, c.messages, c.In, c.Out)
+	}
 }

@@ -2,127 +2,84 @@ package cli
 
 import (
 	"io"
-	"os"
 	"time"
-
-	"golang.org/x/term"
 
 	"de-run/internal/api"
 	"de-run/internal/view"
 )
 
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-func (s *session) printer() *view.Printer {
-	env := s.caller.Env
-	p := &view.Printer{
-		Words: s.words, Verbose: s.verbose, Now: time.Now(), Limit: view.Limit, Truncate: max(s.truncate, 0), Keep: s.app.Keep,
-		Colour: env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb" && takesColour(s.Out),
+func (c *invocation) printer() *view.Printer {
+	return &view.Printer{
+		Messages:     c.messages,
+		Colour:       c.useColour(),
+		Verbose:      c.verbose,
+		OutputLimit:  c.outputLimit(),
+		AnswerLimit:  max(c.truncate, 0),
+		SaveOverflow: c.app.SaveOverflow,
+		Now:          time.Now(),
 	}
-	// A caller who asks for more than the limit of each answer has room for it.
-	if info, err := s.Out.Stat(); s.truncate == 0 || s.truncate >= view.Limit || err == nil && info.Mode().IsRegular() {
-		p.Limit = 0
-	}
-	return p
 }
 
-func (s *session) print(text string) error {
-	_, err := io.WriteString(s.Out, text)
+func (c *invocation) isDumbTerminal() bool { return c.caller.Env.Get("TERM") == "dumb" }
+
+func (c *invocation) useColour() bool {
+	if c.caller.Env.Get("NO_COLOR") != "" || c.isDumbTerminal() || c.EnableColour == nil {
+		return false
+	}
+	return c.EnableColour()
+}
+
+// outputLimit is 0 for no limit.
+func (c *invocation) outputLimit() int {
+	// A caller who asks for more of each answer than the whole limit has room for it.
+	askedForMore := c.truncate == 0 || c.truncate >= view.DefaultOutputLimit
+	if askedForMore || c.OutIsFile {
+		return 0
+	}
+	return view.DefaultOutputLimit
+}
+
+func (c *invocation) print(text string) error {
+	_, err := io.WriteString(c.Out, text)
 	return err
 }
 
-// printExact is for text that a program may parse, which only a terminal gets changed.
-func (s *session) printExact(text string) error {
-	if isTerminal(s.Out) {
-		text = view.Safe(text)
+// printExact is for text that a program may parse. Only a terminal gets it without its control codes.
+func (c *invocation) printExact(text string) error {
+	if c.OutIsTerminal {
+		text = view.StripControls(text)
 	}
-	return s.print(text)
+	return c.print(text)
 }
 
-func (s *session) printJSON(value any) error {
+func (c *invocation) printJSON(value any) error {
 	text, err := view.JSON(value, true)
 	if err != nil {
 		return err
 	}
-	return s.print(text)
+	return c.print(text)
 }
 
-func jsonLines[T any](values []T) (lines string, err error) {
-	for _, value := range values {
-		line, err := view.JSON(value, false)
-		if err != nil {
-			return "", err
-		}
-		lines += line
-	}
-	return lines, nil
-}
+// printStderr ignores a failed write, which there is nowhere left to report.
+func (c *invocation) printStderr(text string) { _, _ = io.WriteString(c.Err, text) }
 
-func (s *session) warn(warnings ...string) {
+func (c *invocation) warn(warnings ...string) {
 	for _, warning := range warnings {
-		_, _ = io.WriteString(s.Err, s.printer().Warning(warning))
+		c.printStderr(c.printer().Warning(warning))
 	}
 }
 
-// show prints a result as JSON or as plain text.
-func show[T any](s *session, value T, plain func(*view.Printer, T) string) error {
-	if s.json {
-		return s.printJSON(value)
+// printResult prints a result as JSON or as plain text, as the caller asked.
+func printResult[T any](c *invocation, result T, asText func(*view.Printer, T) string) error {
+	if c.json {
+		return c.printJSON(result)
 	}
-	return s.print(plain(s.printer(), value))
+	return c.print(asText(c.printer(), result))
 }
 
-func (s *session) showSnapshot(snapshot *api.Snapshot, plain func(*view.Printer, *api.Snapshot) string) error {
-	for i := range snapshot.Tasks {
-		if s.brief {
-			snapshot.Tasks[i].Brief()
-		}
+func (c *invocation) printSnapshot(snapshot *api.Snapshot, asText func(*view.Printer, *api.Snapshot) string) error {
+	if c.brief {
+		snapshot.DropLongKeys()
 	}
-	return show(s, snapshot, plain)
-}
-
-// showReceipts prints JSON in either mode, as the Python tool did, and returns the exit for the worst of them.
-func (s *session) showReceipts(whole any, receipts ...api.Receipt) error {
-	// The outer key hides the receipt's own, unless it is set.
-	type line struct {
-		api.Receipt
-		SessionID **string `json:"session_id,omitempty"`
-	}
-	lines, code := make([]line, len(receipts)), exit(0)
-	for i, r := range receipts {
-		if lines[i].Receipt = r; s.verbose {
-			lines[i].SessionID = &r.SessionID
-		}
-		switch {
-		case r.Failure == nil:
-		case r.Status == api.Pending || r.Status == api.Orphaned || r.ErrorKind == api.KindUsage:
-			code = exitUsage
-		default:
-			code = max(code, exitNotOK)
-		}
-	}
-	text, err := jsonLines(lines)
-	if s.json || len(receipts) == 0 {
-		text, err = view.JSON(whole, s.json)
-	} else {
-		text = s.printer().Bound(text)
-	}
-	if err == nil {
-		err = s.print(text)
-	}
-	return orExit(err, code)
-}
-
-func orExit(err error, code exit) error {
-	if err != nil || code == 0 {
-		return err
-	}
-	return code
-}
-
-func exitUnless(ok bool) exit {
-	if ok {
-		return 0
-	}
-	return exitNotOK
+	return printResult(c, snapshot, asText)
 }

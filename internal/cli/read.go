@@ -1,74 +1,79 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"de-run/internal/api"
 	"de-run/internal/app"
 	"de-run/internal/view"
 )
 
-func (s *session) status() *cobra.Command {
-	return s.verb("status", 1, many, func(_ context.Context, refs []string) error {
-		snapshot, err := s.app.Status(refs...)
+func (c *invocation) status(*pflag.FlagSet) runFunc {
+	return func(_ context.Context, refs []string) error {
+		snapshot, err := c.app.Status(refs...)
 		if err != nil {
 			return err
 		}
-		return s.showSnapshot(snapshot, (*view.Printer).Progress)
-	})
+		return c.printSnapshot(snapshot, (*view.Printer).Progress)
+	}
 }
 
-func (s *session) list() *cobra.Command {
-	var filter app.Filter
-	cmd := s.verb("list", 0, 0, func(context.Context, []string) error {
-		filter.History = s.json && !s.brief
-		listing, err := s.app.List(filter)
+func (c *invocation) list(flags *pflag.FlagSet) runFunc {
+	var options app.ListOptions
+	flags.BoolVar(&options.Active, "active", false, "")
+	flags.IntVar(&options.Recent, "recent", app.DefaultRecent, "")
+	flags.StringVar(&options.Run, "run", "", "")
+	flags.StringVar(&options.Dir, "dir", "", "")
+	return func(context.Context, []string) error {
+		options.History = c.json && !c.brief
+		listing, err := c.app.List(options)
 		if err != nil {
 			return err
 		}
-		if s.warn(listing.Warnings...); s.brief {
-			listing.Brief()
+		c.warn(listing.Warnings...)
+		if c.brief {
+			listing.DropLongKeys()
 		}
-		return orExit(show(s, listing, (*view.Printer).Listing), exitUnless(len(listing.Errors) == 0))
-	})
-	flags := cmd.Flags()
-	flags.BoolVar(&filter.Active, "active", false, "")
-	flags.IntVar(&filter.Recent, "recent", 10, "")
-	flags.StringVar(&filter.Run, "run", "", "")
-	flags.StringVar(&filter.Dir, "dir", "", "")
-	return cmd
+		return exitAfter(printResult(c, listing, (*view.Printer).Listing), exitCodeFor(len(listing.Errors) == 0))
+	}
 }
 
-func (s *session) log() *cobra.Command {
-	var since int
-	var follow bool
-	cmd := s.verb("log", 1, 1, func(ctx context.Context, refs []string) error {
-		var all strings.Builder
-		var last string
-		err := s.app.Log(ctx, refs[0], since, follow, func(t *api.Task, steps []api.Step, several bool) error {
-			text := s.printer().Steps(t, steps)
-			if several && t.TaskID != last {
-				text, last = "# "+t.TaskID+"\n"+text, t.TaskID
+func (c *invocation) log(flags *pflag.FlagSet) runFunc {
+	since := flags.Int("since", 0, "")
+	follow := flags.Bool("follow", false, "")
+	return func(ctx context.Context, refs []string) error {
+		if c.json {
+			return c.app.Log(ctx, refs[0], *since, *follow, c.printStepsAsJSON)
+		}
+		// A log that is not followed is gathered first, so that its start can be cut to fit the limit.
+		var gathered strings.Builder
+		var lastTaskID string
+		err := c.app.Log(ctx, refs[0], *since, *follow, func(t *api.Task, steps []api.Step, severalTasks bool) error {
+			render := c.printer().Steps
+			if severalTasks && t.TaskID != lastTaskID {
+				render = c.printer().RunSteps
 			}
-			if s.json {
-				text, _ = jsonLines(steps) // steps hold no raw JSON, so they always encode
+			lastTaskID = t.TaskID
+			if *follow {
+				return c.print(render(t, steps))
 			}
-			if follow || s.json {
-				return s.print(text)
-			}
-			all.WriteString(text)
+			gathered.WriteString(render(t, steps))
 			return nil
 		})
-		if err != nil || follow || s.json {
+		if err != nil || *follow {
 			return err
 		}
-		return s.print(s.printer().BoundTail(cmp.Or(all.String(), s.words.T("view.no_steps")+"\n")))
-	})
-	cmd.Flags().IntVar(&since, "since", 0, "")
-	cmd.Flags().BoolVar(&follow, "follow", false, "")
-	return cmd
+		return c.print(c.printer().Log(gathered.String()))
+	}
+}
+
+func (c *invocation) printStepsAsJSON(_ *api.Task, steps []api.Step, _ bool) error {
+	lines, err := view.JSONLines(steps)
+	if err != nil {
+		return err
+	}
+	return c.print(lines)
 }

@@ -3,8 +3,10 @@ package cli
 import (
 	"context"
 	"os"
+	"strconv"
+	"strings"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"de-run/internal/api"
 	"de-run/internal/home"
@@ -12,47 +14,50 @@ import (
 	"de-run/internal/view"
 )
 
-func (s *session) skill() *cobra.Command {
+func (c *invocation) skill(flags *pflag.FlagSet) runFunc {
+	force := flags.Bool("force", false, "")
 	var dir string
-	var force bool
-	cmd := s.verb("skill", 0, 1, func(_ context.Context, args []string) error {
+	flags.Func("dir", "", func(path string) error {
+		// An unset shell variable would otherwise install the skill in the user's home.
+		if strings.TrimSpace(path) == "" {
+			return strconv.ErrSyntax
+		}
+		dir = path
+		return nil
+	})
+	return func(_ context.Context, args []string) error {
+		hasInstallFlags := *force || dir != ""
 		switch {
-		case len(args) == 0 && (force || dir != ""):
+		case len(args) == 0 && hasInstallFlags:
 			return api.Usage("skill.needs_install")
 		case len(args) == 0:
-			return show(s, skillText{skill.Text()}, func(_ *view.Printer, t skillText) string { return t.Skill })
+			return printResult(c, skillText{Skill: skill.Text()}, func(_ *view.Printer, text skillText) string { return text.Skill })
 		case args[0] != "install":
 			return api.Usage("skill.argument", "value", api.Clip(args[0], 80))
 		}
-		folders, err := s.skillFolders(dir)
+		folders, err := c.skillFolders(dir)
 		if err != nil {
 			return err
 		}
-		installed := skill.Install(folders, force)
-		return orExit(show(s, installed, (*view.Printer).Installed), exitUnless(installed.OK))
-	})
-	cmd.Flags().Func("dir", "", func(path string) error {
-		dir = path
-		return notEmpty(path)
-	})
-	cmd.Flags().BoolVar(&force, "force", false, "")
-	return cmd
+		installed := skill.Install(folders, *force)
+		return exitAfter(printResult(c, installed, (*view.Printer).Installed), exitCodeFor(installed.OK))
+	}
 }
 
 type skillText struct {
 	Skill string `json:"skill"`
 }
 
-// skillFolders are a project's or, with no dir, the user's.
-func (s *session) skillFolders(dir string) ([]string, error) {
-	env := s.caller.Env
-	if dir == "" && env.Home() == "" {
-		return nil, api.Usage("skill.no_home")
-	}
+// skillFolders returns the folders of the project in dir or, with no dir, the user's.
+func (c *invocation) skillFolders(dir string) ([]string, error) {
+	env := c.caller.Env
 	if dir == "" {
+		if env.Home() == "" {
+			return nil, api.Usage("skill.no_home")
+		}
 		return skill.UserFolders(env.Home()), nil
 	}
-	dir = home.Absolute(env, s.caller.Cwd, dir)
+	dir = home.Absolute(env, c.caller.Cwd, dir)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, api.Usage("usage.dir", "dir", dir)
 	}

@@ -2,99 +2,60 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"strconv"
-	"strings"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"de-run/internal/api"
 	"de-run/internal/app"
 	"de-run/internal/view"
 )
 
-func (s *session) start() *cobra.Command {
-	var (
-		batch    app.Batch
-		w        waiting
-		wait     bool
-		sessions *int
-	)
-	cmd := s.verb("start", 0, 0, func(ctx context.Context, _ []string) error {
-		if sessions != nil {
-			return s.sessions(ctx, *sessions, batch.Flags.Engine)
+// start defines the flags that belong to the run. Those of each task come from api.Options.
+func (c *invocation) start(flags *pflag.FlagSet) runFunc {
+	options := addOptionFlags(flags)
+	var batch app.Batch
+	flags.StringVar(&batch.TasksFile, "tasks", "", "")
+	addOptionalInt(flags, "max-parallel", &batch.Parallel)
+	thenWait := flags.Bool("wait", false, "")
+	raw := flags.Bool("raw", false, "")
+	var sessionCount *int
+	addOptionalInt(flags, "sessions", &sessionCount)
+	flags.Lookup("sessions").NoOptDefVal = "15"
+	return func(ctx context.Context, _ []string) error {
+		if sessionCount != nil {
+			return c.printSessions(ctx, *sessionCount, options.Input().Engine)
 		}
-		if w.raw && !wait {
+		if *raw && !*thenWait {
 			return api.Usage("usage.needs", "verb", "start", "flag", "--raw", "other", "--wait")
 		}
-		receipt, err := s.app.Start(ctx, batch)
+		batch.Flags = *options
+		started, err := c.app.Start(ctx, batch)
 		if err != nil {
 			return err
 		}
-		if !wait {
-			s.warn(receipt.Warnings...)
-			return s.showSnapshot(receipt, (*view.Printer).Started)
+		if !*thenWait {
+			c.warn(started.Warnings...)
+			return c.printSnapshot(started, (*view.Printer).Started)
 		}
 		// The ID goes out first, in case the caller's shell is killed during the wait.
-		_, _ = fmt.Fprintln(s.Err, s.words.T("view.started", "run", receipt.RunID))
-		s.warn(receipt.Warnings...)
-		return s.await(ctx, w, receipt.RunID)
-	})
-	cmd.Aliases = []string{"run"}
-	flags, item := cmd.Flags(), &batch.Flags
-	promptFlags(flags, &batch.Prompts)
-	flags.StringArrayVar(&batch.Dirs, "dir", nil, "")
-	flags.StringArrayVar(&batch.Sessions, "session", nil, "")
-	flags.StringArrayVar(&batch.Names, "name", nil, "")
-	flags.StringVar(&batch.TasksFile, "tasks", "", "")
-	optionalInt(flags, "max-parallel", &batch.Parallel)
-	flags.StringVar(&item.Engine, "engine", "", "")
-	flags.StringVar(&item.Model, "model", "", "")
-	flags.StringVar(&item.Agent, "agent", "", "")
-	optionalInt(flags, "timeout", &item.Timeout)
-	flags.BoolVar(&item.ReadOnly, "read-only", false, "")
-	flags.BoolVar(&item.Worktree, "worktree", false, "")
-	flags.StringVar(&item.Setup, "setup", "", "")
-	flags.Func("check", "", func(command string) error {
-		item.Check = command
-		return notEmpty(command)
-	})
-	optionalInt(flags, "rounds", &item.Rounds)
-	flags.Func("schema", "", func(path string) error {
-		item.Schema, _ = json.Marshal(path) // a string always encodes
-		return notEmpty(path)
-	})
-	flags.IntVar(&item.MaxSteps, "max-steps", 0, "")
-	flags.IntVar(&item.MaxTokens, "max-tokens", 0, "")
-	flags.BoolVar(&item.Ask, "ask", false, "")
-	flags.BoolVar(&wait, "wait", false, "")
-	flags.BoolVar(&w.raw, "raw", false, "")
-	optionalInt(flags, "sessions", &sessions)
-	flags.Lookup("sessions").NoOptDefVal = "15"
-	return cmd
-}
-
-// notEmpty catches an unset shell variable, which would turn a checked task into an unchecked ok.
-func notEmpty(value string) error {
-	if strings.TrimSpace(value) == "" {
-		return strconv.ErrSyntax
+		c.printStderr(c.printer().Line("view.started", "run", started.RunID))
+		c.warn(started.Warnings...)
+		return c.waitAndReport(ctx, waitFlags{raw: *raw}, started.RunID)
 	}
-	return nil
 }
 
-func (s *session) sessions(ctx context.Context, limit int, engine string) error {
-	sessions, err := s.app.Sessions(ctx, limit, engine)
+func (c *invocation) printSessions(ctx context.Context, count int, engine string) error {
+	sessions, err := c.app.Sessions(ctx, count, engine)
 	if err != nil {
 		return err
 	}
-	if s.json {
-		return s.printJSON(sessions)
+	if c.json {
+		return c.printJSON(sessions)
 	}
 	// Programs read these lines, so they are never cut.
-	lines, err := jsonLines(sessions)
+	lines, err := view.JSONLines(sessions)
 	if err != nil {
 		return err
 	}
-	return s.print(lines)
+	return c.print(lines)
 }

@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"de-run/internal/api"
 	"de-run/internal/app"
@@ -11,67 +11,70 @@ import (
 	"de-run/internal/view/watch"
 )
 
-func (s *session) watch() *cobra.Command {
-	source := watched{caller: s.caller, words: s.words, filter: app.Filter{Recent: 50}}
-	source.caller.Stdin = nil
-	cmd := s.verb("watch", 0, 1, func(ctx context.Context, args []string) error {
-		if s.json || !isTerminal(s.In) || !isTerminal(s.Out) || s.caller.Env.Get("TERM") == "dumb" {
+func (c *invocation) watch(flags *pflag.FlagSet) runFunc {
+	dir := flags.String("dir", "", "")
+	return func(ctx context.Context, args []string) error {
+		hasTerminal := c.InIsTerminal && c.OutIsTerminal && !c.isDumbTerminal()
+		if c.json || !hasTerminal {
 			return api.Usage("watch.no_terminal")
 		}
-		var taskID string
+		source := &watchSource{caller: c.caller, messages: c.messages, listOptions: app.ListOptions{Dir: *dir, Recent: 50}}
+		source.caller.Stdin = nil // standard input carries the user's keys
+		config := watch.Config{Source: source, Messages: c.messages, Timing: c.caller.Timing.Caller, In: c.In, Out: c.Out, Env: c.caller.Env}
 		if len(args) > 0 {
-			snapshot, err := s.app.Status(args[0])
+			snapshot, err := c.app.Status(args[0])
 			if err != nil {
 				return err
 			}
-			if source.filter.Run, source.filter.Recent = snapshot.RunID, many; len(snapshot.Tasks) == 1 {
-				taskID = snapshot.Tasks[0].TaskID
+			source.listOptions.Run = snapshot.RunID
+			source.listOptions.Recent = unlimited
+			if len(snapshot.Tasks) == 1 {
+				config.TaskID = snapshot.Tasks[0].TaskID
 			}
 		}
-		return watch.Run(ctx, source, s.words, taskID, s.In, s.Out, s.caller.Env)
-	})
-	cmd.Flags().StringVar(&source.filter.Dir, "dir", "", "")
-	return cmd
+		return watch.Run(ctx, config)
+	}
 }
 
-// watched gives the live view an App for each call, since its calls overlap.
-type watched struct {
-	caller app.Caller
-	words  *view.Words
-	filter app.Filter
+// watchSource serves the live view with a new App for each call, since the view's calls overlap.
+type watchSource struct {
+	caller      app.Caller
+	messages    *view.Messages
+	listOptions app.ListOptions
 }
 
-func (w watched) open() *app.App {
-	a, _ := app.New(w.caller, w.words) // the verb has already made one from these settings
+func (s *watchSource) newApp() *app.App {
+	a, _ := app.New(s.caller, s.messages) // the verb's own App has shown that the settings are good
 	return a
 }
 
-func (w watched) List() (*api.Listing, error) {
-	a := w.open()
+func (s *watchSource) List() (*api.Listing, error) {
+	a := s.newApp()
 	defer a.Close()
-	return a.List(w.filter)
+	return a.List(s.listOptions)
 }
 
-func (w watched) Open(taskID string) (_ *api.Task, all []api.Step, err error) {
-	a := w.open()
+func (s *watchSource) TaskAndSteps(taskID string) (*api.Task, []api.Step, error) {
+	a := s.newApp()
 	defer a.Close()
 	snapshot, err := a.Status(taskID)
 	if err != nil {
 		return nil, nil, err
 	}
+	var allSteps []api.Step
 	err = a.Log(context.Background(), taskID, 0, false, func(_ *api.Task, steps []api.Step, _ bool) error {
-		all = steps
+		allSteps = steps
 		return nil
 	})
-	return &snapshot.Tasks[0], all, err
+	return &snapshot.Tasks[0], allSteps, err
 }
 
-func (w watched) Command(ctx context.Context, taskID string, verb api.Verb, text string) (*api.Receipt, error) {
-	a := w.open()
+func (s *watchSource) Command(ctx context.Context, taskID string, verb api.Verb, text string) (*api.Receipt, error) {
+	a := s.newApp()
 	defer a.Close()
 	switch verb {
 	case api.Send, api.Queue:
-		return a.Send(ctx, taskID, app.Text{Typed: text}, verb == api.Queue)
+		return a.Send(ctx, taskID, app.PromptSource{Text: text}, verb == api.Queue)
 	case api.Cancel:
 		receipts, err := a.Cancel(ctx, taskID)
 		if err != nil {

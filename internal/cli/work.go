@@ -3,50 +3,49 @@ package cli
 import (
 	"context"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"de-run/internal/view"
 )
 
-func (s *session) diff() *cobra.Command {
-	var stat bool
-	cmd := s.verb("diff", 1, many, func(ctx context.Context, refs []string) error {
-		diff, err := s.app.Diff(ctx, refs, stat)
+func (c *invocation) diff(flags *pflag.FlagSet) runFunc {
+	statOnly := flags.Bool("stat", false, "")
+	return func(ctx context.Context, refs []string) error {
+		diff, err := c.app.Diff(ctx, refs, *statOnly)
 		if err != nil {
 			return err
 		}
-		if s.json {
-			return s.printJSON(diff)
+		if c.json {
+			return c.printJSON(diff)
 		}
-		p := s.printer()
-		if text := p.Diff(diff); p.Limit > 0 {
-			return s.print(p.BoundFile(view.Safe(text), text))
+		p := c.printer()
+		if p.OutputLimit == 0 {
+			return c.printExact(p.Diff(diff))
 		}
-		return s.printExact(p.Diff(diff))
-	})
-	cmd.Flags().BoolVar(&stat, "stat", false, "")
-	return cmd
+		return c.print(p.TruncatePatch(p.Diff(diff)))
+	}
 }
 
-func (s *session) apply() *cobra.Command {
-	var markers bool
-	cmd := s.verb("apply", 1, 1, func(ctx context.Context, args []string) error {
-		applied, err := s.app.Apply(ctx, args[0], markers)
+func (c *invocation) apply(flags *pflag.FlagSet) runFunc {
+	markers := flags.Bool("markers", false, "")
+	return func(ctx context.Context, args []string) error {
+		applied, err := c.app.Apply(ctx, args[0], *markers)
 		if err != nil {
 			return err
 		}
-		return orExit(show(s, applied, (*view.Printer).Applied), exitUnless(applied.Applied && len(applied.Unmarked) == 0))
-	})
-	cmd.Flags().BoolVar(&markers, "markers", false, "")
-	return cmd
+		return exitAfter(printResult(c, applied, (*view.Printer).Applied), exitCodeFor(applied.Complete()))
+	}
 }
 
-func (s *session) discard() *cobra.Command {
-	return s.verb("discard", 1, 1, func(ctx context.Context, args []string) error {
-		receipt, err := s.app.Discard(ctx, args[0])
-		if err != nil || s.json || receipt.Failure != nil {
-			return s.showReceipt(receipt, err)
+func (c *invocation) discard(*pflag.FlagSet) runFunc {
+	return func(ctx context.Context, args []string) error {
+		receipt, err := c.app.Discard(ctx, args[0])
+		if err != nil {
+			return err
 		}
-		return s.print(s.words.T("view.discarded", "task", receipt.TaskID) + "\n")
-	})
+		if c.json || receipt.Failure != nil {
+			return c.printReceipt(receipt)
+		}
+		return c.print(c.printer().Line("view.discarded", "task", receipt.TaskID))
+	}
 }

@@ -13,70 +13,72 @@ import (
 	"de-run/internal/view"
 )
 
-// schemaOf describes an input. Each field's jsonschema tag is the code of its words.
-func schemaOf[In any](words *view.Words) *jsonschema.Schema {
-	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {Type: "object"},
-	}})
+// inputSchema describes a tool's input. Each field's jsonschema tag is the code of its description.
+func inputSchema[In any](messages *view.Messages) *jsonschema.Schema {
+	schema, err := jsonschema.For[In](&jsonschema.ForOptions{
+		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[taskInput](): taskInputSchema(messages)},
+	})
 	if err != nil {
 		panic(err) // the types are fixed, and a test lists every tool
 	}
-	describe(schema, words)
+	for _, property := range schema.Properties {
+		if property.Description != "" {
+			property.Description = messages.Text(property.Description)
+		}
+		// Some providers refuse a list of types, such as ["null", "integer"].
+		if len(property.Types) > 0 {
+			property.Type = property.Types[len(property.Types)-1]
+			property.Types = nil
+		}
+	}
 	return schema
 }
 
-func describe(s *jsonschema.Schema, words *view.Words) {
-	if s.Description != "" {
-		s.Description = words.T(s.Description)
-	}
-	// Some providers refuse a list of types, such as ["null", "integer"].
-	if n := len(s.Types); n > 0 {
-		s.Type, s.Types = s.Types[n-1], nil
-	}
-	for _, property := range s.Properties {
-		describe(property, words)
-	}
-	if s.Items != nil {
-		describe(s.Items, words)
-	}
-}
-
-// decode refuses an unknown key: an ignored "readonly" would let a task write. Null is a key left out.
-func decode(raw json.RawMessage, schema *jsonschema.Schema, in any) error {
+// decodeInput decodes a tool's arguments. A null is a key left out.
+func decodeInput(raw json.RawMessage, schema *jsonschema.Schema, input any) error {
 	if len(raw) == 0 {
 		raw = json.RawMessage("{}")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(in)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return api.Usage("mcp.wrong_type", "key", wrong.Field, "found", api.Clip(wrong.Value, 40), "keys", keys(schema))
+	err := decodeStrictly(raw, input)
+	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return api.Usage("mcp.wrong_type", "key", typeErr.Field, "found", api.Clip(typeErr.Value, 40), "keys", shapeOf(schema))
 	}
 	if err != nil {
-		return api.Usage("mcp.bad_input", "cause", api.Clip(strings.TrimPrefix(err.Error(), "json: "), 200), "keys", keys(schema))
+		return api.Usage("mcp.bad_input", "cause", api.Clip(strings.TrimPrefix(err.Error(), "json: "), 200), "keys", shapeOf(schema))
 	}
 	var given map[string]json.RawMessage
-	_ = json.Unmarshal(raw, &given) // it has just been decoded
+	_ = json.Unmarshal(raw, &given) // raw has just been decoded as an object
 	for _, key := range schema.Required {
-		var list []json.RawMessage
-		if value := given[key]; value == nil || json.Unmarshal(value, &list) == nil && len(list) == 0 {
-			return api.Usage("mcp.missing", "key", key, "keys", keys(schema))
+		if given[key] == nil || isNullOrEmptyList(given[key]) {
+			return api.Usage("mcp.missing", "key", key, "keys", shapeOf(schema))
 		}
 	}
 	return nil
 }
 
-// keys is an input's shape in one line, for a hint.
-func keys(s *jsonschema.Schema) string {
-	if s.Items != nil {
-		return "[" + keys(s.Items) + "]"
+// decodeStrictly refuses an unknown key, since an ignored "readonly" would let a task write.
+func decodeStrictly(raw []byte, target any) error {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(target)
+}
+
+func isNullOrEmptyList(value json.RawMessage) bool {
+	var list []json.RawMessage
+	return json.Unmarshal(value, &list) == nil && len(list) == 0
+}
+
+// shapeOf is an input's keys and types in one line, for a hint.
+func shapeOf(schema *jsonschema.Schema) string {
+	if schema.Items != nil {
+		return "[" + shapeOf(schema.Items) + "]"
 	}
-	if s.Properties == nil {
-		return s.Type
+	if schema.Properties == nil {
+		return schema.Type
 	}
 	var parts []string
-	for _, key := range s.PropertyOrder {
-		parts = append(parts, key+": "+keys(s.Properties[key]))
+	for _, key := range schema.PropertyOrder {
+		parts = append(parts, key+": "+shapeOf(schema.Properties[key]))
 	}
 	return "{" + strings.Join(parts, ", ") + "}"
 }

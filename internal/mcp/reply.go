@@ -4,42 +4,51 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"unicode/utf8"
+	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"de-run/internal/api"
-	"de-run/internal/view"
 )
 
-// maxStructured bounds a result's JSON, in bytes.
-const maxStructured = 12000
+const (
+	maxStructuredBytes = 12000
+	maxWarnings        = 5
+)
 
-// reply is a result in both forms. Each must be enough alone, since a harness shows its model only one.
+// reply is a result as text and as JSON. Each must be enough alone, since a harness shows its model only one.
 type reply struct {
 	text  string
 	value any
 	// failed is set where the command line would exit 1 or 2.
 	failed bool
-	// reported is marked read if the reply is delivered.
-	reported *api.Snapshot
+	// markRead holds the tasks to mark read if the reply is delivered.
+	markRead *api.Snapshot
 }
 
-// snapshot is the command line's --brief JSON. Expired stands for its exit 124.
-type snapshot struct {
+// briefSnapshot is the command line's --brief JSON. Expired stands for its exit code 124.
+type briefSnapshot struct {
 	*api.Snapshot
 	Expired bool `json:"expired,omitempty"`
 }
 
-func brief(s *api.Snapshot) snapshot {
-	for i := range s.Tasks {
-		s.Tasks[i].Brief()
-	}
-	return snapshot{Snapshot: s}
+// briefSnapshotOf drops the long keys from the snapshot itself.
+func briefSnapshotOf(snapshot *api.Snapshot) briefSnapshot {
+	snapshot.DropLongKeys()
+	return briefSnapshot{Snapshot: snapshot}
 }
 
-// cut stands in for JSON that is too large. A value with parts missing could pass for the whole, so it has the text.
-type cut struct {
+// clipAnswers is for a reply that marks nothing read. The caller pays for the whole answers once, in the wait that does.
+func clipAnswers(snapshot *api.Snapshot) {
+	for i := range snapshot.Tasks {
+		t := &snapshot.Tasks[i]
+		t.Answer = api.Clip(t.Answer, 160)
+		t.Output = nil
+	}
+}
+
+// oversizedValue stands in for JSON that is too large. It has the reply's text, since JSON with parts missing could pass for the whole.
+type oversizedValue struct {
 	Cut bool `json:"cut"`
 	// File holds the whole JSON.
 	File      *string      `json:"file"`
@@ -50,77 +59,56 @@ type cut struct {
 	Expired   bool         `json:"expired,omitempty"`
 }
 
-func (c *call) result(r reply) (*sdk.CallToolResult, error) {
-	text := c.notes + r.text
+func (c *call) toolResult(r reply) (*sdk.CallToolResult, error) {
+	text := c.warningLines + r.text
 	raw, err := api.Marshal(r.value)
 	if err != nil {
 		return nil, err
 	}
-	var value any = json.RawMessage(raw)
-	if len(raw) > maxStructured {
-		sum := sha256.Sum256(raw)
-		short := cut{Cut: true, Text: text}
-		if s, ok := r.value.(snapshot); ok {
-			short.RunID, short.Summary, short.Remaining, short.Expired = s.RunID, &s.Summary, s.Remaining, s.Expired
-		}
-		short.File = api.OrNull(c.app.Keep(short.RunID, fmt.Sprintf("%x.json", sum[:6]), string(raw)))
-		value = short
+	result := &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, StructuredContent: json.RawMessage(raw), IsError: r.failed}
+	if len(raw) > maxStructuredBytes {
+		result.StructuredContent = c.saveOversized(r.value, raw, text)
 	}
-	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, StructuredContent: value, IsError: r.failed}, nil
+	return result, nil
 }
 
-// warn puts warnings above the text, in room that it takes from the text's limit.
+func (c *call) saveOversized(value any, raw []byte, text string) oversizedValue {
+	oversized := oversizedValue{Cut: true, Text: text}
+	if snapshot, ok := value.(briefSnapshot); ok {
+		oversized.RunID = snapshot.RunID
+		oversized.Summary = &snapshot.Summary
+		oversized.Remaining = snapshot.Remaining
+		oversized.Expired = snapshot.Expired
+	}
+	sum := sha256.Sum256(raw)
+	oversized.File = api.OrNull(c.app.SaveOverflow(oversized.RunID, fmt.Sprintf("%x.json", sum[:6]), string(raw)))
+	return oversized
+}
+
+// warn puts warnings above the reply's text, and takes their room from the text's limit.
 func (c *call) warn(warnings []string) {
-	for _, warning := range warnings[:min(len(warnings), 5)] {
-		line := c.p.Warning(api.Clip(warning, 300))
-		c.notes += line
-		c.p.Limit -= len(line)
+	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
+		line := c.printer.Warning(api.Clip(warning, 300))
+		c.warningLines += line
+		c.printer.OutputLimit -= len(line)
 	}
 }
 
-func (c *call) failure(f api.Failure) reply {
-	f.Error, f.ErrorHint = api.Clip(f.Error, 1000), api.Clip(f.ErrorHint, 1000)
-	return reply{text: c.p.T("receipt.failed", "kind", f.ErrorKind) + "\n" + c.p.Failure(f), value: f, failed: true}
+func (c *call) failureReply(failure api.Failure) reply {
+	failure.Error = api.Clip(failure.Error, 1000)
+	failure.ErrorHint = api.Clip(failure.ErrorHint, 1000)
+	return reply{text: c.printer.Line("receipt.failed", "kind", failure.ErrorKind) + c.printer.Failure(failure), value: failure, failed: true}
 }
 
-// receipts confirms a command. value is the one receipt, or those of a run.
-func (c *call) receipts(value any, receipts ...api.Receipt) reply {
-	r := reply{value: value, text: c.p.Bound(c.p.Receipts(receipts))}
-	for _, receipt := range receipts {
-		r.failed = r.failed || receipt.Failure != nil
-	}
-	return r
+func (c *call) receiptReply(receipt *api.Receipt) reply {
+	return c.receiptsReply(receipt, []api.Receipt{*receipt})
 }
 
-// page is a part of a long text, for a caller who cannot open the file that has it all.
-type page struct {
-	Status api.Status `json:"status,omitempty"`
-	Page   int        `json:"page"`
-	Pages  int        `json:"pages"`
-	Text   string     `json:"text"`
-}
-
-// pageBytes leaves room in the text for a headline, and in the JSON for escapes.
-const pageBytes = 5500
-
-// page gives the nth page, from 1. t is the task whose answer the text is, or nil.
-func (c *call) page(t *api.Task, text string, n int) (reply, error) {
-	text = view.Safe(text)
-	part := page{Page: n, Pages: max((len(text)+pageBytes-1)/pageBytes, 1)}
-	if n < 1 || n > part.Pages {
-		return reply{}, api.Usage("mcp.no_page", "n", n, "count", part.Pages)
+// receiptsReply confirms a command. value is the one receipt, or the receipts of a run.
+func (c *call) receiptsReply(value any, receipts []api.Receipt) reply {
+	return reply{
+		text:   c.printer.Truncate(c.printer.Receipts(receipts)),
+		value:  value,
+		failed: slices.ContainsFunc(receipts, func(receipt api.Receipt) bool { return receipt.Failure != nil }),
 	}
-	edge := func(n int) int {
-		at := min(n*pageBytes, len(text))
-		for at < len(text) && !utf8.RuneStart(text[at]) {
-			at--
-		}
-		return at
-	}
-	part.Text = text[edge(n-1):edge(n)]
-	above := c.p.T("mcp.page", "n", n, "count", part.Pages) + "\n"
-	if t != nil {
-		part.Status, above = t.Status, c.printer().Headline(t)+above
-	}
-	return reply{text: above + part.Text, value: part}, nil
 }

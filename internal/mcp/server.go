@@ -13,108 +13,129 @@ import (
 	"de-run/internal/view"
 )
 
-// patience is how long a call blocks unless it is told otherwise. The strictest harness gives up at 30 s.
-const patience = 25 * time.Second
-
 type server struct {
-	*sdk.Server
-	caller app.Caller
-	words  *view.Words
-	post   *post
-	// life ends the calls in flight when the server is interrupted.
-	life context.Context
+	sdk       *sdk.Server
+	caller    app.Caller
+	messages  *view.Messages
+	transport *deliveryTransport
+	// ctx ends the calls in flight when the server is interrupted.
+	ctx context.Context
 }
 
-// Serve speaks MCP until the client hangs up or ctx is done. Tasks belong to the supervisor, so neither stops one.
-func Serve(ctx context.Context, caller app.Caller, words *view.Words, in io.ReadCloser, out io.WriteCloser) error {
-	caller.Stdin = nil
-	s := &server{caller: caller, words: words, post: newPost(&sdk.IOTransport{Reader: in, Writer: out}), life: ctx}
-	s.Server = sdk.NewServer(&sdk.Implementation{Name: "de-run", Version: caller.Build.Version}, &sdk.ServerOptions{
-		Instructions: words.T("mcp.instructions"),
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
-	})
+// Serve speaks MCP until the client hangs up or ctx is done. Neither stops a task, since tasks belong to the supervisor.
+func Serve(ctx context.Context, caller app.Caller, messages *view.Messages, in io.Reader, out io.Writer) error {
+	caller.Stdin = nil // standard input carries the protocol
+	s := &server{
+		sdk: sdk.NewServer(&sdk.Implementation{Name: "de-run", Version: caller.Build.Version}, &sdk.ServerOptions{
+			Instructions: messages.Text("mcp.instructions"),
+			Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		}),
+		caller:    caller,
+		messages:  messages,
+		transport: newDeliveryTransport(&sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopWriteCloser{out}}),
+		ctx:       ctx,
+	}
 	// Each verb that changes something is a tool of its own, since harnesses grant permission by tool.
-	// To keep to ten, the other reading verbs are folded into wait and status.
-	reads := &sdk.ToolAnnotations{ReadOnlyHint: true}
-	add(s, "start", "mcp.start", nil, (*call).start)
-	add(s, "wait", "mcp.wait", reads, (*call).wait)
-	add(s, "status", "mcp.status", reads, (*call).status)
-	add(s, "send", "mcp.send", nil, (*call).send)
-	add(s, "answer", "mcp.answer", nil, (*call).answer)
-	add(s, "cancel", "mcp.cancel", nil, (*call).cancel)
-	add(s, "recover", "mcp.recover", nil, (*call).recover)
-	add(s, "diff", "mcp.diff", reads, (*call).diff)
-	add(s, "apply", "mcp.apply", nil, (*call).apply)
-	add(s, "discard", "mcp.discard", nil, (*call).discard)
-	return s.Run(ctx, s.post)
+	// To keep the tools few, the other reading verbs are folded into wait and status.
+	readOnly := &sdk.ToolAnnotations{ReadOnlyHint: true}
+	addTool(s, "start", "mcp.start", nil, (*call).start)
+	addTool(s, "wait", "mcp.wait", readOnly, (*call).wait)
+	addTool(s, "status", "mcp.status", readOnly, (*call).status)
+	addTool(s, "send", "mcp.send", nil, (*call).send)
+	addTool(s, "answer", "mcp.answer", nil, (*call).answer)
+	addTool(s, "cancel", "mcp.cancel", nil, (*call).cancel)
+	addTool(s, "recover", "mcp.recover", nil, (*call).recover)
+	addTool(s, "diff", "mcp.diff", readOnly, (*call).diff)
+	addTool(s, "apply", "mcp.apply", nil, (*call).apply)
+	addTool(s, "discard", "mcp.discard", nil, (*call).discard)
+	return s.sdk.Run(ctx, s.transport)
+}
+
+// nopWriteCloser keeps the SDK from closing a stream that belongs to Serve's caller.
+type nopWriteCloser struct{ io.Writer }
+
+func (nopWriteCloser) Close() error { return nil }
+
+// addTool decodes the input itself, and not through the SDK, so that bad input gets a kind and a hint like any other failure.
+func addTool[In any](s *server, name, descriptionCode string, annotations *sdk.ToolAnnotations, run func(*call, context.Context, In) (reply, error)) {
+	schema := inputSchema[In](s.messages)
+	tool := &sdk.Tool{Name: name, Description: s.messages.Text(descriptionCode), InputSchema: schema, Annotations: annotations}
+	s.sdk.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		return s.handle(ctx, request, func(ctx context.Context, c *call) (reply, error) {
+			var input In
+			if err := decodeInput(request.Params.Arguments, schema, &input); err != nil {
+				return reply{}, err
+			}
+			return run(c, ctx, input)
+		})
+	})
+}
+
+func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run func(context.Context, *call) (reply, error)) (*sdk.CallToolResult, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stop := context.AfterFunc(s.ctx, cancel)
+	defer stop()
+	s.transport.awaitLastAction()
+
+	a, err := app.New(s.caller, s.messages)
+	defer a.Close()
+	c := &call{
+		app:     a,
+		printer: &view.Printer{Messages: s.messages, OutputLimit: view.DefaultOutputLimit, SaveOverflow: a.SaveOverflow},
+		request: request,
+		began:   time.Now(),
+	}
+	var r reply
+	if err == nil {
+		r, err = run(ctx, c)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		r = c.failureReply(s.messages.ExplainError(err))
+	}
+	if r.markRead != nil {
+		s.transport.onDelivery(request, func() { a.MarkRead(r.markRead) })
+	}
+	return c.toolResult(r)
 }
 
 // call is one use of a tool. Calls run at the same time, so each has an App of its own.
 type call struct {
 	app     *app.App
-	p       *view.Printer
+	printer *view.Printer
 	request *sdk.CallToolRequest
 	began   time.Time
-	notes   string
+	// warningLines go above the reply's text.
+	warningLines string
 }
 
-// add registers a tool. It decodes the input itself, so that bad input gets a kind and a hint like any other failure.
-func add[In any](s *server, name, about string, hints *sdk.ToolAnnotations, run func(*call, context.Context, In) (reply, error)) {
-	schema := schemaOf[In](s.words)
-	tool := &sdk.Tool{Name: name, Description: s.words.T(about), InputSchema: schema, Annotations: hints}
-	s.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(s.life, cancel)()
-		s.post.settle()
-
-		c := &call{request: request, began: time.Now()}
-		var in In
-		var r reply
-		var err error
-		c.app, err = app.New(s.caller, s.words)
-		defer c.app.Close()
-		c.p = &view.Printer{Words: s.words, Limit: view.Limit, Keep: c.app.Keep}
-		if err == nil {
-			err = decode(request.Params.Arguments, schema, &in)
-		}
-		if err == nil {
-			r, err = run(c, ctx, in)
-		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if err != nil {
-			r = c.failure(s.words.Explain(api.AsFault(err, api.KindUsage, "usage.other")))
-		}
-		if r.reported != nil {
-			s.post.onDelivery(request, func() { c.app.MarkRead(r.reported) })
-		}
-		return c.result(r)
-	})
+// printerNow returns the printer with its clock set, since the call may have begun long ago.
+func (c *call) printerNow() *view.Printer {
+	c.printer.Now = time.Now()
+	return c.printer
 }
 
-// printer is for the present moment, which may be long after the call began.
-func (c *call) printer() *view.Printer {
-	c.p.Now = time.Now()
-	return c.p
-}
-
-// progress tells a client that asked for it how a wait is going. It is nil for one that did not.
-func (c *call) progress(ctx context.Context) func(*api.Snapshot) {
+// progressNotifier tells a client that asked for progress how a wait is going. It is nil for a client that did not ask.
+func (c *call) progressNotifier(ctx context.Context) func(*api.Snapshot) {
 	token := c.request.Params.GetProgressToken()
 	if token == nil {
 		return nil
 	}
-	var told time.Time
+	var notifiedAt time.Time
 	return func(now *api.Snapshot) {
-		if time.Since(told) < 2*time.Second {
+		if time.Since(notifiedAt) < c.app.Timing.Caller.MCPProgress {
 			return
 		}
-		told = time.Now()
-		// The number must grow each time, which a count of ended tasks would not. A broken connection ends ctx.
+		notifiedAt = time.Now()
+		// A broken connection ends ctx, so the error needs no handling here.
 		_ = c.request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
-			ProgressToken: token, Progress: time.Since(c.began).Seconds(), Message: c.printer().Ticker(now, 160),
+			ProgressToken: token,
+			// The number must grow each time, which a count of ended tasks would not.
+			Progress: time.Since(c.began).Seconds(),
+			Message:  c.printerNow().ProgressLine(now, 160),
 		})
 	}
 }

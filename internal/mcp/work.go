@@ -2,8 +2,6 @@ package mcp
 
 import (
 	"context"
-
-	"de-run/internal/view"
 )
 
 type diffInput struct {
@@ -17,11 +15,11 @@ func (c *call) diff(ctx context.Context, in diffInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	text := c.p.Diff(diff)
+	text := c.printer.Diff(diff)
 	if in.Page != 0 {
-		return c.page(nil, text, in.Page)
+		return c.pageReply(nil, text, in.Page)
 	}
-	return reply{text: c.p.BoundFile(view.Safe(text), text), value: diff}, nil
+	return reply{text: c.printer.TruncatePatch(text), value: diff}, nil
 }
 
 type applyInput struct {
@@ -34,7 +32,7 @@ func (c *call) apply(ctx context.Context, in applyInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return reply{text: c.p.Applied(applied), value: applied, failed: !applied.Applied || len(applied.Unmarked) > 0}, nil
+	return reply{text: c.printer.Applied(applied), value: applied, failed: !applied.Complete()}, nil
 }
 
 type discardInput struct {
@@ -43,8 +41,11 @@ type discardInput struct {
 
 func (c *call) discard(ctx context.Context, in discardInput) (reply, error) {
 	receipt, err := c.app.Discard(ctx, in.ID)
-	if err != nil || receipt.Failure != nil {
-		return c.receipt(receipt, err)
+	if err != nil {
+		return reply{}, err
 	}
-	return reply{text: c.p.T("view.discarded", "task", receipt.TaskID) + "\n", value: receipt}, nil
+	if receipt.Failure != nil {
+		return c.receiptReply(receipt), nil
+	}
+	return reply{text: c.printer.Line("view.discarded", "task", receipt.TaskID), value: receipt}, nil
 }

@@ -60,8 +60,15 @@ func runSupervisor(parts Parts) error {
 func runCommand(parts Parts) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
-	streams := cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
-	return cli.Run(ctx, os.Args[1:], streams, os.Environ(), thisBuild(parts.Version), parts.Timing)
+	cwd, _ := os.Getwd()         // without one, only absolute paths work
+	return cli.Run(ctx, cli.Process{
+		Args:    os.Args[1:],
+		Env:     os.Environ(),
+		Cwd:     cwd,
+		Streams: cli.FileStreams(os.Stdin, os.Stdout, os.Stderr),
+		Build:   thisBuild(parts.Version),
+		Timing:  parts.Timing,
+	})
 }
 
 func thisBuild(version string) api.Build {

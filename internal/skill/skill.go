@@ -17,31 +17,31 @@ import (
 //go:embed SKILL.md
 var source string
 
-const sealStart = "\n<!-- checksum "
+const checksumStart = "\n<!-- checksum "
 
 // Text is the skill as it is printed and installed.
-func Text() string { return seal(unixLines(source)) }
+func Text() string { return withChecksum(withUnixLineEnds(source)) }
 
-// seal ends a text with its own checksum, by which any later build can tell that nobody has edited a copy.
-func seal(body string) string {
+// withChecksum ends a text with its own checksum, by which any later build can tell that nobody has edited a copy.
+func withChecksum(body string) string {
 	sum := sha256.Sum256([]byte(body))
-	return fmt.Sprintf("%s%s%x -->\n", body, sealStart, sum[:6])
+	return fmt.Sprintf("%s%s%x -->\n", body, checksumStart, sum[:6])
 }
 
-func unedited(text string) bool {
-	body, _, _ := strings.Cut(text, sealStart)
-	return text == seal(body)
+func isUnedited(text string) bool {
+	body, _, _ := strings.Cut(text, checksumStart)
+	return text == withChecksum(body)
 }
 
-// unixLines undoes what git does to a file on Windows, which is no edit.
-func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+// withUnixLineEnds undoes git's change of line ends on Windows, which must not count as an edit.
+func withUnixLineEnds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-// Folders are the two under a home or a project that, between them, every harness searches.
+// Folders returns the two skill folders of a home or a project. Every harness searches at least one of them.
 func Folders(base string) []string {
 	return []string{filepath.Join(base, ".agents", "skills"), filepath.Join(base, ".claude", "skills")}
 }
 
-// UserFolders adds DevEco's own, for a user who has DevEco: it does not read Claude Code's.
+// UserFolders is Folders with DevEco's own folder too, if the user has DevEco, which does not read Claude Code's folder.
 func UserFolders(home string) []string {
 	deveco := filepath.Join(home, ".config", "deveco")
 	if _, err := os.Stat(deveco); err != nil {
@@ -54,33 +54,38 @@ func UserFolders(home string) []string {
 func Install(folders []string, force bool) *api.Installed {
 	out := &api.Installed{OK: true}
 	for _, folder := range folders {
-		c := api.SkillCopy{Path: filepath.Join(folder, "de-run", "SKILL.md")}
-		var err error
-		if c.State, err = install(c.Path, force); err != nil {
-			c.State, c.Error = api.SkillFailed, new(err.Error())
+		path := filepath.Join(folder, "de-run", "SKILL.md")
+		state, err := installFile(path, force)
+		result := api.SkillCopy{Path: path, State: state}
+		if err != nil {
+			result.State = api.SkillFailed
+			result.Error = new(err.Error())
 		}
-		out.OK = out.OK && c.State != api.SkillFailed && c.State != api.SkillEdited
-		out.Copies = append(out.Copies, c)
+		if result.State == api.SkillFailed || result.State == api.SkillEdited {
+			out.OK = false
+		}
+		out.Copies = append(out.Copies, result)
 	}
 	return out
 }
 
-func install(path string, force bool) (api.SkillState, error) {
+func installFile(path string, force bool) (api.SkillState, error) {
 	raw, err := os.ReadFile(path)
 	state := api.SkillUpdated
-	switch found := unixLines(string(raw)); {
+	found := withUnixLineEnds(string(raw))
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		state = api.SkillInstalled
 	case err != nil:
 		return "", err
 	case found == Text():
 		return api.SkillCurrent, nil
-	case !unedited(found) && !force:
+	case !isUnedited(found) && !force:
 		return api.SkillEdited, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", err
 	}
-	// In place, so that a link into the user's dotfiles stays a link.
+	// The file is written in place, so that a link into the user's dotfiles stays a link.
 	return state, os.WriteFile(path, []byte(Text()), 0o644)
 }

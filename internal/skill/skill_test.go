@@ -23,28 +23,29 @@ func TestTheSkillFitsItsFormatAndItsBudget(t *testing.T) {
 }
 
 func TestInstallReplacesOnlyWhatNobodyEdited(t *testing.T) {
-	older := seal("an older skill\n")
+	older := withChecksum("an older skill\n")
 	for name, test := range map[string]struct {
 		found string
 		force bool
 		want  api.SkillState
 	}{
-		"absent":                 {"", false, api.SkillInstalled},
-		"current":                {Text(), false, api.SkillCurrent},
-		"older":                  {older, false, api.SkillUpdated},
-		"older, through git":     {strings.ReplaceAll(older, "\n", "\r\n"), false, api.SkillUpdated},
-		"edited":                 {strings.Replace(older, "older", "altered", 1), false, api.SkillEdited},
-		"added to":               {Text() + "my own rule\n", false, api.SkillEdited},
-		"another's":              {"the Python tool's skill\n", false, api.SkillEdited},
-		"edited, and then force": {Text() + "my own rule\n", true, api.SkillUpdated},
+		"absent":                 {found: "", want: api.SkillInstalled},
+		"current":                {found: Text(), want: api.SkillCurrent},
+		"older":                  {found: older, want: api.SkillUpdated},
+		"older, through git":     {found: strings.ReplaceAll(older, "\n", "\r\n"), want: api.SkillUpdated},
+		"edited":                 {found: strings.Replace(older, "older", "altered", 1), want: api.SkillEdited},
+		"added to":               {found: Text() + "my own rule\n", want: api.SkillEdited},
+		"another's":              {found: "the Python tool's skill\n", want: api.SkillEdited},
+		"edited, and then force": {found: Text() + "my own rule\n", force: true, want: api.SkillUpdated},
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
 			path := filepath.Join(folder, "de-run", "SKILL.md")
 			if test.found != "" {
-				write(t, path, test.found)
+				writeFile(t, path, test.found)
 			}
-			got, want := Install([]string{folder}, test.force), Text()
+			got := Install([]string{folder}, test.force)
+			want := Text()
 			if test.want == api.SkillEdited {
 				want = test.found
 			}
@@ -60,14 +61,14 @@ func TestInstallReplacesOnlyWhatNobodyEdited(t *testing.T) {
 
 func TestAFolderThatFailsStopsNoOther(t *testing.T) {
 	home := t.TempDir()
-	write(t, filepath.Join(home, ".agents"), "a file in the way")
+	writeFile(t, filepath.Join(home, ".agents"), "a file in the way")
 	got := Install(UserFolders(home), false)
 	if got.OK || len(got.Copies) != 2 || got.Copies[0].Error == nil || got.Copies[1].State != api.SkillInstalled {
 		t.Errorf("got %+v", got)
 	}
 }
 
-func write(t *testing.T, path, text string) {
+func writeFile(t *testing.T, path, text string) {
 	t.Helper()
 	assert.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	assert.NoError(t, os.WriteFile(path, []byte(text), 0o600))

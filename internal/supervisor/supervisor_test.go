@@ -65,7 +65,7 @@ func newRig(t *testing.T, left ...task.State) rig {
 }
 
 // homeless is a task whose directory is gone, so that it fails as soon as it has a slot.
-var homeless = api.NewTask{Prompt: "first", Spec: api.Spec{Dir: "/no/such/directory", Parallel: 1, Timeout: 1}}
+var homeless = api.NewTask{Prompt: "first", Spec: api.Spec{Dir: "/no/such/directory", Parallel: 1, Options: api.Options{Timeout: 1}}}
 
 // queued starts a task that waits for the slot until free is called.
 func (r rig) queued() (id string, free func()) {

@@ -71,10 +71,10 @@ func pick[T any](t *rapid.T, label string, from ...T) T {
 }
 
 func drawSpec(t *rapid.T) api.Spec {
-	spec := api.Spec{
+	spec := api.Spec{Options: api.Options{
 		Timeout: pick(t, "timeout", 900, 3), MaxSteps: pick(t, "steps", 0, 2), MaxTokens: pick(t, "tokens", 0, 100),
 		Ask: rapid.Bool().Draw(t, "ask"), Worktree: rapid.Bool().Draw(t, "worktree"),
-	}
+	}}
 	if rapid.Bool().Draw(t, "schema") {
 		spec.Schema = []byte(testSchema)
 	}

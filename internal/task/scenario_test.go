@@ -17,7 +17,7 @@ import (
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			spec := api.Spec{Timeout: 900, Ask: d.HasArg("ask")}
+			spec := api.Spec{Options: api.Options{Timeout: 900, Ask: d.HasArg("ask")}}
 			for name, field := range map[string]*int{"timeout": &spec.Timeout, "rounds": &spec.Rounds, "steps": &spec.MaxSteps, "tokens": &spec.MaxTokens} {
 				d.MaybeScanArgs(t, name, field)
 			}

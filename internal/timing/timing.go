@@ -9,6 +9,7 @@ type Timing struct {
 	Pool       Pool
 	Runner     Runner
 	Supervisor Supervisor
+	Caller     Caller
 	Workspace  Workspace
 	Proc       Proc
 	IPC        IPC
@@ -22,6 +23,7 @@ func Default() Timing {
 		Pool:       defaultPool(),
 		Runner:     defaultRunner(),
 		Supervisor: defaultSupervisor(),
+		Caller:     defaultCaller(),
 		Workspace:  defaultWorkspace(),
 		Proc:       defaultProc(),
 		IPC:        defaultIPC(),

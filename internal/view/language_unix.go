@@ -2,5 +2,5 @@
 
 package view
 
-// systemLanguage has nothing to add to the locale's variables.
+// systemLanguage is empty on Unix, where only the locale's variables set the language.
 func systemLanguage() string { return "" }

@@ -14,20 +14,31 @@ func (p *Printer) Receipts(receipts []api.Receipt) string {
 		r := &receipts[i]
 		// The status alone could be ok, for a command that was refused.
 		if r.Failure != nil {
-			out.WriteString(p.T("receipt.failed", "kind", r.ErrorKind) + " " + r.TaskID + "\n" + p.Failure(*r.Failure))
+			out.WriteString(p.Text("receipt.failed", "kind", r.ErrorKind) + " " + r.TaskID + "\n" + p.Failure(*r.Failure))
 			continue
 		}
 		parts := []string{p.Status(r.Status) + " " + r.TaskID}
 		if r.Interrupted {
-			parts = append(parts, p.T("receipt.interrupted"))
+			parts = append(parts, p.Text("receipt.interrupted"))
 		}
 		if r.Queued > 0 {
-			parts = append(parts, p.T("receipt.queued", "count", r.Queued))
+			parts = append(parts, p.Text("receipt.queued", "count", r.Queued))
 		}
 		out.WriteString(strings.Join(parts, " | ") + "\n")
-		for _, warning := range p.Displaced(r) {
+		for _, warning := range p.DisplacedTextWarnings(r) {
 			out.WriteString(p.Warning(warning))
 		}
 	}
-	return cmp.Or(out.String(), p.T("receipt.nothing_live")+"\n")
+	return cmp.Or(out.String(), p.Line("receipt.nothing_live"))
+}
+
+// DisplacedTextWarnings is a warning for each pending text that a send has dropped or released.
+func (p *Printer) DisplacedTextWarnings(receipt *api.Receipt) (warnings []string) {
+	for _, text := range receipt.Dropped {
+		warnings = append(warnings, p.Text("view.dropped", "text", OneLine(text, 100)))
+	}
+	for _, text := range receipt.Released {
+		warnings = append(warnings, p.Text("view.released", "text", OneLine(text, 100)))
+	}
+	return warnings
 }

@@ -9,7 +9,7 @@ func (p *Printer) Installed(in *api.Installed) (out string) {
 		api.SkillEdited: "skill.edited", api.SkillFailed: "skill.failed",
 	}
 	for _, c := range in.Copies {
-		out += Safe(p.T(codes[c.State], "path", c.Path, "cause", api.Value(c.Error))) + "\n"
+		out += StripControls(p.Text(codes[c.State], "path", c.Path, "cause", api.Value(c.Error))) + "\n"
 	}
 	return out
 }

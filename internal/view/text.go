@@ -1,8 +1,6 @@
 package view
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,15 +13,15 @@ import (
 	"de-run/internal/api"
 )
 
-// An unfinished sequence matches nothing here, so it cannot swallow the text after it.
-var sequences = sync.OnceValue(func() *regexp.Regexp {
+// escapeSequences matches only finished sequences, so that an unfinished one cannot swallow the text after it.
+var escapeSequences = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]|\x1b\\][^\a\x1b\n]*(?:\a|\x1b\\\\)")
 })
 
-// Safe keeps text from a model, a tool or a file name from acting on a terminal.
-func Safe(text string) string {
+// StripControls keeps text from a model, a tool or a file name from acting on a terminal.
+func StripControls(text string) string {
 	if strings.Contains(text, "\x1b") {
-		text = sequences().ReplaceAllString(text, "")
+		text = escapeSequences().ReplaceAllString(text, "")
 	}
 	return strings.Map(func(c rune) rune {
 		switch {
@@ -36,9 +34,11 @@ func Safe(text string) string {
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
-// Line is the start of text on one line of at most width columns.
-func Line(text string, width int) string {
-	return ansi.Truncate(strings.Join(strings.Fields(Safe(api.Clip(text, 8*width))), " "), width, "…")
+// OneLine is the start of text on one line of at most width columns.
+func OneLine(text string, width int) string {
+	// Clipping first bounds the work on a long text, with room to spare for white space and control codes.
+	words := strings.Fields(StripControls(api.Clip(text, 8*width)))
+	return ansi.Truncate(strings.Join(words, " "), width, "…")
 }
 
 // Table lines up the cells, counting a Chinese character as two columns. An empty column takes no room.
@@ -65,9 +65,10 @@ func Table(indent string, rows [][]string) string {
 	return out.String()
 }
 
-// Span is a duration in its largest unit or two.
-func Span(d time.Duration) string {
-	switch s := int(max(d, 0).Seconds()); {
+// FormatDuration is a duration in its largest unit or two.
+func FormatDuration(d time.Duration) string {
+	s := int(max(d, 0).Seconds())
+	switch {
 	case s < 60:
 		return fmt.Sprintf("%ds", s)
 	case s < 3600:
@@ -77,27 +78,4 @@ func Span(d time.Duration) string {
 	default:
 		return fmt.Sprintf("%dd", s/86400)
 	}
-}
-
-// JSON encodes a value as raw UTF-8, indented or on one line, with no control code left in it.
-func JSON(value any, indent bool) (string, error) {
-	raw, err := api.Marshal(value)
-	if err == nil && indent {
-		var indented bytes.Buffer
-		err = json.Indent(&indented, raw, "", "  ")
-		raw = indented.Bytes()
-	}
-	if err != nil {
-		return "", err
-	}
-	var out strings.Builder
-	out.Grow(len(raw))
-	for _, c := range string(raw) {
-		if c != '\n' && unicode.IsControl(c) {
-			fmt.Fprintf(&out, `\u%04x`, c)
-		} else {
-			out.WriteRune(c)
-		}
-	}
-	return out.String(), nil
 }

@@ -92,7 +92,7 @@ func (h mcpCaller) callTool(isError bool, tool string, input toolArgs) (out tool
 	if result.IsError != isError || harness.HasMissingWords(out.shown) {
 		h.T.Fatalf("%s %.200v: isError is %v\n%.3000s", tool, input, result.IsError, out.shown)
 	}
-	if utf8.RuneCountInString(out.shown) > view.Limit || len(raw) > 12000 && len(raw) > 2*len(out.shown) {
+	if utf8.RuneCountInString(out.shown) > view.DefaultOutputLimit || len(raw) > 12000 && len(raw) > 2*len(out.shown) {
 		h.T.Errorf("%s gave %d bytes of text and %d of JSON", tool, len(out.shown), len(raw))
 	}
 	return out

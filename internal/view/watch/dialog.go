@@ -15,104 +15,130 @@ type dialog struct {
 	taskID string
 	// title is the question to the user.
 	title string
-	// verb is empty in a dialog that only tells. It takes the keys of a user who was
-	// still typing, which would otherwise be commands.
-	verb api.Verb
-	// ask is the one that is being answered.
-	ask  *api.Ask
-	line line
+	verb  api.Verb
+	// ask is the ask that is being answered, if any.
+	ask    *api.Ask
+	editor lineEditor
 }
 
 func (d *dialog) takesText() bool {
 	return d.verb == api.Send || d.verb == api.Queue || d.verb == api.Reply
 }
 
-func (m *model) begin(key string) (cmd tea.Cmd) {
-	t := m.current()
+// onlyInforms is true of a dialog with no command. Such a dialog swallows the keys of a user
+// who was still typing, which would otherwise be taken as commands.
+func (d *dialog) onlyInforms() bool { return d.verb == "" }
+
+// commandForKey returns what a key does to a task, and the code of its dialog's title. The verb is empty if there is no ask to answer.
+func commandForKey(key string, t *api.Task) (verb api.Verb, titleCode string) {
+	switch {
+	case key == "s" && t.Status.Ended():
+		return api.Send, "watch.continue"
+	case key == "s":
+		return api.Send, "watch.interrupt"
+	case key == "f":
+		return api.Queue, "watch.follow_up"
+	case key == "c":
+		return api.Cancel, "watch.cancel"
+	case t.Ask == nil:
+		return "", ""
+	case t.Ask.Kind == api.AskPermission:
+		return api.Allow, "watch.allow"
+	}
+	return api.Reply, "watch.reply"
+}
+
+func (m *model) openDialog(key string) (cmd tea.Cmd) {
+	t := m.selectedTask()
 	if t == nil {
 		return nil
 	}
-	d := &dialog{taskID: t.TaskID}
-	var code string
-	switch {
-	case key == "s" && t.Status.Ended():
-		d.verb, code = api.Send, "watch.continue"
-	case key == "s":
-		d.verb, code = api.Send, "watch.interrupt"
-	case key == "f":
-		d.verb, code = api.Queue, "watch.follow_up"
-	case key == "c":
-		d.verb, code = api.Cancel, "watch.cancel"
-	case t.Ask == nil:
-		m.notice = m.p.T("watch.no_ask")
+	verb, titleCode := commandForKey(key, t)
+	if verb == "" {
+		m.notice = m.printer.Text("watch.no_ask")
 		return nil
-	case t.Ask.Kind == api.AskPermission:
-		d.verb, d.ask, code = api.Allow, t.Ask, "watch.allow"
-	default:
-		d.verb, d.ask, code = api.Reply, t.Ask, "watch.reply"
+	}
+	m.dialog = &dialog{taskID: t.TaskID, verb: verb, title: m.printer.Text(titleCode, "name", view.OneLine(t.DisplayName(), 24))}
+	if m.dialog.takesText() {
+		m.dialog.editor.insert(m.drafts[t.TaskID])
 	}
 	// An ask is answered on the task's page, which has room for the whole of it.
-	if d.ask != nil {
-		cmd, m.anchor = m.open(), following
+	if verb == api.Allow || verb == api.Reply {
+		m.dialog.ask = t.Ask
+		cmd = m.openPage()
+		m.topLine = followEnd
 	}
-	if d.takesText() {
-		d.line.insert(m.drafts[t.TaskID])
-	}
-	d.title, m.dialog = m.p.T(code, "name", view.Line(name(t), 24)), d
 	return cmd
 }
 
-func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
+func (m *model) handleDialogKey(key tea.KeyPressMsg) tea.Cmd {
 	d := m.dialog
-	switch no := strings.EqualFold(key.Text, "n"); {
-	case key.Code == tea.KeyEscape || key.Code == tea.KeyEnter && d.verb == "":
+	isEnter := key.Code == tea.KeyEnter
+	isScrollKey := slices.Contains([]rune{tea.KeyUp, tea.KeyDown, tea.KeyPgUp, tea.KeyPgDown}, key.Code)
+	isYes := strings.EqualFold(key.Text, "y")
+	isNo := strings.EqualFold(key.Text, "n")
+	switch {
+	case key.Code == tea.KeyEscape:
 		m.dialog = nil
-	case d.verb == "":
-	case m.opened && slices.Contains([]rune{tea.KeyUp, tea.KeyDown, tea.KeyPgUp, tea.KeyPgDown}, key.Code):
-		m.move(key.String())
-	case d.takesText() && key.Code != tea.KeyEnter:
-		d.line.press(key)
-	case d.takesText():
-		if text := strings.TrimSpace(d.line.String()); text != "" {
-			return m.command(d.verb, text)
+	case d.onlyInforms():
+		if isEnter {
+			m.dialog = nil
 		}
-	case strings.EqualFold(key.Text, "y"):
-		return m.command(d.verb, "")
-	case no && d.verb == api.Allow:
-		return m.command(api.Deny, "")
-	case no:
+	case m.pageOpen && isScrollKey:
+		m.scrollPage(m.linesToMove(key.String()))
+	case d.takesText() && isEnter:
+		if text := strings.TrimSpace(d.editor.String()); text != "" {
+			return m.startCommand(d.verb, text)
+		}
+	case d.takesText():
+		d.editor.handleKey(key)
+	case isYes:
+		return m.startCommand(d.verb, "")
+	case isNo && d.verb == api.Allow:
+		return m.startCommand(api.Deny, "")
+	case isNo:
 		m.dialog = nil
 	}
 	return nil
 }
 
-type outcome struct {
+type commandResult struct {
 	taskID, text string
 	receipt      *api.Receipt
 	err          error
 }
 
-// command runs in the background, since proving a stop may take half a minute.
-func (m *model) command(verb api.Verb, text string) tea.Cmd {
-	o, ctx, source := outcome{taskID: m.dialog.taskID, text: text}, m.ctx, m.source
-	m.dialog, m.notice = nil, m.p.T("watch.sending")
-	if text != "" {
-		delete(m.drafts, o.taskID)
+// wasRefused is false for an unconfirmed command, which is stored and will run.
+func (r *commandResult) wasRefused() bool {
+	if r.err != nil {
+		return true
 	}
+	return r.receipt.Failure != nil && r.receipt.Status != api.Pending
+}
+
+// startCommand closes the dialog and runs its command in the background, since proving a stop may take half a minute.
+func (m *model) startCommand(verb api.Verb, text string) tea.Cmd {
+	result := commandResult{taskID: m.dialog.taskID, text: text}
+	m.dialog = nil
+	m.notice = m.printer.Text("watch.sending")
+	if text != "" {
+		delete(m.drafts, result.taskID)
+	}
+	ctx := m.ctx
+	source := m.source
 	return func() tea.Msg {
-		o.receipt, o.err = source.Command(ctx, o.taskID, verb, text)
-		return o
+		result.receipt, result.err = source.Command(ctx, result.taskID, verb, text)
+		return result
 	}
 }
 
-func (m *model) conclude(o outcome) {
-	if o.err != nil {
-		m.notice = m.explain(o.err)
+func (m *model) showCommandResult(result commandResult) {
+	if result.err != nil {
+		m.notice = m.errorText(result.err)
 	} else {
-		m.notice = m.p.Receipts([]api.Receipt{*o.receipt})
+		m.notice = m.printer.Receipts([]api.Receipt{*result.receipt})
 	}
-	// An unconfirmed command is stored and will run, so its text is not offered again.
-	if refused := o.err != nil || o.receipt.Failure != nil && o.receipt.Status != api.Pending; refused && o.text != "" {
-		m.drafts[o.taskID] = o.text
+	if result.wasRefused() && result.text != "" {
+		m.drafts[result.taskID] = result.text
 	}
 }

@@ -10,15 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/language"
-
 	"de-run/internal/api"
 	"de-run/internal/testkit/assert"
 )
 
-func catalogue(t *testing.T, lang language.Tag) map[string]string {
+func readCatalogue(t *testing.T, lang language) map[string]string {
 	t.Helper()
-	files, err := fs.Glob(messages, "messages/*."+lang.String()+".*")
+	files, err := fs.Glob(catalogueFiles, "messages/*."+string(lang)+".*")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no catalogue for %v: %v", lang, err)
 	}
@@ -34,27 +32,30 @@ func catalogue(t *testing.T, lang language.Tag) map[string]string {
 	return all
 }
 
-func matches(pattern, text string) []string {
+func distinctMatches(pattern, text string) []string {
 	found := regexp.MustCompile(pattern).FindAllString(text, -1)
 	slices.Sort(found)
 	return slices.Compact(found)
 }
 
 func TestBothLanguagesSayTheSameThings(t *testing.T) {
-	english, chinese := catalogue(t, language.English), catalogue(t, language.Chinese)
-	for code := range chinese {
-		if english[code] == "" {
+	inEnglish := readCatalogue(t, english)
+	inChinese := readCatalogue(t, chinese)
+	for code := range inChinese {
+		if inEnglish[code] == "" {
 			t.Errorf("%s is only in Chinese", code)
 		}
 	}
-	words := NewWords(api.Env{"DE_RUN_LANG=zh"})
-	for code, text := range english {
-		if words.lookUp(code, nil) == "" {
+	messages := NewMessages(api.Env{"DE_RUN_LANG=zh"})
+	for code, text := range inEnglish {
+		if messages.fill(code, nil) == "" {
 			t.Errorf("%s has no Chinese, or none that can be filled in", code)
 		}
 		// Values, flags and commands are the same in every language.
 		const fixed = `\{\{\.\w+\}\}|--[a-z-]+|de-run (?:send|recover|wait|cancel|answer|apply|diff|log|doctor|models|result|status|list)\b`
-		if want, got := matches(fixed, text), matches(fixed, chinese[code]); !slices.Equal(want, got) {
+		want := distinctMatches(fixed, text)
+		got := distinctMatches(fixed, inChinese[code])
+		if !slices.Equal(want, got) {
 			t.Errorf("%s has %v in Chinese, and %v in English", code, got, want)
 		}
 	}
@@ -74,33 +75,37 @@ func TestTheCatalogueHasEveryCodeAndNoOther(t *testing.T) {
 		return err
 	})
 	assert.NoError(t, err)
-	english, topics := catalogue(t, language.English), map[string]bool{}
-	for code := range english {
+	inEnglish := readCatalogue(t, english)
+	topics := map[string]bool{}
+	for code := range inEnglish {
 		topic, _, _ := strings.Cut(code, ".")
 		topics[topic] = true
-		// The codes of help and of doctor's checks are made from their names.
-		if base := strings.TrimSuffix(code, ".hint"); topic != "help" && !strings.HasPrefix(code, "doctor.name_") && !strings.Contains(source.String(), `"`+base+`"`) {
+		madeFromAName := topic == "help" || topic == "option" || strings.HasPrefix(code, "doctor.name_")
+		inSource := strings.Contains(source.String(), `"`+strings.TrimSuffix(code, ".hint")+`"`)
+		if !madeFromAName && !inSource {
 			t.Errorf("nothing uses %s", code)
 		}
 	}
 	fileName := regexp.MustCompile(`\.(log|lock|sock|addr|json|md|go)$`)
-	for _, literal := range matches(`"[a-z]+\.[a-z_]*[a-z]"`, source.String()) {
+	for _, literal := range distinctMatches(`"[a-z]+\.[a-z_]*[a-z]"`, source.String()) {
 		code := strings.Trim(literal, `"`)
-		if topic, _, _ := strings.Cut(code, "."); topics[topic] && english[code] == "" && !fileName.MatchString(code) {
+		topic, _, _ := strings.Cut(code, ".")
+		isCode := topics[topic] && !fileName.MatchString(code)
+		if isCode && inEnglish[code] == "" {
 			t.Errorf("%s has no words", code)
 		}
 	}
 }
 
 func TestLanguageFollowsTheSettingThenTheLocale(t *testing.T) {
-	for env, want := range map[string]language.Tag{
-		"LANG=zh_CN.UTF-8":                     language.Chinese,
-		"LANG=zh_CN.UTF-8 LC_ALL=C":            language.English,
-		"LANG=de_DE LC_MESSAGES=zh_TW":         language.Chinese,
-		"LC_ALL=zh_CN.UTF-8 DE_RUN_LANG=en":    language.English,
-		"LC_ALL=en_GB.UTF-8 DE_RUN_LANG=zh-CN": language.Chinese,
+	for env, want := range map[string]language{
+		"LANG=zh_CN.UTF-8":                     chinese,
+		"LANG=zh_CN.UTF-8 LC_ALL=C":            english,
+		"LANG=de_DE LC_MESSAGES=zh_TW":         chinese,
+		"LC_ALL=zh_CN.UTF-8 DE_RUN_LANG=en":    english,
+		"LC_ALL=en_GB.UTF-8 DE_RUN_LANG=zh-CN": chinese,
 	} {
-		if got := NewWords(strings.Fields(env)).lang; got != want {
+		if got := NewMessages(strings.Fields(env)).language; got != want {
 			t.Errorf("%s gives %v, want %v", env, got, want)
 		}
 	}
@@ -108,9 +113,9 @@ func TestLanguageFollowsTheSettingThenTheLocale(t *testing.T) {
 
 func TestAProgramsOutputIsIntroducedOnlyIfThereIsAny(t *testing.T) {
 	for lang, colon := range map[string]string{"en": ": ", "zh": "："} {
-		words := NewWords(api.Env{"DE_RUN_LANG=" + lang})
+		messages := NewMessages(api.Env{"DE_RUN_LANG=" + lang})
 		for _, code := range []string{"engine.exited", "engine.not_ready", "task.setup"} {
-			assert.Equal(t, code, words.T(code, "output", "why"), words.T(code, "output", "")+colon+"why")
+			assert.Equal(t, code, messages.Text(code, "output", "why"), messages.Text(code, "output", "")+colon+"why")
 		}
 	}
 }

@@ -1,0 +1,179 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// NewTaskInput returns an input that has only the defaults.
+func NewTaskInput() TaskInput {
+	var input TaskInput
+	for _, option := range TaskOptions() {
+		if field := option.field(&input); field.Kind() != reflect.Pointer {
+			option.setDefault(field)
+		}
+	}
+	return input
+}
+
+// WithDefaults returns the options with each nil *int set to its default.
+func (o Options) WithDefaults() Options {
+	input := TaskInput{Options: o}
+	for _, option := range TaskOptions() {
+		if field := option.field(&input); field.Kind() == reflect.Pointer && field.IsNil() {
+			option.setDefault(field)
+		}
+	}
+	return input.Options
+}
+
+func (o *Option) field(input *TaskInput) reflect.Value {
+	return reflect.ValueOf(input).Elem().FieldByIndex(o.fieldIndex)
+}
+
+func (o *Option) setDefault(field reflect.Value) {
+	if o.Default != "" {
+		_ = parseInto(field.Addr().Interface(), o.Default) // declaredOption has parsed the default once
+	}
+}
+
+// SetFromFlag sets the option from its flag's value. A list gains one entry.
+func (o *Option) SetFromFlag(input *TaskInput, text string) error {
+	if o.notBlank && strings.TrimSpace(text) == "" {
+		return strconv.ErrSyntax
+	}
+	return parseInto(o.field(input).Addr().Interface(), text)
+}
+
+// parseInto never writes through a pointer or a slice that the field holds, since copies of an input share those.
+func parseInto(field any, text string) (err error) {
+	switch field := field.(type) {
+	case *string:
+		*field = text
+	case *bool:
+		*field, err = strconv.ParseBool(text)
+	case *int:
+		*field, err = parseNumber(text)
+	case **int:
+		*field = new(int)
+		**field, err = parseNumber(text)
+	case *[]string:
+		*field = append(slices.Clip(*field), text)
+	case *json.RawMessage:
+		*field, err = json.Marshal(text)
+	}
+	return err
+}
+
+// parseNumber also takes Go's forms, such as 100_000, but a leading zero does not mean octal.
+func parseNumber(text string) (int, error) {
+	if n, err := strconv.Atoi(text); err == nil {
+		return n, nil
+	}
+	n, err := strconv.ParseInt(text, 0, 0)
+	return int(n), err
+}
+
+// SetFromJSON sets the option from its value in a tasks file. A list is replaced, and one string is a list of one.
+func (o *Option) SetFromJSON(input *TaskInput, raw []byte) error {
+	return o.decodeInto(o.field(input), raw)
+}
+
+func (o *Option) decodeInto(field reflect.Value, raw []byte) error {
+	wrongType := "usage.want_text"
+	switch o.Type {
+	case BoolOption:
+		wrongType = "usage.want_bool"
+	case NumberOption:
+		wrongType = "usage.want_number"
+		raw = plainNumber(raw)
+	case ListOption:
+		wrongType = "usage.want_list"
+		if !bytes.HasPrefix(raw, []byte("[")) {
+			raw = slices.Concat([]byte("["), raw, []byte("]"))
+		}
+	}
+	// The decoder would write through a pointer or a slice that other inputs share.
+	field.SetZero()
+	if json.Unmarshal(raw, field.Addr().Interface()) != nil {
+		return Usage(wrongType, "key", o.Key)
+	}
+	if hadLoneSurrogate(textOf(field), raw) {
+		return Usage("usage.surrogate", "key", o.Key)
+	}
+	return nil
+}
+
+// plainNumber respells 600.0, 6e2 and "600" as 600, and leaves what is not a number as it is.
+func plainNumber(raw []byte) []byte {
+	var number json.Number
+	if json.Unmarshal(raw, &number) != nil {
+		return raw
+	}
+	value, err := number.Float64()
+	if err != nil {
+		return raw
+	}
+	return strconv.AppendFloat(nil, value, 'f', -1, 64)
+}
+
+func textOf(field reflect.Value) string {
+	switch value := field.Interface().(type) {
+	case string:
+		return value
+	case []string:
+		return strings.Join(value, "")
+	}
+	return ""
+}
+
+// hadLoneSurrogate reports whether the decoder added a U+FFFD, which it puts in place of half a surrogate pair.
+func hadLoneSurrogate(decoded string, raw []byte) bool {
+	inDecoded := strings.Count(decoded, "\ufffd")
+	if inDecoded == 0 {
+		return false
+	}
+	inRaw := bytes.Count(raw, []byte("\ufffd")) + bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`))
+	return inDecoded > inRaw
+}
+
+// FlagValue is one use of an option's flag.
+type FlagValue struct {
+	Option *Option
+	Text   string
+}
+
+// FlagValues are the options on a command line. Every use is kept, in order, so that values can be paired with tasks.
+type FlagValues []FlagValue
+
+// Add records one use of a flag, or refuses a value that the option cannot hold.
+func (f *FlagValues) Add(option *Option, text string) error {
+	if err := option.SetFromFlag(&TaskInput{}, text); err != nil {
+		return err
+	}
+	*f = append(*f, FlagValue{Option: option, Text: text})
+	return nil
+}
+
+// Texts returns the values that were given for one option.
+func (f FlagValues) Texts(key string) (texts []string) {
+	for _, value := range f {
+		if value.Option.Key == key {
+			texts = append(texts, value.Text)
+		}
+	}
+	return texts
+}
+
+// Input returns the defaults with every flag applied in order, so that the last value wins and a list has them all.
+func (f FlagValues) Input() TaskInput {
+	input := NewTaskInput()
+	for _, value := range f {
+		_ = value.Option.SetFromFlag(&input, value.Text) // Add has accepted the value
+	}
+	return input
+}

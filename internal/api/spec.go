@@ -1,0 +1,23 @@
+package api
+
+// Spec is what the caller asked of a task. It never changes. Its keys are left
+// out when unset, so that an older supervisor refuses only what it cannot do.
+type Spec struct {
+	Dir   string `json:"dir"`
+	Title string `json:"title"`
+	Name  string `json:"name,omitempty"`
+	// Project is the project that holds Dir, and Origin the one that start was called from. Name can be used in both.
+	Project string `json:"project"`
+	Origin  string `json:"origin"`
+	Engine  Engine `json:"engine"`
+	Session string `json:"session,omitempty"`
+	// Parallel is the run's limit on tasks at once.
+	Parallel int `json:"parallel"`
+	Options
+}
+
+// Engine is a program and the profile to drive it with.
+type Engine struct {
+	Name string `json:"name"`
+	Path string `json:"path"`
+}

@@ -1,0 +1,28 @@
+package app
+
+import (
+	"os"
+
+	"de-run/internal/api"
+	"de-run/internal/home"
+	"de-run/internal/workspace"
+)
+
+func (a *App) absolutePath(path string) string { return home.Absolute(a.Env, a.Cwd, path) }
+
+// workDirectory resolves a directory for an engine to work in: absolute, and without links, as the engine names it.
+func (a *App) workDirectory(path string) (string, error) {
+	dir := home.Canonical(a.absolutePath(path))
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", api.Usage("usage.dir", "dir", a.absolutePath(path))
+	}
+	if err := checkEngineDirectory(dir); err != nil {
+		return "", err
+	}
+	return dir, nil
+}
+
+// projectOf returns the project that holds a path. The path need not exist any more.
+func (a *App) projectOf(path string) string {
+	return workspace.Project(home.Canonical(a.absolutePath(path)))
+}

@@ -1,0 +1,68 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"de-run/internal/api"
+	"de-run/internal/app"
+	"de-run/internal/view"
+)
+
+type startInput struct {
+	Tasks       []taskInput `json:"tasks"`
+	MaxParallel *int        `json:"max_parallel,omitempty" jsonschema:"mcp.max_parallel"`
+	Wait        bool        `json:"wait,omitempty" jsonschema:"mcp.then_wait"`
+}
+
+func (c *call) start(ctx context.Context, in startInput) (reply, error) {
+	batch := app.Batch{Tasks: make([]api.TaskInput, len(in.Tasks)), Parallel: in.MaxParallel}
+	for i := range in.Tasks {
+		batch.Tasks[i] = api.TaskInput(in.Tasks[i])
+	}
+	started, err := c.app.Start(ctx, batch)
+	if err != nil {
+		return reply{}, err
+	}
+	c.warn(started.Warnings)
+	if in.Wait {
+		return c.waitAndReport(ctx, app.WaitOptions{Refs: []string{started.RunID}}, started.Warnings)
+	}
+	return reply{text: c.printerNow().Started(started), value: briefSnapshotOf(started)}, nil
+}
+
+// taskInput is an api.TaskInput that is decoded on top of the defaults.
+type taskInput api.TaskInput
+
+func (t *taskInput) UnmarshalJSON(raw []byte) error {
+	input := api.NewTaskInput()
+	err := decodeStrictly(raw, &input)
+	// The decoder's path to a wrong value names the embedded struct, of which callers know nothing.
+	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		typeErr.Field = strings.TrimPrefix(typeErr.Field, "Options.")
+	}
+	if string(input.Schema) == "null" {
+		input.Schema = nil
+	}
+	*t = taskInput(input)
+	return err
+}
+
+// taskInputSchema has a property for each option.
+func taskInputSchema(messages *view.Messages) *jsonschema.Schema {
+	nothing := &jsonschema.Schema{Not: &jsonschema.Schema{}}
+	schema := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: nothing}
+	for _, option := range api.TaskOptions() {
+		property := &jsonschema.Schema{Type: string(option.Type), Description: messages.MCPDescription(option)}
+		if option.Type == api.ListOption {
+			property.Items = &jsonschema.Schema{Type: "string"}
+		}
+		schema.Properties[option.Key] = property
+		schema.PropertyOrder = append(schema.PropertyOrder, option.Key)
+	}
+	return schema
+}

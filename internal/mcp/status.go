@@ -1,0 +1,111 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"de-run/internal/api"
+	"de-run/internal/app"
+	"de-run/internal/view"
+)
+
+type statusInput struct {
+	IDs    []string `json:"ids,omitempty" jsonschema:"mcp.ids"`
+	Log    bool     `json:"log,omitempty" jsonschema:"mcp.show_log"`
+	Since  int      `json:"since,omitempty" jsonschema:"mcp.since"`
+	Models bool     `json:"models,omitempty" jsonschema:"mcp.models"`
+	Dir    string   `json:"dir,omitempty" jsonschema:"mcp.project"`
+	Recent *int     `json:"recent,omitempty" jsonschema:"mcp.recent"`
+}
+
+// status also does the work of the verbs models, log and list.
+func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
+	switch {
+	case in.Models:
+		return c.models(ctx, in.Dir)
+	case in.Log && len(in.IDs) != 1:
+		return reply{}, api.Usage("mcp.log_of_one")
+	case in.Log:
+		return c.log(ctx, in.IDs[0], in.Since)
+	case len(in.IDs) == 0:
+		return c.list(app.ListOptions{Dir: in.Dir, Recent: *cmp.Or(in.Recent, new(app.DefaultRecent))})
+	}
+	snapshot, err := c.app.Status(in.IDs...)
+	if err != nil {
+		return reply{}, err
+	}
+	text := c.printerNow().Progress(snapshot)
+	clipAnswers(snapshot)
+	return reply{text: text, value: briefSnapshotOf(snapshot)}, nil
+}
+
+func (c *call) models(ctx context.Context, dir string) (reply, error) {
+	models, err := c.app.Models(ctx, dir, "")
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{text: c.printer.Truncate(c.printer.Models(models)), value: models}, nil
+}
+
+// shortRow is a task in a listing, where every key of every task would cost the caller too much.
+type shortRow struct {
+	TaskID  string     `json:"task_id"`
+	Name    *string    `json:"name"`
+	Status  api.Status `json:"status"`
+	Unread  bool       `json:"unread"`
+	Blocked *string    `json:"blocked"`
+	Project string     `json:"project"`
+	Prompt  string     `json:"prompt"`
+}
+
+type shortListing struct {
+	Tasks    []shortRow      `json:"tasks"`
+	Summary  api.ListSummary `json:"summary"`
+	Errors   []api.RunError  `json:"errors"`
+	Warnings []string        `json:"warnings,omitempty"`
+}
+
+func (c *call) list(options app.ListOptions) (reply, error) {
+	listing, err := c.app.List(options)
+	if err != nil {
+		return reply{}, err
+	}
+	value := shortListing{Tasks: []shortRow{}, Summary: listing.Summary, Errors: listing.Errors, Warnings: listing.Warnings}
+	for _, row := range slices.Concat(listing.Active, listing.Attention, listing.Recent) {
+		value.Tasks = append(value.Tasks, shortRow{
+			TaskID:  row.TaskID,
+			Name:    row.Name,
+			Status:  row.Status,
+			Unread:  row.Unread,
+			Blocked: api.OrNull(api.Value(row.Blocked).Kind),
+			Project: row.Project,
+			Prompt:  view.OneLine(api.Value(row.Prompt), 80),
+		})
+	}
+	c.warn(listing.Warnings)
+	return reply{text: c.printerNow().Listing(listing), value: value, failed: len(listing.Errors) > 0}, nil
+}
+
+type stepList struct {
+	Steps []api.Step `json:"steps"`
+}
+
+func (c *call) log(ctx context.Context, ref string, since int) (reply, error) {
+	var text strings.Builder
+	value := stepList{Steps: []api.Step{}}
+	err := c.app.Log(ctx, ref, since, false, func(t *api.Task, steps []api.Step, severalTasks bool) error {
+		if severalTasks {
+			text.WriteString(c.printer.RunSteps(t, steps))
+		} else {
+			text.WriteString(c.printer.Steps(t, steps))
+		}
+		value.Steps = append(value.Steps, steps...)
+		return nil
+	})
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{text: c.printer.Log(text.String()), value: value}, nil
+}

@@ -1,0 +1,81 @@
+package mcp
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"de-run/internal/api"
+	"de-run/internal/app"
+	"de-run/internal/view"
+)
+
+type waitInput struct {
+	IDs     []string `json:"ids" jsonschema:"mcp.ids"`
+	Any     bool     `json:"any,omitempty" jsonschema:"mcp.any"`
+	Timeout *float64 `json:"timeout,omitempty" jsonschema:"mcp.wait_timeout"`
+	Round   int      `json:"round,omitempty" jsonschema:"mcp.round"`
+	Page    int      `json:"page,omitempty" jsonschema:"mcp.page_number"`
+}
+
+// wait also does the work of the result verb, when it is given a round or a page.
+func (c *call) wait(ctx context.Context, in waitInput) (reply, error) {
+	options := app.WaitOptions{Refs: in.IDs, Any: in.Any}
+	if in.Timeout != nil {
+		if *in.Timeout < 0 {
+			return reply{}, api.Usage("usage.not_negative", "name", "timeout", "value", *in.Timeout)
+		}
+		options.SetTimeoutSeconds(*in.Timeout)
+	}
+	if in.Round == 0 && in.Page == 0 {
+		return c.waitAndReport(ctx, options, nil)
+	}
+	snapshot, err := c.app.Result(api.OrNull(in.Round), in.IDs...)
+	if err != nil {
+		return reply{}, err
+	}
+	t := &snapshot.Tasks[0]
+	switch {
+	case in.Page == 0:
+		return c.reportsReply(snapshot), nil
+	case len(snapshot.Tasks) > 1:
+		return reply{}, api.Usage("usage.want_task", "id", strings.Join(in.IDs, " "), "count", len(snapshot.Tasks), "task", t.TaskID)
+	case !snapshot.Ended():
+		return c.waitAndReport(ctx, options, nil)
+	}
+	r, err := c.pageReply(t, view.AnswerText(t), in.Page)
+	if err != nil {
+		return reply{}, err
+	}
+	r.failed = t.Status != api.OK
+	r.markRead = snapshot
+	return r, nil
+}
+
+// waitAndReport waits for what is left of the call's time, unless the options have a timeout.
+func (c *call) waitAndReport(ctx context.Context, options app.WaitOptions, warnings []string) (reply, error) {
+	if options.Timeout == nil {
+		timing := c.app.Timing.Caller
+		options.Timeout = new(timing.MCPCall - timing.MCPReply - time.Since(c.began))
+	}
+	options.OnProgress = c.progressNotifier(ctx)
+	snapshot, expired, err := c.app.Wait(ctx, options)
+	if err != nil {
+		return reply{}, err
+	}
+	snapshot.Warnings = warnings
+	if !expired {
+		return c.reportsReply(snapshot), nil
+	}
+	text := c.printerNow().Expired(snapshot, options.CommandLine())
+	clipAnswers(snapshot)
+	value := briefSnapshotOf(snapshot)
+	value.Expired = true
+	return reply{text: text, value: value}, nil
+}
+
+func (c *call) reportsReply(snapshot *api.Snapshot) reply {
+	// The text comes first, since it needs keys that the brief snapshot drops.
+	text := c.printerNow().Reports(snapshot)
+	return reply{text: text, value: briefSnapshotOf(snapshot), failed: snapshot.Summary.OK < snapshot.Summary.Done, markRead: snapshot}
+}

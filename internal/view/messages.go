@@ -1,0 +1,143 @@
+// Package view turns results into text. No other package knows the words that users see, in English and Chinese.
+package view
+
+import (
+	"cmp"
+	"embed"
+	"encoding/json"
+	"maps"
+	"strings"
+	"sync"
+	"text/template"
+
+	"de-run/internal/api"
+)
+
+// The catalogue has one file for each topic and language. A code's topic is its first word.
+//
+//go:embed messages
+var catalogueFiles embed.FS
+
+// A language is named as in the catalogue's file names.
+type language string
+
+const (
+	english language = "en"
+	chinese language = "zh"
+)
+
+// Messages is the catalogue in one language. A topic is loaded when it is first needed, since most commands need few.
+type Messages struct {
+	language language
+
+	mu sync.Mutex
+	// entries holds the loaded topics' templates, by topic and then by code.
+	entries map[string]map[string]string
+	// parsed holds the templates that have been used, by code.
+	parsed map[string]*template.Template
+}
+
+// NewMessages takes the language from DE_RUN_LANG, else from the locale.
+func NewMessages(env api.Env) *Messages {
+	locale := cmp.Or(env.Get("DE_RUN_LANG"), env.Get("LC_ALL"), env.Get("LC_MESSAGES"), env.Get("LANG"))
+	if locale == "" {
+		locale = systemLanguage()
+	}
+	m := &Messages{language: english, entries: map[string]map[string]string{}, parsed: map[string]*template.Template{}}
+	if strings.HasPrefix(strings.ToLower(locale), "zh") {
+		m.language = chinese
+	}
+	return m
+}
+
+// readTopic returns one file of the catalogue: JSON or, for help, plain text with each entry under a "== code" line.
+func readTopic(topic string, lang language) (entries map[string]string, err error) {
+	name := "messages/" + topic + "." + string(lang)
+	if text, err := catalogueFiles.ReadFile(name + ".txt"); err == nil {
+		entries = map[string]string{}
+		for _, entry := range strings.Split("\n"+string(text), "\n== ")[1:] {
+			code, body, _ := strings.Cut(entry, "\n")
+			entries[code] = strings.TrimSpace(body)
+		}
+		return entries, nil
+	}
+	raw, err := catalogueFiles.ReadFile(name + ".json")
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(raw, &entries)
+	return entries, err
+}
+
+// entry returns a code's template as it is written. It is "" for a code that the catalogue lacks, such as one from a newer supervisor.
+func (m *Messages) entry(code string) string {
+	topic, _, _ := strings.Cut(code, ".")
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, loaded := m.entries[topic]; !loaded {
+		m.entries[topic], _ = readTopic(topic, m.language) // an unknown topic has no entries
+	}
+	return m.entries[topic][code]
+}
+
+// fill returns a code's entry with its values filled in, or "" if there is no such entry.
+func (m *Messages) fill(code string, values map[string]string) string {
+	entry := m.entry(code)
+	if !strings.Contains(entry, "{{") {
+		return entry
+	}
+	parsed, err := m.parse(code, entry)
+	if err != nil {
+		return ""
+	}
+	var text strings.Builder
+	if parsed.Execute(&text, values) != nil {
+		return ""
+	}
+	return text.String()
+}
+
+func (m *Messages) parse(code, entry string) (*template.Template, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if parsed := m.parsed[code]; parsed != nil {
+		return parsed, nil
+	}
+	parsed, err := template.New(code).Parse(entry)
+	m.parsed[code] = parsed
+	return parsed, err
+}
+
+// Render puts a message into words. A message that the catalogue lacks is shown as its code and values.
+func (m *Messages) Render(message api.Message) string {
+	if text := m.fill(message.Code, message.Args); text != "" {
+		return text
+	}
+	return (&api.Fault{Message: message}).Error()
+}
+
+// Text is Render for a code and name, value pairs.
+func (m *Messages) Text(code string, pairs ...any) string {
+	return m.Render(api.NewMessage(code, pairs...))
+}
+
+// Explain gives a fault's cause and hint. The pairs supply what the fault itself does not know, such as its task.
+func (m *Messages) Explain(fault *api.Fault, pairs ...any) api.Failure {
+	values := map[string]string{"task": "TASK", "engine": "deveco"}
+	maps.Copy(values, api.NewMessage("", pairs...).Args)
+	maps.Copy(values, fault.Args)
+	cause := m.Render(api.Message{Code: fault.Code, Args: values})
+	if fault.Where != nil {
+		cause = m.Text("usage.placed", "where", m.Render(*fault.Where), "cause", cause)
+	}
+	hint := m.fill(fault.Code+".hint", values)
+	if hint == "" {
+		hint = m.Text("usage.see_help")
+	}
+	return api.Failure{Error: cause, ErrorKind: fault.Kind, ErrorHint: hint}
+}
+
+// ExplainError is Explain for any error of a caller's request.
+func (m *Messages) ExplainError(err error) api.Failure {
+	return m.Explain(api.AsFault(err, api.KindUsage, "usage.other"))
+}
