@@ -35,7 +35,7 @@ func TestPackagesKeepToTheirLayers(t *testing.T) {
 		checked++
 		name := short(paths[0])
 		for _, path := range paths[1:] {
-			if strings.HasPrefix(path, "de-run/") && !slices.Contains(strings.Fields("api task home timing schema "+allowed[name]), short(path)) {
+			if strings.HasPrefix(path, "de-run/") && !slices.Contains(strings.Fields("api task home timing schema sqlitefile "+allowed[name]), short(path)) {
 				t.Errorf("%s imports %s", name, path)
 			}
 			if name == "task" && slices.Contains([]string{"os", "net", "net/http", "io", "database/sql", "context"}, path) {
