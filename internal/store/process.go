@@ -7,26 +7,27 @@ import (
 
 // Process is an engine, or a task's own command, that is not yet known to have ended.
 type Process struct {
-	Tag     string
-	PID     int
+	Tag string
+	PID int
+	// Created is in milliseconds.
 	Created int64
 	// TaskID is empty for an engine.
 	TaskID string
 }
 
-// AddProcess is called before the process is given any work.
+// AddProcess must come before the process is given any work.
 func (s *Store) AddProcess(p Process) error {
 	_, err := s.db.Exec(`INSERT INTO processes VALUES (?, ?, ?, ?)`, p.Tag, p.PID, p.Created, p.TaskID)
 	return s.fault(err)
 }
 
-// RemoveProcess is called once its end is proven.
-func (s *Store) RemoveProcess(mark string) error {
-	_, err := s.db.Exec(`DELETE FROM processes WHERE mark = ?`, mark)
+// RemoveProcess must wait until the process's end is proven.
+func (s *Store) RemoveProcess(tag string) error {
+	_, err := s.db.Exec(`DELETE FROM processes WHERE mark = ?`, tag)
 	return s.fault(err)
 }
 
-// Processes lists them all.
+// Processes lists the processes that are not yet known to have ended.
 func (s *Store) Processes() ([]Process, error) {
 	all, err := collect(s.db, func(rows *sql.Rows, p *Process) error {
 		return rows.Scan(&p.Tag, &p.PID, &p.Created, &p.TaskID)
@@ -41,7 +42,7 @@ func (s *Store) KnownAPI(engine string) (routes []string, found bool) {
 	return strings.Fields(joined), err == nil
 }
 
-// RememberAPI spares later starts the slow check.
+// RememberAPI stores the optional routes of an engine whose API has passed the check, which is slow.
 func (s *Store) RememberAPI(engine string, routes []string) error {
 	_, err := s.db.Exec(`INSERT OR REPLACE INTO apis VALUES (?, ?)`, engine, strings.Join(routes, " "))
 	return s.fault(err)

@@ -3,48 +3,15 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
 
 	"de-run/internal/api"
-	"de-run/internal/task"
 )
 
-// Record is a stored task.
-type Record struct {
-	State   task.State
-	History []task.Round
-	// ReadEnds is the last ending that a caller has read.
-	ReadEnds int
-	// Err is set, with only State.ID, when the row cannot be read.
-	Err error
-}
-
-func scanJSON[T any](rows *sql.Rows, v *T) error {
-	var raw sql.RawBytes
-	if err := rows.Scan(&raw); err != nil {
-		return err
-	}
-	return json.Unmarshal(raw, v)
-}
-
-func (s *Store) records(tx *sql.Tx, history bool, where string, args ...any) ([]Record, error) {
-	all, err := collect(tx, func(rows *sql.Rows, r *Record) error {
-		var raw sql.RawBytes
-		err := rows.Scan(&r.State.ID, &r.ReadEnds, &raw)
-		r.Err = s.fault(json.Unmarshal(raw, &r.State))
-		return err
-	}, `SELECT id, seen, state FROM tasks WHERE `+where, args...)
-	for i := range all {
-		if r := &all[i]; history && r.Err == nil && r.State.Round.N > 0 {
-			r.History, r.Err = collect(tx, scanJSON[task.Round], `SELECT round FROM rounds WHERE task_id = ? ORDER BY n`, r.State.ID)
-			r.Err = s.fault(r.Err)
-		}
-	}
-	return all, err
-}
-
-// column is the one that an ID of a run or a task is found in.
-func column(id string) string {
+// idColumn is the column that holds the ID of a run or of a task.
+func idColumn(id string) string {
 	if strings.HasPrefix(id, "run_") {
 		return "run_id"
 	}
@@ -52,69 +19,74 @@ func column(id string) string {
 }
 
 // Get returns a task, or all the tasks of a run in order.
-func (s *Store) Get(id string, history bool) (all []Record, err error) {
+func (s *Store) Get(id string, withHistory bool) (records []Record, err error) {
 	err = s.transact(func(tx *sql.Tx) (err error) {
-		all, err = s.records(tx, history, column(id)+` = ? ORDER BY n`, id)
+		records, err = s.selectRecords(tx, withHistory, idColumn(id)+` = ? ORDER BY n`, id)
 		return err
 	})
-	return all, err
+	return records, err
 }
 
-// List returns, for one project or all, every unfinished task and the latest
-// finished ones, with the count of those. It is one moment's view, so a task that moves is seen once.
-func (s *Store) List(project string, recent int, history bool) (all []Record, finished int, err error) {
-	within := `?1 = '' AND `
-	if project != "" {
-		within = `project = ?1 AND `
+// List returns, for one project or all, every unfinished task and the latest finished ones, with
+// the count of all finished ones. The list is one moment's view, so a task that moves is seen once.
+func (s *Store) List(project string, recent int, withHistory bool) (records []Record, finished int, err error) {
+	inProject := `project = ?1`
+	if project == "" {
+		inProject = `?1 = ''`
 	}
 	err = s.transact(func(tx *sql.Tx) error {
-		open, err := s.records(tx, history, within+`shelf IN ('live', 'orphaned') ORDER BY +rowid`, project)
+		// The + keeps SQLite from scanning every task to get them in order.
+		unfinished, err := s.selectRecords(tx, withHistory, inProject+` AND shelf IN ('live', 'orphaned') ORDER BY +rowid`, project)
 		if err != nil {
 			return err
 		}
-		latest, err := s.records(tx, history, within+`shelf = 'finished' ORDER BY updated_at DESC LIMIT ?2`, project, recent)
-		if all = append(open, latest...); err != nil {
+		latest, err := s.selectRecords(tx, withHistory, inProject+` AND shelf = 'finished' ORDER BY updated_at DESC LIMIT ?2`, project, recent)
+		if err != nil {
 			return err
 		}
+		records = append(unfinished, latest...)
 		return tx.QueryRow(`SELECT ifnull(sum(tasks), 0) FROM finished WHERE project = ?`, project).Scan(&finished)
 	})
-	return all, finished, err
+	return records, finished, err
 }
 
 // Unfinished returns every live or orphaned task.
 func (s *Store) Unfinished() ([]Record, error) {
-	all, _, err := s.List("", 0, false)
-	return all, err
+	records, _, err := s.List("", 0, false)
+	return records, err
 }
 
 // RunFlags is what a wait needs to know of a run or a task.
 type RunFlags struct{ Live, Asking bool }
 
 // RunFlags costs the same for a run of any size.
-func (s *Store) RunFlags(id string) (o RunFlags, err error) {
-	from := `EXISTS (SELECT 1 FROM tasks WHERE ` + column(id) + ` = ?1 AND `
-	err = s.db.QueryRow(`SELECT `+from+`shelf = 'live'), `+from+`asking)`, id).Scan(&o.Live, &o.Asking)
-	return o, s.fault(err)
+func (s *Store) RunFlags(id string) (flags RunFlags, err error) {
+	anyTask := func(condition string) string {
+		return `EXISTS (SELECT 1 FROM tasks WHERE ` + idColumn(id) + ` = ?1 AND ` + condition + `)`
+	}
+	err = s.db.QueryRow(`SELECT `+anyTask(`shelf = 'live'`)+`, `+anyTask(`asking`), id).Scan(&flags.Live, &flags.Asking)
+	return flags, s.fault(err)
 }
 
 // HasUnread reports whether a run or a task has ended since it was last read.
 func (s *Store) HasUnread(id string) (found bool, err error) {
-	err = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM tasks WHERE `+column(id)+` = ?
+	err = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM tasks WHERE `+idColumn(id)+` = ?
 		AND shelf IN ('finished', 'orphaned') AND seen < ends)`, id).Scan(&found)
 	return found, s.fault(err)
 }
 
 // Version changes whenever another connection has written.
-func (s *Store) Version() (v int64, err error) {
-	err = s.db.QueryRow(`PRAGMA data_version`).Scan(&v)
-	return v, s.fault(err)
+func (s *Store) Version() (version int64, err error) {
+	err = s.db.QueryRow(`PRAGMA data_version`).Scan(&version)
+	return version, s.fault(err)
 }
 
 // IDsWithPrefix returns a few of the IDs that begin with prefix, in order.
 func (s *Store) IDsWithPrefix(prefix string) ([]string, error) {
-	c := column(prefix)
+	column := idColumn(prefix)
+	// Every character of an ID sorts before ~.
 	ids, err := collect(s.db, scanValue[string],
-		`SELECT DISTINCT `+c+` FROM tasks WHERE `+c+` >= ?1 AND `+c+` < ?1 || '~' ORDER BY 1 LIMIT 4`, prefix)
+		`SELECT DISTINCT `+column+` FROM tasks WHERE `+column+` >= ?1 AND `+column+` < ?1 || '~' ORDER BY 1 LIMIT 4`, prefix)
 	return ids, s.fault(err)
 }
 
@@ -123,7 +95,7 @@ func (s *Store) IDsWithPrefix(prefix string) ([]string, error) {
 func (s *Store) Named(name, project string) (id string, local bool, err error) {
 	err = s.db.QueryRow(`SELECT id, ?2 IN (project, origin) FROM tasks WHERE name = ?1 ORDER BY 2 DESC, rowid DESC LIMIT 1`,
 		name, project).Scan(&id, &local)
-	if err == sql.ErrNoRows {
+	if errors.Is(err, sql.ErrNoRows) {
 		return "", false, nil
 	}
 	return id, local, s.fault(err)
@@ -131,14 +103,16 @@ func (s *Store) Named(name, project string) (id string, local bool, err error) {
 
 // Steps returns a task's log after step since.
 func (s *Store) Steps(taskID string, since int) ([]api.Step, error) {
-	steps, err := collect(s.db, func(rows *sql.Rows, step *api.Step) error {
-		var raw sql.RawBytes
-		if err := rows.Scan(&step.TaskID, &step.N, &raw); err != nil {
-			return err
-		}
-		return json.Unmarshal(raw, step)
-	}, `SELECT task_id, n, step FROM steps WHERE task_id = ? AND n > ? ORDER BY n`, taskID, since)
+	steps, err := collect(s.db, scanStep, `SELECT task_id, n, step FROM steps WHERE task_id = ? AND n > ? ORDER BY n`, taskID, since)
 	return steps, s.fault(err)
+}
+
+func scanStep(rows *sql.Rows, step *api.Step) error {
+	var raw sql.RawBytes
+	if err := rows.Scan(&step.TaskID, &step.N, &raw); err != nil {
+		return err
+	}
+	return json.Unmarshal(raw, step)
 }
 
 // Receipt returns the answer that a command already had, or nil.
@@ -151,8 +125,21 @@ func (s *Store) Receipt(c api.Command) (*api.Receipt, error) {
 }
 
 // OldRuns lists the runs whose tasks all finished before the time and, if one is given, belong to the project.
-func (s *Store) OldRuns(before float64, project string) ([]string, error) {
-	runs, err := collect(s.db, scanValue[string], `SELECT run_id FROM tasks GROUP BY run_id
+// A run with a task that is too new is left out, since this build cannot tell whether its files hold unapplied work.
+func (s *Store) OldRuns(before float64, project string) (runs []string, err error) {
+	candidates, err := collect(s.db, scanValue[string], `SELECT run_id FROM tasks GROUP BY run_id
 		HAVING min(shelf = 'finished' AND updated_at < ?1 AND ?2 IN ('', project))`, before, project)
-	return runs, s.fault(err)
+	if err != nil {
+		return nil, s.fault(err)
+	}
+	for _, runID := range candidates {
+		records, err := s.Get(runID, false)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(records, func(r Record) bool { return r.TooNew != nil }) {
+			runs = append(runs, runID)
+		}
+	}
+	return runs, nil
 }
