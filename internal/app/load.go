@@ -16,6 +16,8 @@ type loadedTask struct {
 	pendingCommands []api.PendingCommand
 	// state is nil for a task of the Python tool.
 	state *task.State
+	// tooNew is set for a task that this build may only show.
+	tooNew *api.Fault
 }
 
 func (t *loadedTask) isLegacy() bool { return t.state == nil }

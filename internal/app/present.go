@@ -19,6 +19,7 @@ func (a *App) present(record *store.Record) loadedTask {
 		runLog:   a.Home.RunLog(runID),
 		parallel: state.Spec.Parallel,
 		state:    state,
+		tooNew:   record.TooNew,
 	}
 	for _, command := range state.Commands {
 		loaded.pendingCommands = append(loaded.pendingCommands, api.PendingCommand{ID: command.ID, TaskID: state.ID, Kind: command.Verb, State: api.Pending})

@@ -68,7 +68,7 @@ func (a *App) loadRecoverable(ref string) ([]loadedTask, error) {
 func (a *App) loadUnfinished() (tasks []loadedTask, err error) {
 	records, err := a.queryRecords((*store.Store).Unfinished)
 	for i := range records {
-		if records[i].Err == nil {
+		if records[i].Err == nil && records[i].TooNew == nil {
 			tasks = append(tasks, a.present(&records[i]))
 		}
 	}

@@ -26,6 +26,9 @@ func (a *App) Diff(ctx context.Context, refs []string, statOnly bool) (*api.Diff
 		if t.isLegacy() {
 			return nil, legacyTaskError(t)
 		}
+		if t.tooNew != nil {
+			return nil, t.tooNew
+		}
 		// Among several tasks, the error of one that has nothing to compare must not hide the others.
 		if len(tasks) > 1 && !hasSomethingToCompare(t) {
 			continue
@@ -119,6 +122,9 @@ func (a *App) loadWorktreeTask(ref string) (*loadedTask, error) {
 	t, err := a.loadCommandTarget(ref)
 	if err != nil {
 		return nil, err
+	}
+	if t.tooNew != nil {
+		return nil, t.tooNew
 	}
 	if !t.state.Spec.Worktree {
 		return nil, api.Usage("usage.no_worktree", "task", t.TaskID)
