@@ -108,6 +108,14 @@ func TestListsAndOptionalNumbersAreNotSharedBetweenCopies(t *testing.T) {
 	assert.Equal(t, "a list of numbers", faultCode(paths.decodeInto(reflect.ValueOf(&fromFile.Paths).Elem(), []byte(`[1]`))), "usage.want_list")
 }
 
+func TestAnOptionalNumberTellsZeroFromUnset(t *testing.T) {
+	options := declaredOptions(reflect.TypeFor[sampleOptions]())
+	for want, sample := range map[int]sampleOptions{3: {}, 0: {Tries: new(0)}} {
+		setNilFieldsToDefaults(options, reflect.ValueOf(&sample).Elem())
+		assert.Equal(t, "tries", sample.Tries, &want)
+	}
+}
+
 func TestARangeChoosesItsMessage(t *testing.T) {
 	options := declaredOptions(reflect.TypeFor[sampleOptions]())
 	assert.Equal(t, "below a minimum", faultCode(optionByKey(t, options, "tries").checkRange(-1)), "usage.at_least")

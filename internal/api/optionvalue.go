@@ -23,12 +23,16 @@ func NewTaskInput() TaskInput {
 // WithDefaults returns the options with each nil *int set to its default.
 func (o Options) WithDefaults() Options {
 	input := TaskInput{Options: o}
-	for _, option := range TaskOptions() {
-		if field := option.field(&input); field.Kind() == reflect.Pointer && field.IsNil() {
+	setNilFieldsToDefaults(TaskOptions(), reflect.ValueOf(&input).Elem())
+	return input.Options
+}
+
+func setNilFieldsToDefaults(options []*Option, structValue reflect.Value) {
+	for _, option := range options {
+		if field := structValue.FieldByIndex(option.fieldIndex); field.Kind() == reflect.Pointer && field.IsNil() {
 			option.setDefault(field)
 		}
 	}
-	return input.Options
 }
 
 func (o *Option) field(input *TaskInput) reflect.Value {

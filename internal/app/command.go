@@ -85,8 +85,9 @@ func (a *App) Answer(ctx context.Context, ref string, allow, deny bool, text str
 }
 
 func answerVerb(allow, deny bool, text string) (api.Verb, error) {
+	saysNoOrReplies := deny || text != ""
 	switch {
-	case allow && (deny || text != ""):
+	case allow && saysNoOrReplies:
 		return "", api.Usage("usage.answer")
 	case allow:
 		return api.Allow, nil

@@ -28,7 +28,9 @@ func (a *App) planTask(ctx context.Context, input api.TaskInput) (api.NewTask, e
 	if err := input.ApplyRules(); err != nil {
 		return api.NewTask{}, err
 	}
-	if input.Session != "" && (input.ReadOnly || input.Worktree) {
+	// An existing session keeps its own rules and directory, so neither protection would hold.
+	needsNewSession := input.ReadOnly || input.Worktree
+	if needsNewSession && input.Session != "" {
 		return api.NewTask{}, api.Usage("usage.session_rules")
 	}
 	input.Schema, err = a.readSchema(ctx, input.Schema)

@@ -28,7 +28,7 @@ func (p *Printer) Reports(snapshot *api.Snapshot) string {
 	answerSizes := make([]int, len(reports))
 	fixedSize := outputSize(header) + outputSize(footer) + 1
 	for i := range reports {
-		r := p.report(&snapshot.Tasks[i])
+		r := p.reportOf(&snapshot.Tasks[i])
 		if i > 0 {
 			r.above = "\n" + r.above
 		}
@@ -44,7 +44,7 @@ func (p *Printer) Reports(snapshot *api.Snapshot) string {
 	return p.Truncate(out + footer)
 }
 
-func (p *Printer) report(t *api.Task) report {
+func (p *Printer) reportOf(t *api.Task) report {
 	if !t.Status.Ended() {
 		return report{above: p.Headline(t) + p.liveLines(t)}
 	}

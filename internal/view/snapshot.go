@@ -46,7 +46,7 @@ func (p *Printer) Progress(snapshot *api.Snapshot) string {
 	return p.Truncate(out)
 }
 
-// summaryLine counts the tasks if there are several. wait --any gets remainingLine instead.
+// summaryLine counts the tasks if there are several. Only recover can return none, and wait --any gets remainingLine instead.
 func (p *Printer) summaryLine(snapshot *api.Snapshot) string {
 	if len(snapshot.Tasks) == 0 && snapshot.Remaining == nil {
 		return p.Line("view.no_orphans")

@@ -1,0 +1,35 @@
+package mcp
+
+import (
+	"encoding/json"
+	"errors"
+	"testing"
+
+	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
+	"de-run/internal/view"
+)
+
+func decodeStart(raw string) (input startInput, err error) {
+	schema := inputSchema[startInput](view.NewMessages(api.Env{"DE_RUN_LANG=en"}))
+	err = decodeInput(json.RawMessage(raw), schema, &input)
+	return input, err
+}
+
+func TestEachTaskStartsFromTheDefaults(t *testing.T) {
+	input, err := decodeStart(`{"tasks": [{"timeout": 0, "read_only": true}, {"timeout": null, "schema": null}]}`)
+	assert.NoError(t, err)
+	chosen := api.NewTaskInput()
+	chosen.Timeout = 0
+	chosen.ReadOnly = true
+	assert.Equal(t, "tasks", input.Tasks, []taskInput{taskInput(chosen), taskInput(api.NewTaskInput())})
+}
+
+func TestAWrongTypeIsNamedByTheCallersKey(t *testing.T) {
+	_, err := decodeStart(`{"tasks": [{"timeout": "5"}]}`)
+	fault, ok := errors.AsType[*api.Fault](err)
+	if !ok {
+		t.Fatalf("got %v, want a fault", err)
+	}
+	assert.Equal(t, "key", fault.Args["key"], "tasks.timeout")
+}
