@@ -33,6 +33,18 @@ func (e Env) Without(names ...string) Env {
 // With returns a copy in which the variable has the value.
 func (e Env) With(name, value string) Env { return append(e.Without(name), name+"="+value) }
 
+// WithoutGitRepository returns a copy that lacks the variables which tie git to one repository or one command.
+// Git sets them for a hook, and any git that inherits them works on that repository wherever it runs.
+// GIT_CONFIG_COUNT stays, since only the user sets it, often for credentials.
+func (e Env) WithoutGitRepository() Env {
+	return e.Without(
+		"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_INTERNAL_SUPER_PREFIX",
+		"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE",
+		"GIT_NAMESPACE", "GIT_REFERENCE_BACKEND", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_ATTR_SOURCE",
+		"GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_REFLOG_ACTION", "GIT_AUTHOR_DATE",
+	)
+}
+
 // Depth is 0 for a main agent, 1 for its sub-agents, and so on.
 func (e Env) Depth() int {
 	depth, _ := strconv.Atoi(e.Get(DepthVar))

@@ -7,6 +7,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/store"
+	"de-run/internal/workspace"
 )
 
 // Diff returns the unapplied work of tasks or runs. For a task that works in place, it returns what changed while the task ran.
@@ -36,7 +37,7 @@ func (a *App) Diff(ctx context.Context, refs []string, statOnly bool) (*api.Diff
 		if t.state.Discarded {
 			return nil, api.Usage("task.discarded", "task", t.TaskID)
 		}
-		patch, changes, err := a.workspaceOf(t.state).Diff(ctx)
+		patch, changes, err := a.workspaceOf(t.state).Diff(ctx, false)
 		if err != nil {
 			return nil, err
 		}
@@ -97,12 +98,12 @@ func (a *App) Apply(ctx context.Context, ref string, markers bool) (*api.Applied
 	case store.GroupOf(t.Status) == store.Live:
 		return nil, api.Usage("task.still_live", "task", t.TaskID)
 	}
-	result, err := a.workspaceOf(t.state).Apply(ctx, markers)
+	result, err := a.workspaceOf(t.state).Apply(ctx, workspace.ApplyOptions{Markers: markers})
 	// The lists are copied onto empty ones, since JSON would show a nil list as null.
 	return &api.Applied{
 		TaskID:    t.TaskID,
 		Status:    t.Status,
-		Applied:   len(result.Conflicts) == 0 || markers,
+		Applied:   result.Done,
 		Changed:   append([]api.Change{}, result.Changes...),
 		Conflicts: append([]string{}, result.Conflicts...),
 		Unmarked:  append([]string{}, result.Unmarked...),

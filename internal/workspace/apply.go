@@ -2,241 +2,175 @@ package workspace
 
 import (
 	"context"
-	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"de-run/internal/api"
 )
 
-// Applied is the outcome of Apply.
-type Applied struct {
-	// Changes is the work that the caller's files now hold.
+// Outcome is what Apply, Undo or Sync did. A conflict is no error.
+type Outcome struct {
+	// Done is false if conflicts kept the merge from writing anything.
+	Done bool
+	// Changes is what the merge brought. It is empty if there was nothing to bring, and never nil.
 	Changes []api.Change
 	// Conflicts names every file in conflict.
 	Conflicts []string
-	// Unmarked names the conflicts that markers cannot express, such as a binary
-	// file or an edit against a deletion. Even with markers the caller's file stays
-	// as it is, and the task's version stays unapplied in the worktree.
+	// Unmarked names the conflicts that markers cannot express, such as a binary file or an edit
+	// against a deletion. Each side keeps its version of these, and they still conflict afterwards.
 	Unmarked []string
+	// TakesBack names the files behind the error workspace.takes_back.
+	TakesBack []string
+	// Warnings is what the caller of Apply should know besides.
+	Warnings []api.Message
 }
 
-// Apply merges the unapplied work into the caller's files, all or nothing, and
-// touches nothing else of theirs. If there are conflicts it writes nothing, unless
-// markers is set; neither case is an error.
-func (s Space) Apply(ctx context.Context, markers bool) (Applied, error) {
-	result := Applied{Changes: []api.Change{}}
+func newOutcome() Outcome { return Outcome{Changes: []api.Change{}} }
+
+func nothingToDo() Outcome { return Outcome{Done: true, Changes: []api.Change{}} }
+
+// ApplyOptions are the choices that Apply leaves to its caller.
+type ApplyOptions struct {
+	// Markers writes conflict markers, where a conflict would otherwise stop the merge.
+	Markers bool
+	// Force applies work that takes back what the caller had.
+	Force bool
+	// Check, if set, is stored in the same step as the merge, and stays until Confirm or Undo.
+	Check *Check
+}
+
+// Check marks work as applied but not yet checked, so that a killed apply --check can go on.
+// This package only stores it.
+type Check struct {
+	Command string `json:"command"`
+	// Deferred says that the command runs once after the last task, since it failed before the first.
+	Deferred bool `json:"deferred,omitempty"`
+	// AppliedAt is set by Apply. Several tasks are taken back in the reverse of this order.
+	AppliedAt time.Time `json:"applied_at"`
+}
+
+// Apply merges the unapplied work into the caller's files, all or nothing, and touches nothing
+// else of theirs. Work that the caller has wholly backed out by hand is applied again. For a task
+// with no copy, the unapplied work is what the last Undo took back.
+func (s Space) Apply(ctx context.Context, options ApplyOptions) (Outcome, error) {
 	st, err := s.load()
 	switch {
 	case err != nil:
-		return Applied{}, asFault(err)
-	case !s.Worktree:
-		return Applied{}, api.Fail(api.KindWorkspace, "workspace.in_place")
-	case !st.hasCopy():
-		return Applied{}, api.Fail(api.KindWorkspace, "workspace.worktree_gone", "path", s.Root())
-	case !st.Begun:
-		return result, nil
+		return newOutcome(), asFault(err)
+	case !s.Worktree && len(st.Undos)+len(st.Applies) == 0:
+		return newOutcome(), failure("workspace.in_place")
 	}
-	err = s.locked(ctx, func(st *state) error { return s.apply(ctx, st, markers, &result) })
-	if err != nil {
-		return Applied{}, asFault(err)
-	}
-	return result, nil
+	return s.mergeLocked(ctx, func(st *state) (Outcome, error) {
+		switch {
+		case len(st.Undos) > 0:
+			return s.redo(ctx, st, options)
+		case !s.Worktree:
+			return nothingToDo(), nil
+		case !st.Begun:
+			return nothingToDo(), s.reachable(st)
+		}
+		return s.apply(ctx, st, options)
+	})
 }
 
-func (s Space) apply(ctx context.Context, st *state, markers bool, result *Applied) error {
-	if err := s.snapshot(ctx, st); err != nil {
+// mergeLocked runs a merge into the caller's files.
+func (s Space) mergeLocked(ctx context.Context, do func(*state) (Outcome, error)) (Outcome, error) {
+	outcome := newOutcome()
+	err := s.locked(ctx, writing, func(st *state) (err error) {
+		if s.CheckIdle != nil {
+			if err := s.CheckIdle(); err != nil {
+				return err
+			}
+		}
+		outcome, err = do(st)
 		return err
+	})
+	if err != nil {
+		return Outcome{Changes: []api.Change{}, TakesBack: outcome.TakesBack}, asFault(err)
 	}
-	edits, _, err := s.compare(ctx, st, st.Applied, false)
+	return outcome, nil
+}
+
+func (s Space) apply(ctx context.Context, st *state, options ApplyOptions) (Outcome, error) {
+	removed, err := s.findUnapplied(ctx, st)
+	if err != nil {
+		return Outcome{}, err
+	}
+	warnings, _, err := s.leftInCopy(ctx, st)
+	if err != nil {
+		return Outcome{}, err
+	}
+	warnings = appendNaming(warnings, "workspace.stays_removed", removed)
+	outcome, err := s.applyEdits(ctx, st, options)
+	outcome.Warnings = warnings
+	return outcome, err
+}
+
+func (s Space) applyEdits(ctx context.Context, st *state, options ApplyOptions) (Outcome, error) {
+	g := s.snapshotGit(st)
+	edits, err := g.edits(ctx, st.Applied, st.Last)
 	if err != nil || len(edits) == 0 {
-		return err
+		return nothingToDo(), err
 	}
-	if r, ok := findRepo(st.Origin); !ok || !sameFile(r.common, st.Common) {
-		return s.originGone(st)
+	if err := s.checkOrigin(st); err != nil {
+		return Outcome{}, err
 	}
-	unlock, err := s.lockRepo(ctx, st.Common)
+	if !options.Force {
+		if names, err := s.refuseTakingBack(ctx, st); err != nil {
+			return Outcome{TakesBack: names}, err
+		}
+	}
+	p, err := s.plan(ctx, st, s.mergeFromCopy(st, edits))
 	if err != nil {
-		return err
+		return Outcome{}, err
 	}
-	defer unlock()
-	scratch := s.path("apply")
-	if err := os.RemoveAll(scratch); err != nil {
-		return err
+	// Markers that a Sync left in the copy would otherwise reach the caller unasked.
+	unresolved := s.unresolved(st)
+	for i, a := range p.actions {
+		p.actions[i].marked = a.marked || slices.Contains(unresolved, a.Path)
 	}
-	if err := os.Mkdir(scratch, 0o700); err != nil {
-		return err
+	if outcome := p.outcome(); len(outcome.Conflicts) > 0 && !options.Markers {
+		return outcome, nil
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
+	applied, err := s.editTree(ctx, g, st.Last, p.unmade())
+	if err != nil || applied == st.Applied {
+		return p.doneOutcome(), err
+	}
+	return p.doneOutcome(), s.carryOut(ctx, st, p, func(record string) {
+		st.Applies = append(st.Applies, merged{
+			Record: record, Before: st.Applied, After: applied, First: st.Applied == st.Base, Unchecked: options.stampedCheck(),
+		})
+		st.Applied = applied
+	})
+}
 
-	m := merger{git: s.snapshotGit(st), scratch: scratch, origin: st.Origin, root: s.root(st)}
-	m.current, err = s.inspect(ctx, st, edits, scratch)
-	if err != nil {
-		return err
-	}
-	steps := make([]fileAction, len(edits))
-	for i, e := range edits {
-		steps[i], err = m.plan(ctx, e)
-		if err != nil {
-			return err
-		}
-	}
-	holdObstructed(st.Origin, steps)
-
-	var taken, held []fileAction
-	for _, step := range steps {
-		if step.marked || step.unmarkable {
-			result.Conflicts = append(result.Conflicts, step.Path)
-		}
-		if step.unmarkable {
-			result.Unmarked = append(result.Unmarked, step.Path)
-			held = append(held, step)
-		} else {
-			taken = append(taken, step)
-		}
-	}
-	if len(result.Conflicts) > 0 && !markers {
+func (o ApplyOptions) stampedCheck() *Check {
+	if o.Check == nil {
 		return nil
 	}
-	for _, step := range taken {
-		result.Changes = append(result.Changes, step.Change)
-	}
-	st.Applied, err = treeWithout(ctx, m.git.withIndex(filepath.Join(scratch, "applied")), st.Last, held)
-	if err != nil {
-		return err
-	}
-	return write(st, taken, m.current, func() error { return s.save(st) })
+	check := *o.Check
+	check.AppliedAt = time.Now()
+	return &check
 }
 
-// callerFile is one of the caller's files before the merge.
-type callerFile struct {
-	blob
-	info fs.FileInfo
-}
-
-// inspect hashes the caller's version of each edited file, ignored or not. It
-// starts from the baseline's entries, since git reads line ends and modes in the
-// light of what the index holds.
-func (s Space) inspect(ctx context.Context, st *state, edits []edit, scratch string) (map[string]callerFile, error) {
-	files := newFolder(st.Origin)
-	current := map[string]callerFile{}
-	before := map[string]blob{}
-	for _, e := range edits {
-		for _, name := range []string{e.source(), e.Path} {
-			info, err := files.stat(name)
-			if err != nil {
-				return nil, err
-			}
-			if isFile(info) {
-				current[name] = callerFile{info: info}
-			}
-		}
-		if _, ok := current[e.source()]; ok && !e.before.absent() {
-			before[e.source()] = e.before
-		}
-	}
-	dropOtherCase(current, edits)
-	if len(current) == 0 {
-		return current, nil
-	}
-
-	g := s.gitAt(st.Origin).with("GIT_OBJECT_DIRECTORY=" + s.path(objectsDir)).withIndex(filepath.Join(scratch, "current"))
-	if err := g.setEntries(ctx, before); err != nil {
-		return nil, err
-	}
-	if _, err := g.feed(ctx, slices.Sorted(maps.Keys(current)), "update-index", "--add", "--info-only", "-z", "--stdin"); err != nil {
-		return nil, err
-	}
-	records, err := g.list(ctx, "--stage")
-	for _, record := range records {
-		name, b := parseStaged(record)
-		current[name] = callerFile{b, current[name].info}
-	}
-	return current, err
-}
-
-// dropOtherCase forgets a new name that only seems to exist, because the disk
-// ignores case and the old name is about to go.
-func dropOtherCase(current map[string]callerFile, edits []edit) {
-	leaving := map[string]fs.FileInfo{}
-	for _, e := range edits {
-		if e.From != "" || e.after.absent() {
-			leaving[strings.ToLower(e.source())] = current[e.source()].info
-		}
-	}
-	for _, e := range edits {
-		isNew := e.From != "" || e.before.absent()
-		if isNew && os.SameFile(leaving[strings.ToLower(e.Path)], current[e.Path].info) {
-			delete(current, e.Path)
-		}
-	}
-}
-
-// holdObstructed holds the steps that would have to destroy something of the
-// caller's to make room: a file where they need a folder, or the reverse.
-func holdObstructed(origin string, steps []fileAction) {
-	files := newFolder(origin)
-	// A held rename keeps its old file, which may obstruct another step.
-	for again := true; again; {
-		again = false
-		leaving := map[string]bool{}
-		for _, step := range steps {
-			if step.remove && !step.unmarkable {
-				leaving[step.source()] = true
-			}
-		}
-		for i := range steps {
-			if step := &steps[i]; step.put != nil && !step.unmarkable && obstructed(files, step.Path, leaving) {
-				step.unmarkable = true
-				again = true
-			}
-		}
-	}
-}
-
-func obstructed(files folder, name string, leaving map[string]bool) bool {
-	if obstacle := files.obstacle(name); obstacle != "" {
-		return !leaving[obstacle]
-	}
-	info, err := files.stat(name)
-	if info == nil || isFile(info) {
-		return err != nil
-	}
-	return filepath.WalkDir(under(files.root, name), func(path string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() {
-			return err
-		}
-		if rel, err := filepath.Rel(files.root, path); err != nil || !leaving[filepath.ToSlash(rel)] {
-			return fs.ErrExist
-		}
+// Unchecked returns the Check of the last Apply, or nil if it had none or was confirmed.
+func (s Space) Unchecked() *Check {
+	st, err := s.load()
+	if err != nil || len(st.Applies) == 0 {
 		return nil
-	}) != nil
+	}
+	return st.Applies[len(st.Applies)-1].Unchecked
 }
 
-// treeWithout is a tree with the held steps undone, so that they stay unapplied.
-func treeWithout(ctx context.Context, g git, tree string, held []fileAction) (string, error) {
-	if len(held) == 0 {
-		return tree, nil
+// Confirm says that the applied work has passed its check. Undo is the other way out.
+func (s Space) Confirm(ctx context.Context) error {
+	if s.Unchecked() == nil {
+		return nil
 	}
-	var drop []string
-	restore := map[string]blob{}
-	for _, step := range held {
-		drop = append(drop, step.Path)
-		if !step.before.absent() {
-			restore[step.source()] = step.before
+	return asFault(s.withStore(ctx, func(st *state) error {
+		for i := range st.Applies {
+			st.Applies[i].Unchecked = nil
 		}
-	}
-	if _, err := g.run(ctx, "read-tree", tree); err != nil {
-		return "", err
-	}
-	if err := g.dropEntries(ctx, drop); err != nil {
-		return "", err
-	}
-	if err := g.setEntries(ctx, restore); err != nil {
-		return "", err
-	}
-	return g.writeTree(ctx)
+		return s.save(st)
+	}))
 }

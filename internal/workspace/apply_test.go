@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"de-run/internal/api"
 	"de-run/internal/testkit/assert"
 )
 
@@ -30,7 +30,7 @@ func TestApplyEveryKindOfFile(t *testing.T) {
 		"dir": "now a file", "linked": link + "real", "plain": link + "edit", "empty": "",
 		"-rf": "a", "--": "b", "two\nlines": "c", ":(top)*": "e", `"q"\`: "h", "$(touch x)": "i", "tab\tbed": "j",
 	})
-	gitBefore := c.gitFiles()
+	before, gitBefore := c.read(), c.gitFiles()
 	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), true)
 	changes, err := s.Changes(t.Context())
 	assert.NoError(t, err)
@@ -41,6 +41,13 @@ func TestApplyEveryKindOfFile(t *testing.T) {
 	assert.Equal(t, "an emptied folder is left", exists(under(c.root, "only")), false)
 	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), false)
 	wantChanges(t, s, summary(changes)...)
+
+	assert.Equal(t, "files undone", len(undoCleanly(t, s).Changes), len(changes))
+	assert.Equal(t, "the caller's files after undo", c.read(), before)
+	patch, _, err := s.Diff(t.Context(), false)
+	assert.NoError(t, err)
+	c.gitWithInput(string(patch), "apply")
+	assert.Equal(t, "the caller's files after git apply", c.read(), task.read())
 }
 
 func TestApplyAdvancesTheBaseline(t *testing.T) {
@@ -50,14 +57,19 @@ func TestApplyAdvancesTheBaseline(t *testing.T) {
 	task.write(files{"f": ten + "11\n", "g": "1"})
 	applyCleanly(t, s)
 	c.write(files{"g": gone})
-	assert.Equal(t, "a second apply", summary(applyCleanly(t, s).Changes), []string{})
+	second := applyCleanly(t, s)
+	assert.Equal(t, "a second apply", summary(second.Changes), []string{})
+	assert.Equal(t, "its warnings", second.Warnings, []api.Message{api.NewMessage("workspace.stays_removed", "paths", "g")})
 
 	task.write(files{"f": ten + "eleven\n"})
-	_, changes, err := s.Diff(t.Context())
+	_, changes, err := s.Diff(t.Context(), false)
 	assert.NoError(t, err)
 	assert.Equal(t, "diff", summary(changes), []string{"modified f"})
 	applyCleanly(t, s)
 	assert.Equal(t, "the caller's files", c.read(), files{"f": ten + "eleven\n"})
+	_, changes, err = s.Diff(t.Context(), true)
+	assert.NoError(t, err)
+	assert.Equal(t, "the diff of all", summary(changes), []string{"modified f", "added g"})
 }
 
 func TestApplyMerges(t *testing.T) {
@@ -91,8 +103,11 @@ func TestApplyMerges(t *testing.T) {
 			s, task := c.worktree()
 			c.write(tc.caller)
 			task.write(tc.task)
+			before := c.read()
 			applyCleanly(t, s)
 			assert.Equal(t, "the caller's files", c.read(), tc.want)
+			undoCleanly(t, s)
+			assert.Equal(t, "the caller's files after undo", c.read(), before)
 		})
 	}
 }
@@ -127,13 +142,13 @@ func TestApplyConflicts(t *testing.T) {
 			task.write(files{"clean": "no conflict here\n"})
 			want := c.read()
 
-			result, err := s.Apply(t.Context(), false)
+			result, err := s.Apply(t.Context(), ApplyOptions{})
 			assert.NoError(t, err)
 			assert.Equal(t, "conflicts", result.Conflicts, tc.conflicts)
 			assert.Equal(t, "applied", summary(result.Changes), []string{})
 			assert.Equal(t, "the caller's files", c.read(), want)
 
-			result, err = s.Apply(t.Context(), true)
+			result, err = s.Apply(t.Context(), ApplyOptions{Markers: true})
 			assert.NoError(t, err)
 			assert.Equal(t, "conflicts with markers", result.Conflicts, tc.conflicts)
 			want["clean"] = "no conflict here\n"
@@ -141,7 +156,7 @@ func TestApplyConflicts(t *testing.T) {
 			assert.Equal(t, "the caller's files with markers", c.read(), want)
 
 			var left []string
-			_, changes, err := s.Diff(t.Context())
+			_, changes, err := s.Diff(t.Context(), false)
 			assert.NoError(t, err)
 			for _, change := range changes {
 				left = append(left, change.Path)
@@ -166,7 +181,7 @@ func TestAppliesAtOnce(t *testing.T) {
 	var wg sync.WaitGroup
 	for _, s := range spaces {
 		wg.Go(func() {
-			if result, err := s.Apply(t.Context(), false); err != nil || len(result.Conflicts) > 0 {
+			if result, err := s.Apply(t.Context(), ApplyOptions{}); err != nil || len(result.Conflicts) > 0 {
 				t.Errorf("got %v, %v", result, err)
 			}
 		})
@@ -188,31 +203,4 @@ func TestApplyKeepsPermissionsAndRenewsTheTime(t *testing.T) {
 	assert.NoError(t, err)
 	assert.Equal(t, "mode", fmt.Sprint(info.Mode()), "-rw-------")
 	assert.Equal(t, "newer than the task's", info.ModTime().After(old.Add(time.Minute)), true)
-}
-
-func TestAFailedWriteIsTakenBack(t *testing.T) {
-	t.Parallel()
-	before := files{"edit": "1", "dir/sub/f": "2"}
-	c := newFolderOf(t, before)
-	current := map[string]callerFile{}
-	for name := range before {
-		info, err := os.Lstat(under(c.root, name))
-		assert.NoError(t, err)
-		current[name] = callerFile{info: info}
-	}
-	steps := make([]fileAction, 4)
-	for i, name := range []string{"dir/sub/f", "dir", "new/deep/f", "edit"} {
-		steps[i].Path, steps[i].put = name, &content{data: []byte("new"), perm: 0o644}
-	}
-	steps[0].put, steps[0].remove = nil, true
-	st := &state{Origin: c.root, Sub: "."}
-
-	wantFault(t, write(st, steps, current, func() error { return errors.New("disk full") }), "workspace.apply_failed")
-	assert.Equal(t, "the caller's files", c.read(), before)
-	assert.Equal(t, "a new folder is left", exists(under(c.root, "new")), false)
-
-	before["edit"] = "saved just now"
-	c.write(files{"edit": before["edit"]})
-	wantFault(t, write(st, steps, current, func() error { return nil }), "workspace.changed_meanwhile")
-	assert.Equal(t, "the caller's files", c.read(), before)
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -53,6 +52,17 @@ func copyLink(from, to string) error {
 	return os.Symlink(target, to)
 }
 
+// copyIfPresent replaces the file at to, unless there is none at from.
+func copyIfPresent(from, to string) error {
+	if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.RemoveAll(to); err != nil {
+		return err
+	}
+	return copyFile(from, to)
+}
+
 // copyFiles copies the named files that exist; the caller may have deleted some.
 func copyFiles(ctx context.Context, from, to string, names []string) error {
 	const workers = 4
@@ -87,61 +97,6 @@ func copyShare(ctx context.Context, from, to string, names []string) error {
 		// Two tracked names are one file where the disk ignores case.
 		err = duplicate(under(from, name), under(to, name))
 		if err != nil && !errors.Is(err, fs.ErrExist) && exists(under(from, name)) {
-			return err
-		}
-	}
-	return nil
-}
-
-// copyEngineConfig adds the config that git ignores, so that the task keeps the
-// project's models, agents and permission rules.
-func copyEngineConfig(from, to, sub string, engineFiles []string) error {
-	for dir := sub; ; dir = path.Dir(dir) {
-		for _, name := range engineFiles {
-			name = path.Join(dir, name)
-			if err := copyMissing(under(from, name), under(to, name), nil); err != nil {
-				return err
-			}
-		}
-		if dir == "." {
-			return nil
-		}
-	}
-}
-
-// copyMissing copies what is not there yet. It follows links, whose targets the
-// worktree may lack; above holds the folders being copied, to stop a cycle.
-func copyMissing(from, to string, above []fs.FileInfo) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return nil // absent or a broken link, for the engine too
-	}
-	if have, err := os.Lstat(to); err == nil && !have.IsDir() {
-		if _, err := os.Stat(to); err == nil {
-			return nil
-		}
-		// A tracked link that leads nowhere from the worktree. The baseline comes
-		// later, so replacing it is no change.
-		if err := os.Remove(to); err != nil {
-			return err
-		}
-	}
-	switch {
-	case info.Mode().IsRegular():
-		return copyFile(from, to)
-	case !info.IsDir(), filepath.Base(from) == ".git",
-		slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
-		return nil
-	case filepath.Base(from) == "node_modules":
-		_ = os.Symlink(from, to) // where links are not allowed, the engine installs its own
-		return nil
-	}
-	entries, err := os.ReadDir(from)
-	if err := cmp.Or(err, os.MkdirAll(to, 0o777)); err != nil {
-		return err
-	}
-	for _, e := range entries {
-		if err := copyMissing(filepath.Join(from, e.Name()), filepath.Join(to, e.Name()), append(above, info)); err != nil {
 			return err
 		}
 	}

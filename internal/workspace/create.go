@@ -2,7 +2,7 @@ package workspace
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,161 +12,184 @@ import (
 	"de-run/internal/api"
 )
 
-// dependencyDirs are folders that a package manager fills.
-var dependencyDirs = []string{"node_modules", "oh_modules", ".venv", "venv", "vendor", "Pods", "bower_components"}
+// The holder has a file named .git that git cannot read. If the task deletes its own .git, git stops there
+// with an error, and does not go on to a repository further up, which may be the caller's.
+const (
+	fenceFile   = ".git"
+	fencePrefix = "de-run copy of the task at "
+)
 
-// source is the caller's checkout, as a worktree for one Dir copies it.
-type source struct {
-	state state
-	repo  repo
-	head  string
-	files []string
-	// What a worktree will lack.
-	submodules, nested, dependencies []string
-}
-
-// Create makes the worktrees of the spaces that want one, from the caller's
+// Create makes the copies of the spaces that want one, from the caller's
 // current files: all of them or none. The notes name what they lack.
 func Create(ctx context.Context, spaces []Space) (notes []api.Message, err error) {
 	spaces = slices.DeleteFunc(slices.Clone(spaces), func(s Space) bool { return !s.Worktree })
-	sources := map[string]*source{}
 	for _, s := range spaces {
-		if exists(s.path(worktreeDir)) {
+		if exists(s.path(stateFile)) || exists(s.holder(s.newLayout())) {
 			return nil, asFault(&fs.PathError{Op: "create", Path: s.Root(), Err: fs.ErrExist})
 		}
-		if sources[s.Dir] == nil {
-			sources[s.Dir], err = s.scanSource(ctx)
-			if err != nil {
-				return nil, asFault(err)
-			}
-		}
 	}
+	var lacking absences
+	originals := map[string]*original{}
 	for i, s := range spaces {
-		if err := s.create(ctx, sources[s.Dir]); err != nil {
-			undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timing.Cleanup)
-			defer cancel()
-			for _, made := range spaces[:i+1] {
-				_ = made.Remove(undo) // the first error is the one to act on, and clean takes what is left
-			}
+		key := fmt.Sprintf("%q", [][]string{{s.Dir}, s.Include, s.EngineFiles})
+		if first := originals[key]; first != nil {
+			err = s.duplicate(ctx, first)
+		} else {
+			originals[key], err = s.copyCaller(ctx, &lacking)
+		}
+		if err != nil {
+			removeCreated(ctx, spaces[:i+1])
 			return nil, asFault(err)
 		}
 	}
-	return notesOn(sources), nil
+	return lacking.notes(), nil
 }
 
-func (s Space) scanSource(ctx context.Context) (*source, error) {
+func removeCreated(ctx context.Context, spaces []Space) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), spaces[0].Timing.Cleanup)
+	defer cancel()
+	for _, s := range spaces {
+		_ = s.Remove(ctx) // Create's own error is the one to act on, and clean takes what is left
+	}
+}
+
+// original is the first copy of a directory. The others are made from it, so that all start
+// from the same files although the caller goes on editing, and git reads those files once.
+type original struct {
+	space  Space
+	state  *state
+	source *source
+	config string
+	// included has the ignored files that match a pattern.
+	included []string
+}
+
+// copyCaller copies the files instead of checking them out, so the task gets the caller's exact bytes.
+func (s Space) copyCaller(ctx context.Context, lacking *absences) (*original, error) {
 	st := s.newLayout()
 	r, ok := findRepo(st.Origin)
 	if !ok {
-		return nil, api.Fail(api.KindWorkspace, "workspace.not_a_repo", "dir", s.Dir)
+		return nil, failure("workspace.not_a_repo", "dir", s.Dir)
 	}
 	st.Common = r.common
-	g := s.gitAt(st.Origin)
-	head, err := g.line(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
-	if exitCode(err) == 1 {
-		return nil, api.Fail(api.KindWorkspace, "workspace.no_commit", "dir", st.Origin)
-	}
+	unlock, err := s.lockCaller(ctx, st, reading)
 	if err != nil {
 		return nil, err
 	}
+	defer unlock()
+	o, err := s.scanCaller(ctx, st, r)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.makeFolders(st); err != nil {
+		return nil, err
+	}
+	if err := linkObjects(ctx, filepath.Join(st.Common, "objects"), s.path(objectsDir)); err != nil {
+		return nil, err
+	}
+	if err := copyFiles(ctx, st.Origin, s.root(st), o.source.files); err != nil {
+		return nil, err
+	}
+	if err := s.recordFirstCopy(ctx, o); err != nil {
+		return nil, err
+	}
+	if err := s.finishCopy(ctx, st, o); err != nil {
+		return nil, err
+	}
+	return o, lacking.add(ctx, o)
+}
+
+func (s Space) scanCaller(ctx context.Context, st *state, r repo) (o *original, err error) {
+	o = &original{space: s, state: st}
 	st.SubIgnored, err = s.dirIgnored(ctx, st)
 	if err != nil {
 		return nil, err
 	}
-	src := &source{state: *st, repo: r, head: head}
-	if err := s.listFiles(ctx, g, src); err != nil {
-		return nil, err
-	}
-	src.dependencies, err = listDependencies(ctx, g, st, s.EngineFiles)
-	return src, err
-}
-
-func (s Space) listFiles(ctx context.Context, g git, src *source) error {
-	tracked, err := g.list(ctx, "--stage")
-	if err != nil {
-		return err
-	}
-	for _, record := range tracked {
-		if name, b := parseStaged(record); b.mode == "160000" {
-			src.submodules = append(src.submodules, name)
-		} else {
-			src.files = append(src.files, name)
-		}
-	}
-	others, err := g.list(ctx, "--others", "--exclude-standard")
-	if err != nil {
-		return err
-	}
-	if st := &src.state; st.SubIgnored {
-		inside, err := s.listIgnoredDir(ctx, g, st, st.Origin)
-		if err != nil {
-			return err
-		}
-		others = append(others, inside...)
-	}
-	for _, name := range others {
-		if dir, ok := strings.CutSuffix(name, "/"); ok {
-			src.nested = append(src.nested, dir)
-		} else {
-			src.files = append(src.files, name)
-		}
-	}
-	slices.Sort(src.files)
-	src.files = slices.Compact(src.files) // a conflicted file is listed once for each side
-	return nil
-}
-
-func listDependencies(ctx context.Context, g git, st *state, engineFiles []string) ([]string, error) {
-	ignored, err := g.list(ctx, "--others", "--ignored", "--exclude-standard", "--directory")
+	o.source, err = s.scanSource(ctx, st, r)
 	if err != nil {
 		return nil, err
 	}
-	var found []string
-	for _, name := range ignored {
-		parts := strings.Split(strings.TrimSuffix(name, "/"), "/")
-		inConfig := slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(engineFiles, part) })
-		if slices.Contains(dependencyDirs, parts[len(parts)-1]) && !inConfig {
-			found = append(found, strings.Join(parts, "/"))
-		}
+	o.included, err = s.listIncluded(ctx, st, o.source)
+	if err != nil {
+		return nil, err
 	}
-	if st.SubIgnored {
-		for _, dir := range dependencyDirs {
-			if name := st.Sub + "/" + dir; exists(under(st.Origin, name)) {
-				found = append(found, name)
-			}
-		}
-	}
-	return found, nil
+	o.config, err = s.configForCopy(ctx, st, o.source.head)
+	return o, err
 }
 
-// create copies the files instead of checking them out, so the task gets the
-// caller's exact bytes and no filter or hook runs. With the caller's HEAD and
-// index too, git status reads the same on both sides.
-func (s Space) create(ctx context.Context, src *source) error {
-	st := &src.state
-	if err := s.prepare(st); err != nil {
+func (s Space) makeFolders(st *state) error {
+	if err := makeHiddenDir(s.Store); err != nil {
 		return err
 	}
-	// Stored first, so that Remove finds the entry whatever happens next.
+	// The state comes first, so that Remove finds the holder whatever happens next.
 	if err := s.save(st); err != nil {
 		return err
 	}
+	holder := s.holder(st)
+	if err := makeHiddenDir(holder); err != nil {
+		return err
+	}
+	if err := s.writeFence(st); err != nil {
+		return err
+	}
+	return os.MkdirAll(filepath.Join(s.root(st), ".git"), 0o777)
+}
+
+func (s Space) writeFence(st *state) error {
+	return os.WriteFile(filepath.Join(s.holder(st), fenceFile), []byte(fencePrefix+s.Store+"\n"), 0o600)
+}
+
+// recordFirstCopy commits the copy's files, and leaves both the copy's index and the Store's filled.
+func (s Space) recordFirstCopy(ctx context.Context, o *original) error {
+	st := o.state
+	g := s.snapshotGit(st)
+	begin, withoutFile, err := commitSource(ctx, g, o.source)
+	if err != nil {
+		return err
+	}
+	st.Starts = []start{begin}
+	if err := copyIfPresent(s.path(indexFile), s.copyIndex(st)); err != nil {
+		return err
+	}
+	// A snapshot holds files only: what is checked out in a submodule counts as files too.
+	if err := g.dropEntries(ctx, withoutFile); err != nil {
+		return err
+	}
+	st.Copied, err = g.writeTree(ctx)
+	return err
+}
+
+func (s Space) copyIndex(st *state) string { return filepath.Join(s.root(st), ".git", "index") }
+
+func (s Space) duplicate(ctx context.Context, o *original) error {
+	st := new(*o.state)
+	st.Holder = s.newLayout().Holder
+	if err := s.makeFolders(st); err != nil {
+		return err
+	}
+	if err := linkObjects(ctx, o.space.path(objectsDir), s.path(objectsDir)); err != nil {
+		return err
+	}
+	if err := copyFiles(ctx, o.space.root(o.state), s.root(st), o.source.files); err != nil {
+		return err
+	}
+	if err := copyIfPresent(o.space.path(indexFile), s.path(indexFile)); err != nil {
+		return err
+	}
+	if err := copyIfPresent(o.space.copyIndex(o.state), s.copyIndex(st)); err != nil {
+		return err
+	}
+	return s.finishCopy(ctx, st, o)
+}
+
+// finishCopy adds the repository and the ignored files.
+func (s Space) finishCopy(ctx context.Context, st *state, o *original) error {
 	root := s.root(st)
-	if err := s.addEntry(ctx, st, src.head); err != nil {
-		return err
-	}
-	entry, ok := findRepo(root)
-	if !ok {
-		return api.Fail(api.KindWorkspace, "workspace.worktree_gone", "path", root)
-	}
-	if err := copyIndex(src.repo.own, entry.own); err != nil {
-		return err
-	}
-	if err := copyFiles(ctx, st.Origin, root, src.files); err != nil {
+	if err := s.initRepository(st, o.source, o.config); err != nil {
 		return err
 	}
 	files := newFolder(root)
-	for _, dir := range append(slices.Clone(src.submodules), st.Sub) {
+	for _, dir := range append(slices.Clone(o.source.submodules), st.Sub) {
 		if files.obstacle(dir) != "" || exists(under(root, dir)) {
 			continue
 		}
@@ -174,65 +197,73 @@ func (s Space) create(ctx context.Context, src *source) error {
 			return err
 		}
 	}
-	return copyEngineConfig(st.Origin, root, st.Sub, s.EngineFiles)
-}
-
-func (s Space) addEntry(ctx context.Context, st *state, head string) error {
-	// Git fails on reading an entry that another git has half written.
-	unlock, err := s.lockRepo(ctx, st.Common)
+	if err := copyFiles(ctx, st.Origin, root, o.included); err != nil {
+		return err
+	}
+	given, err := s.copyEngineFiles(st)
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	// It is quick, and if killed could leave an entry that names no worktree.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timing.Cleanup)
-	defer cancel()
-	_, err = s.gitAt(st.Origin).run(ctx, "worktree", "add", "--detach", "--no-checkout", "--", s.root(st), head)
-	return err
+	given = sortedSet(append(given, o.included...))
+	if err := writeGob(s.path(includedFile), given); err != nil {
+		return err
+	}
+	return s.save(st)
 }
 
-// copyIndex takes along the shared files that a split index refers to.
-func copyIndex(from, to string) error {
-	entries, err := os.ReadDir(from)
+// absences is what the caller has and the copies lack.
+type absences struct {
+	submodules, nested, dependencies, localFiles []string
+	// includeUnused has the patterns of a space that brought no file at all.
+	includeUnused []string
+}
+
+func (a *absences) add(ctx context.Context, o *original) error {
+	st := o.state
+	a.submodules = append(a.submodules, o.source.submodules...)
+	a.nested = append(a.nested, o.source.nested...)
+	if len(o.included) == 0 {
+		a.includeUnused = append(a.includeUnused, o.space.Include...)
+	}
+	ignored, err := listIgnored(ctx, o.space.gitAt(st.Origin))
 	if err != nil {
 		return err
 	}
-	for _, e := range entries {
-		if name := e.Name(); name == "index" || strings.HasPrefix(name, "sharedindex.") {
-			if err := copyFile(filepath.Join(from, name), filepath.Join(to, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+	if st.SubIgnored {
+		for _, dir := range dependencyDirs {
+			ignored.output = append(ignored.output, st.Sub+"/"+dir)
+		}
+	}
+	isAbsent := func(name string) bool {
+		return exists(under(st.Origin, name)) && !exists(under(o.space.root(st), name))
+	}
+	for _, name := range ignored.output {
+		name = strings.TrimSuffix(name, "/")
+		if slices.Contains(dependencyDirs, filepath.Base(name)) && isAbsent(name) {
+			a.dependencies = append(a.dependencies, name)
+		}
+	}
+	for name := range ignored.files {
+		if isLocalConfig(name) && isAbsent(name) {
+			a.localFiles = append(a.localFiles, name)
 		}
 	}
 	return nil
 }
 
-func notesOn(sources map[string]*source) []api.Message {
-	var submodules, nested, dependencies []string
-	for _, src := range sources {
-		submodules = append(submodules, src.submodules...)
-		nested = append(nested, src.nested...)
-		dependencies = append(dependencies, src.dependencies...)
-	}
+func (a *absences) notes() []api.Message {
 	var notes []api.Message
-	if len(submodules) > 0 {
-		notes = append(notes, api.NewMessage("workspace.submodules_absent", "paths", firstFew(submodules)))
-	}
-	if len(nested) > 0 {
-		notes = append(notes, api.NewMessage("workspace.nested_absent", "paths", firstFew(nested)))
-	}
-	if len(dependencies) > 0 {
-		notes = append(notes, api.NewMessage("workspace.dependencies_absent", "paths", firstFew(dependencies)))
-	}
-	return notes
+	notes = appendNaming(notes, "workspace.submodules_absent", a.submodules)
+	notes = appendNaming(notes, "workspace.nested_absent", a.nested)
+	notes = appendNaming(notes, "workspace.dependencies_absent", a.dependencies)
+	notes = appendNaming(notes, "workspace.local_files_absent", a.localFiles)
+	return appendNaming(notes, "workspace.include_unused", a.includeUnused)
 }
 
-func firstFew(names []string) string {
-	const few = 4
-	slices.Sort(names)
-	names = slices.Compact(names)
-	if len(names) > few {
-		names = append(names[:few], "...")
+// appendNaming adds a message about some paths, if there are any.
+func appendNaming(messages []api.Message, code string, paths []string, pairs ...any) []api.Message {
+	if len(paths) == 0 {
+		return messages
 	}
-	return strings.Join(names, ", ")
+	return append(messages, api.NewMessage(code, append(pairs, "paths", firstFew(paths))...))
 }

@@ -20,7 +20,6 @@ func TestWorktreesStartFromTheCallersFilesAndLeaveThemAlone(t *testing.T) {
 	c.write(files{"staged": "2", "edited": "2", "deleted": gone, "hidden": "2", "new/未跟踪": "3"})
 	c.git("add", "staged")
 	c.git("update-index", "--assume-unchanged", "hidden")
-	status := c.git("status", "--porcelain")
 	ran := filepath.Join(tempDir(t), "ran")
 	for _, hook := range []string{"post-checkout", "post-index-change", "reference-transaction"} {
 		c.write(files{".git/hooks/" + hook: executable + "#!/bin/sh\n: >'" + ran + "'\n"})
@@ -36,7 +35,8 @@ func TestWorktreesStartFromTheCallersFilesAndLeaveThemAlone(t *testing.T) {
 		task := c.at(s.Root())
 		assert.Equal(t, "name", filepath.Base(s.Root()), filepath.Base(c.root))
 		assert.Equal(t, "the task's files", task.read(), before)
-		assert.Equal(t, "the task's status", task.git("-c", "core.hooksPath=/dev/null", "status", "--porcelain"), status)
+		assert.Equal(t, "the task's status and stash", task.sh("git status --porcelain; git stash list"), "")
+		assert.Equal(t, "what is uncommitted for the caller", task.git("diff", "--name-only", "-z", "main"), "deleted\x00edited\x00hidden\x00new/未跟踪\x00staged\x00")
 		task.write(files{"hidden": "3"})
 		wantChanges(t, s, "modified hidden")
 	}
@@ -168,7 +168,7 @@ func TestSetupIsNotWork(t *testing.T) {
 	_, err := Create(t.Context(), []Space{s})
 	assert.NoError(t, err)
 	c.at(s.Root()).write(files{"generated": "1"})
-	_, changes, err := s.Diff(t.Context())
+	_, changes, err := s.Diff(t.Context(), false)
 	assert.NoError(t, err)
 	assert.Equal(t, "diff before the baseline", changes, []api.Change{})
 	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), false)
@@ -185,20 +185,20 @@ func TestWorkOutlivesItsRepository(t *testing.T) {
 	assert.NoError(t, os.Rename(c.root, c.root+" moved"))
 	assert.Equal(t, "work dir", s.WorkDir(), dir)
 	assert.Equal(t, "unapplied", Space{Store: s.Store}.Unapplied(t.Context()), true)
-	_, err := s.Apply(t.Context(), false)
+	_, err := s.Apply(t.Context(), ApplyOptions{})
 	wantFault(t, err, "workspace.origin_gone")
 
 	moved := c.at(c.root + " moved")
-	moved.git("worktree", "repair")
+	assert.Equal(t, "the task's history", moved.at(dir).git("log", "--format=%s"), "commit\n")
 	assert.NoError(t, s.Remove(t.Context()))
-	assert.Equal(t, "the entry is left", exists(under(moved.root, ".git/worktrees")), false)
+	assert.Equal(t, "the store is left", exists(s.Store), false)
 }
 
 func TestRemoveCopesWithDamage(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(s Space) error{
-		"no worktree":      func(s Space) error { return os.RemoveAll(s.path(worktreeDir)) },
-		"no .git file":     func(s Space) error { return os.Remove(filepath.Join(s.Root(), ".git")) },
+		"no worktree":      func(s Space) error { return os.RemoveAll(s.path(holderDir)) },
+		"no .git":          func(s Space) error { return os.RemoveAll(filepath.Join(s.Root(), ".git")) },
 		"broken state":     func(s Space) error { return os.WriteFile(s.path(stateFile), []byte("{"), 0o600) },
 		"read-only folder": func(s Space) error { return os.Chmod(filepath.Join(s.Root(), "dir"), 0o500) },
 	} {

@@ -3,7 +3,9 @@ package workspace
 import (
 	"bytes"
 	"context"
+	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +16,8 @@ import (
 type edit struct {
 	api.Change
 	before, after blob
+	// The permissions are known only in a merge's record. A snapshot has just the executable bit.
+	permBefore, permAfter fs.FileMode
 }
 
 // source is where the file was before the edit.
@@ -32,25 +36,26 @@ func changesOf(edits []edit) []api.Change {
 	return changes
 }
 
-// Diff is, for a worktree, the work not yet applied, as it is now; in place, or
-// when the Store cannot be written, it ends at the last recorded snapshot. The
-// patch is for a reader: binary files are named, not included.
-func (s Space) Diff(ctx context.Context) (patch []byte, changes []api.Change, err error) {
+// Diff is the work that Apply would bring, or with all the whole of the task's work, as a patch
+// that git apply takes. In place it is what the task changed, or what Undo took back. A copy is
+// read as it is now, unless the Store cannot be written: then the last snapshot stands in.
+func (s Space) Diff(ctx context.Context, all bool) (patch []byte, changes []api.Change, err error) {
 	st, err := s.load()
 	switch {
 	case err != nil:
 		return nil, nil, asFault(err)
+	case st.Discarded && st.hasCopy():
+		return nil, nil, s.copyGone(st)
 	case !st.Begun:
 		return nil, []api.Change{}, nil
-	case st.Failure != nil:
-		return nil, nil, st.Failure
 	case st.Base == "":
-		return nil, nil, api.Fail(api.KindWorkspace, "workspace.no_baseline", "limit", s.Timing.InPlaceSnapshot)
+		return nil, nil, s.noBaseline(st)
 	}
 	if st.hasCopy() && writable(s.Store) {
-		err = s.locked(ctx, func(current *state) error {
+		err = s.locked(ctx, reading, func(current *state) error {
 			st = current
-			return s.snapshot(ctx, st)
+			_, err := s.findUnapplied(ctx, st)
+			return err
 		})
 	} else {
 		err = s.reachable(st)
@@ -58,11 +63,24 @@ func (s Space) Diff(ctx context.Context) (patch []byte, changes []api.Change, er
 	if err != nil {
 		return nil, nil, asFault(err)
 	}
-	edits, patch, err := s.compare(ctx, st, st.Applied, true)
+	from, to := st.diffEnds(all)
+	edits, patch, err := s.snapshotGit(st).diffTrees(ctx, from, to, "--numstat", "--find-renames", "--patch", "--binary")
 	if err != nil {
 		return nil, nil, asFault(err)
 	}
 	return patch, changesOf(edits), nil
+}
+
+func (st *state) diffEnds(all bool) (from, to string) {
+	showsUndone := len(st.Undos) > 0 && (!all || st.Base == st.Last)
+	switch {
+	case st.hasCopy() && !all:
+		return st.Applied, st.Last
+	case !st.hasCopy() && showsUndone:
+		undo := st.Undos[len(st.Undos)-1]
+		return undo.After, undo.Before
+	}
+	return st.Base, st.Last
 }
 
 // writable tries a write, since a sandbox does not show in the permission bits.
@@ -71,26 +89,38 @@ func writable(dir string) bool {
 	return err == nil && os.Remove(probe) == nil
 }
 
-// compare lists the edits from a tree to the last snapshot. It writes nothing.
-func (s Space) compare(ctx context.Context, st *state, from string, withPatch bool) ([]edit, []byte, error) {
-	if from == st.Last {
+// edits lists what differs between two trees, with renames and counts of lines.
+func (g git) edits(ctx context.Context, from, to string) ([]edit, error) {
+	edits, _, err := g.diffTrees(ctx, from, to, "--numstat", "--find-renames")
+	return edits, err
+}
+
+// editsByPath reads no file's content, so it finds no renames and counts no lines.
+func (g git) editsByPath(ctx context.Context, from, to string) (map[string]edit, error) {
+	edits, _, err := g.diffTrees(ctx, from, to)
+	byPath := make(map[string]edit, len(edits))
+	for _, e := range edits {
+		byPath[e.Path] = e
+	}
+	return byPath, err
+}
+
+// diffTrees writes nothing. As plumbing, diff-tree ignores the user's prefixes, colours and diff programs.
+func (g git) diffTrees(ctx context.Context, from, to string, options ...string) ([]edit, []byte, error) {
+	if from == to {
 		return nil, nil, nil
 	}
-	// As plumbing, diff-tree ignores the user's prefixes, colours and diff programs.
-	args := []string{"diff-tree", "-r", "-z", "--raw", "--numstat", "--find-renames", "--ignore-submodules=none"}
-	if withPatch {
-		args = append(args, "--patch")
-	}
-	// Git would load the whole index, and two trees need none.
-	out, err := s.snapshotGit(st).withIndex(s.path("no-index")).run(ctx, append(args, from, st.Last, "--")...)
+	args := slices.Concat([]string{"diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none"}, options, []string{from, to, "--"})
+	// Git would load the whole index, and two trees need none. It takes an empty name for a missing file.
+	out, err := g.withIndex("").run(ctx, args...)
 	if err != nil {
 		return nil, nil, err
 	}
-	return parseDiff(out)
+	return parseDiff(out, slices.Contains(options, "--numstat"))
 }
 
-// parseDiff reads the raw records, as many numstat records, then the patch.
-func parseDiff(out []byte) ([]edit, []byte, error) {
+// parseDiff reads the raw records, then as many numstat records if there are any, then the patch.
+func parseDiff(out []byte, counted bool) ([]edit, []byte, error) {
 	next := func() string {
 		var field []byte
 		field, out, _ = bytes.Cut(out, []byte{0})
@@ -100,24 +130,24 @@ func parseDiff(out []byte) ([]edit, []byte, error) {
 	for bytes.HasPrefix(out, []byte(":")) {
 		f := strings.Fields(next()[1:]) // two modes, two IDs and a status
 		if len(f) != 5 {
-			return nil, nil, &gitError{-1, "diff-tree: unexpected output"}
+			return nil, nil, &gitError{code: -1, text: "diff-tree: unexpected output"}
 		}
-		e := edit{before: blob{f[0], f[2]}, after: blob{f[1], f[3]}}
+		e := edit{before: blob{mode: f[0], id: f[2]}, after: blob{mode: f[1], id: f[3]}}
 		e.Path = next()
-		e.Status = "modified"
 		switch f[4][0] {
 		case 'A':
-			e.Status = "added"
 			e.before = blob{}
 		case 'D':
-			e.Status = "deleted"
 			e.after = blob{}
 		case 'R':
-			e.Status = "renamed"
 			e.From = e.Path
 			e.Path = next()
 		}
+		e.Status = e.status()
 		edits = append(edits, e)
+	}
+	if !counted {
+		return edits, nil, nil
 	}
 	for i := range edits {
 		e := &edits[i]
@@ -132,4 +162,16 @@ func parseDiff(out []byte) ([]edit, []byte, error) {
 		}
 	}
 	return edits, bytes.TrimPrefix(out, []byte{0}), nil
+}
+
+func (e edit) status() string {
+	switch {
+	case e.From != "":
+		return "renamed"
+	case e.before.absent():
+		return "added"
+	case e.after.absent():
+		return "deleted"
+	}
+	return "modified"
 }

@@ -6,8 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"de-run/internal/api"
 	"de-run/internal/testkit/assert"
@@ -57,6 +60,8 @@ func newFolderOf(t *testing.T, initial files) checkout {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=",
+		// Newer versions of git would go on in the background after a commit.
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=maintenance.auto", "GIT_CONFIG_VALUE_0=false",
 	}}
 	assert.NoError(t, os.Mkdir(c.root, 0o755))
 	c.write(initial)
@@ -67,7 +72,7 @@ func newFolderOf(t *testing.T, initial files) checkout {
 func newRepo(t *testing.T, initial files, config ...string) checkout {
 	t.Helper()
 	c := newFolderOf(t, initial)
-	c.git("init", "--template=")
+	c.git("init", "--template=", "--initial-branch=main")
 	for _, setting := range config {
 		key, value, _ := strings.Cut(setting, " ")
 		c.git("config", key, value)
@@ -83,13 +88,34 @@ func (c checkout) at(root string) checkout {
 
 func (c checkout) git(args ...string) string {
 	c.t.Helper()
-	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env = c.root, c.env
-	out, err := cmd.CombinedOutput()
+	return c.gitWithInput("", args...)
+}
+
+func (c checkout) gitWithInput(input string, args ...string) string {
+	c.t.Helper()
+	out, err := c.run(input, "git", args...)
 	if err != nil {
 		c.t.Fatalf("git %v: %v\n%s", args, err, out)
 	}
-	return string(out)
+	return out
+}
+
+func (c checkout) sh(script string) string {
+	c.t.Helper()
+	out, err := c.run("", "sh", "-ec", script)
+	if err != nil {
+		c.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return out
+}
+
+func (c checkout) run(input, program string, args ...string) (string, error) {
+	cmd := exec.Command(program, args...)
+	cmd.Dir = c.root
+	cmd.Env = c.env
+	cmd.Stdin = strings.NewReader(input)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
 }
 
 func (c checkout) commit() {
@@ -157,7 +183,9 @@ func (c checkout) read() files {
 func (c checkout) gitFiles() files { return c.at(filepath.Join(c.root, ".git")).read() }
 
 func (c checkout) space(sub string, worktree bool) Space {
-	return Space{Dir: under(c.root, sub), Store: filepath.Join(tempDir(c.t), "store"), Worktree: worktree, Env: c.env, Timing: timing.Default().Workspace, EngineFiles: engineFiles}
+	limits := timing.Default().Workspace
+	limits.InPlaceSnapshot = time.Minute // a busy machine must not cost a test its snapshot
+	return Space{Dir: under(c.root, sub), Store: filepath.Join(tempDir(c.t), "store"), Worktree: worktree, Env: c.env, Timing: limits, EngineFiles: engineFiles}
 }
 
 // start creates the space and takes its baseline, and returns the task's files.
@@ -193,9 +221,9 @@ func wantChanges(t *testing.T, s Space, want ...string) {
 	assert.Equal(t, "changes", summary(changes), append([]string{}, want...))
 }
 
-func applyCleanly(t *testing.T, s Space) Applied {
+func applyCleanly(t *testing.T, s Space) Outcome {
 	t.Helper()
-	result, err := s.Apply(t.Context(), false)
+	result, err := s.Apply(t.Context(), ApplyOptions{})
 	assert.NoError(t, err)
 	if len(result.Conflicts) > 0 {
 		t.Fatalf("conflicts: %q", result.Conflicts)
@@ -204,3 +232,54 @@ func applyCleanly(t *testing.T, s Space) Applied {
 }
 
 var engineFiles = []string{"opencode.json", "opencode.jsonc", ".opencode", "deveco.json", "deveco.jsonc", ".deveco", "AGENTS.md"}
+
+func undoCleanly(t *testing.T, s Space) Outcome {
+	t.Helper()
+	result, err := s.Undo(t.Context())
+	assert.NoError(t, err)
+	if !result.Done {
+		t.Fatalf("conflicts: %q", result.Conflicts)
+	}
+	return result
+}
+
+func syncCopy(t *testing.T, s Space) Outcome {
+	t.Helper()
+	result, err := s.Sync(t.Context())
+	assert.NoError(t, err)
+	return result
+}
+
+// endRound makes the calls that follow a round, and returns the paths that each warning names.
+func endRound(t *testing.T, s Space) map[string]string {
+	t.Helper()
+	_, err := s.Changes(t.Context())
+	assert.NoError(t, err)
+	assert.NoError(t, s.DeliverBranches(t.Context()))
+	warnings, err := s.Warnings(t.Context())
+	assert.NoError(t, err)
+	return pathsByCode(warnings)
+}
+
+func pathsByCode(messages []api.Message) map[string]string {
+	paths := map[string]string{}
+	for _, m := range messages {
+		paths[strings.TrimPrefix(m.Code, "workspace.")] = m.Args["paths"]
+	}
+	return paths
+}
+
+// killedAt runs do with a space that stops dead before its nth write, and reports whether it got that far.
+func killedAt(s Space, n int, do func(Space)) (killed bool) {
+	s.beforeWrite = func() {
+		if n == 0 {
+			killed = true
+			runtime.Goexit()
+		}
+		n--
+	}
+	var wg sync.WaitGroup
+	wg.Go(func() { do(s) })
+	wg.Wait()
+	return killed
+}

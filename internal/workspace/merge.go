@@ -3,23 +3,56 @@ package workspace
 import (
 	"bytes"
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
-// fileAction is what one edit does to the caller's files.
+// merge is the one operation behind Apply, Undo and Sync: it makes some edits in files that may have changed
+// since. Planning it writes nothing; journal.go carries the plan out.
+type merge struct {
+	edits    []edit
+	versions versions
+	// intoCopy is false for a merge into the caller's files.
+	intoCopy bool
+}
+
+func (m merge) labels() labels {
+	if m.intoCopy {
+		return labels{ours: "task", theirs: "caller"}
+	}
+	return labels{ours: "yours", theirs: "task"}
+}
+
+// plan is what a merge would do to the files under target.
+type plan struct {
+	merge
+	space   Space
+	target  string
+	current map[string]targetFile
+	actions []fileAction
+	// oldDirs has the folders that must be there afterwards, with their permissions, even if they are empty.
+	oldDirs map[string]fs.FileMode
+}
+
+// targetFile is a file as the plan found it.
+type targetFile struct {
+	blob
+	info fs.FileInfo
+}
+
+// fileAction is what one edit does to the target's files.
 type fileAction struct {
 	edit
 	remove     bool     // the file at source() goes
 	put        *content // what Path becomes; nil leaves it alone
 	marked     bool     // put holds a conflict
-	unmarkable bool     // a conflict that cannot be marked: nothing is done
+	unmarkable bool     // a conflict that markers cannot express: nothing is done
 }
+
+func (a fileAction) conflicts() bool { return a.marked || a.unmarkable }
+func (a fileAction) writes() bool    { return !a.unmarkable && (a.remove || a.put != nil) }
 
 // content is a file to write: a copy of the one at path, or else data.
 type content struct {
@@ -29,151 +62,271 @@ type content struct {
 	perm fs.FileMode
 }
 
-// merger decides, file by file, how the task's edits meet the caller's.
-type merger struct {
-	git          git
-	scratch      string
-	origin, root string
-	current      map[string]callerFile
+func (s Space) plan(ctx context.Context, st *state, m merge) (*plan, error) {
+	p := &plan{merge: m, space: s, target: st.Origin}
+	if m.intoCopy {
+		p.target = s.root(st)
+	}
+	if err := p.inspect(ctx); err != nil {
+		return nil, err
+	}
+	for _, e := range m.edits {
+		action, err := p.decide(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		p.actions = append(p.actions, action)
+	}
+	p.stopObstructed()
+	return p, nil
 }
 
-func (m merger) plan(ctx context.Context, e edit) (fileAction, error) {
-	s := fileAction{edit: e}
-	at, base := e.Path, e.before // where the caller's version is, and what it grew from
+// outcome describes the plan as one that was not carried out.
+func (p *plan) outcome() Outcome {
+	o := newOutcome()
+	for _, a := range p.actions {
+		if a.conflicts() {
+			o.Conflicts = append(o.Conflicts, a.Path)
+		}
+		if a.unmarkable {
+			o.Unmarked = append(o.Unmarked, a.Path)
+		}
+	}
+	return o
+}
+
+// doneOutcome describes the plan as one that was carried out.
+func (p *plan) doneOutcome() Outcome {
+	o := p.outcome()
+	o.Done = true
+	for _, a := range p.actions {
+		if !a.unmarkable {
+			o.Changes = append(o.Changes, a.Change)
+		}
+	}
+	return o
+}
+
+// unmade has the entries that take the edits which the plan cannot make out of the tree that they lead to.
+func (p *plan) unmade() map[string]blob {
+	entries := map[string]blob{}
+	for _, a := range p.actions {
+		if a.unmarkable {
+			entries[a.Path] = blob{}
+			entries[a.source()] = a.before
+		}
+	}
+	return entries
+}
+
+// inspect identifies the target's version of each edited file, ignored or not.
+func (p *plan) inspect(ctx context.Context) error {
+	files := newFolder(p.target)
+	p.current = map[string]targetFile{}
+	for _, e := range p.edits {
+		for _, name := range []string{e.source(), e.Path} {
+			info, err := files.stat(name)
+			if err != nil {
+				return err
+			}
+			if isFile(info) {
+				p.current[name] = targetFile{info: info}
+			}
+		}
+	}
+	p.dropOtherCase()
+	return p.versions.identify(ctx, p.target, p.current, p.edits)
+}
+
+// dropOtherCase forgets a new name that only seems to exist, because the disk
+// ignores case and the old name is about to go.
+func (p *plan) dropOtherCase() {
+	leaving := map[string]fs.FileInfo{}
+	for _, e := range p.edits {
+		if e.From != "" || e.after.absent() {
+			leaving[strings.ToLower(e.source())] = p.current[e.source()].info
+		}
+	}
+	for _, e := range p.edits {
+		isNew := e.From != "" || e.before.absent()
+		if isNew && os.SameFile(leaving[strings.ToLower(e.Path)], p.current[e.Path].info) {
+			delete(p.current, e.Path)
+		}
+	}
+}
+
+func (p *plan) decide(ctx context.Context, e edit) (fileAction, error) {
+	a := fileAction{edit: e}
+	at := e.Path     // where the target's version is
+	base := e.before // what that version grew from
 	if e.From != "" {
-		old, hasOld := m.current[e.From]
-		_, hasNew := m.current[e.Path]
-		s.remove = hasOld
+		old, hasOld := p.current[e.From]
+		_, hasNew := p.current[e.Path]
+		a.remove = hasOld
 		switch {
 		case hasOld && !hasNew:
-			at = e.From // the caller's edits follow the file
+			at = e.From // the target's edits follow the file
 		case hasOld && old.blob == e.before:
 			base = blob{} // the new name is taken by a file of another origin
 		case hasOld:
-			s.unmarkable = true
-			return s, nil
+			a.unmarkable = true
+			return a, nil
 		}
 	}
-	ours := m.current[at]
+	ours := p.current[at]
 
 	var err error
 	switch {
 	case ours.blob == e.after && at == e.Path:
 	case ours.blob == base && e.after.absent():
-		s.remove = true
+		a.remove = true
 	case ours.blob == base:
-		s.put, err = m.take(e, at, base)
+		a.put, err = p.take(e, at, base)
 	case ours.regular() && e.after.regular() && (base.regular() || base.absent()):
-		err = m.merge(ctx, &s, at, base)
+		err = p.combine(ctx, &a, at, base)
 	default:
-		s.unmarkable = true
+		a.unmarkable = true
 	}
-	return s, err
+	return a, err
 }
 
-// take is the task's file as it stands, for a caller who has not changed theirs.
-func (m merger) take(e edit, at string, base blob) (*content, error) {
-	c := &content{path: under(m.root, e.Path)}
-	ours := m.current[at]
+// take is the edited file as it stands, for a target that has not changed its own.
+func (p *plan) take(e edit, at string, base blob) (*content, error) {
+	c := &content{path: p.versions.afterFile(e), perm: e.permAfter}
+	ours := p.current[at]
 	if !ours.regular() || !e.after.regular() {
 		return c, nil
 	}
-	c.perm = mergePerm(ours.info.Mode().Perm(), base, e.after)
+	c.perm = mergePerm(ours.info.Mode().Perm(), base, e)
 
-	// Where git converts line ends, the diff does not show that the task's tools
-	// dropped the caller's, so they are put back.
+	// Where git converts line ends, a diff does not show that they differ, so the target keeps its own.
 	const largestText = 16 << 20
 	if ours.info.Size() > largestText {
 		return c, nil
 	}
-	old, err := os.ReadFile(under(m.origin, at))
-	if err != nil || isBinary(old) || !allCRLF(old) || !hasID(toLF(old), ours.id) {
+	old, err := os.ReadFile(under(p.target, at))
+	if err != nil || isBinary(old) {
 		return c, err
 	}
 	data, err := os.ReadFile(c.path)
 	if err != nil || isBinary(data) {
 		return c, err
 	}
-	return &content{data: toCRLF(data), perm: c.perm}, nil
+	switch {
+	case isConvertedCRLF(old, ours.blob):
+		return &content{data: toCRLF(data), perm: c.perm}, nil
+	case isConvertedCRLF(data, e.after) && bytes.Contains(old, lf) && !bytes.Contains(old, crlf):
+		return &content{data: toLF(data), perm: c.perm}, nil
+	}
+	return c, nil
 }
 
-// merge combines two regular files. It works on their checked-out form, so that
+// combine merges two regular files. It works on their checked-out form, so that
 // markers never land in what a filter stores, such as an LFS pointer.
-func (m merger) merge(ctx context.Context, s *fileAction, at string, base blob) error {
-	ours := m.current[at]
-	perm := mergePerm(ours.info.Mode().Perm(), base, s.after)
+func (p *plan) combine(ctx context.Context, a *fileAction, at string, base blob) error {
+	ours := p.current[at]
+	perm := mergePerm(ours.info.Mode().Perm(), base, a.edit)
+	staysPut := at == a.Path && perm == ours.info.Mode().Perm()
 	switch {
-	case ours.id == s.after.id || base.id == s.after.id:
-		s.put = &content{path: under(m.origin, at), perm: perm}
+	case ours.id == a.after.id || base.id == a.after.id:
+		if !staysPut {
+			a.put = &content{path: under(p.target, at), perm: perm}
+		}
 		return nil
 	case ours.id == base.id:
 		var err error
-		s.put, err = m.take(s.edit, at, base)
+		a.put, err = p.take(a.edit, at, base)
 		return err
 	}
 
-	yours, err := os.ReadFile(under(m.origin, at))
+	ourText, err := os.ReadFile(under(p.target, at))
 	if err != nil {
 		return err
 	}
-	before, err := m.checkout(ctx, s.source(), base)
+	before, after, err := p.versions.texts(ctx, a.edit)
 	if err != nil {
 		return err
 	}
-	theirs, err := m.checkout(ctx, s.Path, s.after)
-	if err != nil {
-		return err
+	if base.absent() {
+		before = nil
 	}
-	if isBinary(yours) || isBinary(before) || isBinary(theirs) {
-		s.unmarkable = true
+	if isBinary(ourText) || isBinary(before) || isBinary(after) {
+		a.unmarkable = true
 		return nil
 	}
-	// The caller's line ends need not be those of a checkout.
+	// The target's line ends need not be those of a checkout.
 	switch {
-	case allCRLF(yours) && !bytes.Contains(before, crlf):
-		before, theirs = toCRLF(before), toCRLF(theirs)
-	case allCRLF(before) && !bytes.Contains(yours, crlf):
-		before, theirs = toLF(before), toLF(theirs)
+	case allCRLF(ourText) && !bytes.Contains(before, crlf):
+		before = toCRLF(before)
+		after = toCRLF(after)
+	case allCRLF(before) && !bytes.Contains(ourText, crlf):
+		before = toLF(before)
+		after = toLF(after)
 	}
-	merged, conflict, err := m.mergeText(ctx, yours, before, theirs)
+	text, conflict, err := p.space.mergeText(ctx, [3][]byte{ourText, before, after}, p.labels())
 	// Two unrelated files of one name conflict even if one of them is empty.
-	s.put, s.marked = &content{data: merged, perm: perm}, conflict || base.absent()
+	a.marked = conflict || base.absent()
+	if !staysPut || !bytes.Equal(text, ourText) {
+		a.put = &content{data: text, perm: perm}
+	}
 	return err
 }
 
-func (m merger) checkout(ctx context.Context, name string, b blob) ([]byte, error) {
-	if b.absent() {
-		return nil, nil
-	}
-	return m.git.run(ctx, "cat-file", "--filters", "--path="+name, b.id)
-}
-
-func (m merger) mergeText(ctx context.Context, yours, base, theirs []byte) (merged []byte, conflict bool, err error) {
-	args := []string{"merge-file", "--stdout", "-L", "yours", "-L", "base", "-L", "task", "--"}
-	for i, data := range [][]byte{yours, base, theirs} {
-		file := filepath.Join(m.scratch, fmt.Sprint("side", i))
-		if err := os.WriteFile(file, data, 0o600); err != nil {
-			return nil, false, err
-		}
-		args = append(args, file)
-	}
-	merged, err = m.git.run(ctx, args...)
-	if code := exitCode(err); code > 0 && code < 128 { // the number of conflicts
-		return merged, true, nil
-	}
-	return merged, false, err
-}
-
-// mergePerm keeps the caller's permissions, and follows the task only where it
-// changed the executable bit.
-func mergePerm(perm fs.FileMode, base, after blob) fs.FileMode {
-	switch was, is := base.mode == modeExecutable, after.mode == modeExecutable; {
-	case is && !was:
+// mergePerm keeps the target's permissions, and follows the edit only where it changed the executable bit.
+// An edit that knows its permissions restores them exactly.
+func mergePerm(perm fs.FileMode, base blob, e edit) fs.FileMode {
+	wasExecutable := base.mode == modeExecutable
+	isExecutable := e.after.mode == modeExecutable
+	switch {
+	case e.permAfter != 0 && perm == e.permBefore:
+		return e.permAfter
+	case isExecutable && !wasExecutable:
 		return perm | perm&0o444>>2
-	case was && !is:
+	case wasExecutable && !isExecutable:
 		return perm &^ 0o111
 	}
 	return perm
+}
+
+// stopObstructed makes conflicts of the actions that would have to destroy something
+// to make room: a file where they need a folder, or the reverse.
+func (p *plan) stopObstructed() {
+	files := newFolder(p.target)
+	// A stopped rename keeps its old file, which may obstruct another action.
+	for again := true; again; {
+		again = false
+		leaving := map[string]bool{}
+		for _, a := range p.actions {
+			if a.remove && !a.unmarkable {
+				leaving[a.source()] = true
+			}
+		}
+		for i, a := range p.actions {
+			if a.put != nil && !a.unmarkable && obstructed(files, a.Path, leaving) {
+				p.actions[i].unmarkable = true
+				again = true
+			}
+		}
+	}
+}
+
+func obstructed(files folder, name string, leaving map[string]bool) bool {
+	if obstacle := files.obstacle(name); obstacle != "" {
+		return !leaving[obstacle]
+	}
+	info, err := files.stat(name)
+	if info == nil || isFile(info) {
+		return err != nil
+	}
+	return filepath.WalkDir(under(files.root, name), func(path string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() {
+			return err
+		}
+		if rel, err := filepath.Rel(files.root, path); err != nil || !leaving[filepath.ToSlash(rel)] {
+			return fs.ErrExist
+		}
+		return nil
+	}) != nil
 }
 
 var crlf, lf = []byte("\r\n"), []byte("\n")
@@ -186,16 +339,7 @@ func allCRLF(text []byte) bool {
 	return n > 0 && n == bytes.Count(text, lf)
 }
 
-// isBinary is git's own test.
-func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }
-
-// hasID reports whether data is the blob with that ID.
-func hasID(data []byte, id string) bool {
-	h := sha1.New()
-	if len(id) == 2*sha256.Size {
-		h = sha256.New()
-	}
-	h.Write(fmt.Appendf(nil, "blob %d\x00", len(data)))
-	h.Write(data)
-	return hex.EncodeToString(h.Sum(nil)) == id
+// isConvertedCRLF reports whether the text has CRLF on the disk and LF in its blob.
+func isConvertedCRLF(text []byte, b blob) bool {
+	return allCRLF(text) && objectID("blob", toLF(text), b.id) == b.id
 }

@@ -2,10 +2,13 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // under joins a root and a path as git spells it.
@@ -47,7 +50,7 @@ type folder struct {
 	dirs map[string]fs.FileInfo
 }
 
-func newFolder(root string) folder { return folder{root, map[string]fs.FileInfo{}} }
+func newFolder(root string) folder { return folder{root: root, dirs: map[string]fs.FileInfo{}} }
 
 // obstacle returns the file or link that stands where name needs a folder, if any.
 func (f folder) obstacle(name string) string {
@@ -75,4 +78,54 @@ func (f folder) stat(name string) (fs.FileInfo, error) {
 		return nil, nil
 	}
 	return info, err
+}
+
+// filesAmong returns the names that are files or links.
+func (f folder) filesAmong(names []string) ([]string, error) {
+	var files []string
+	for _, name := range names {
+		info, err := f.stat(name)
+		if err != nil {
+			return nil, err
+		}
+		if isFile(info) {
+			files = append(files, name)
+		}
+	}
+	return files, nil
+}
+
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// firstFew names some paths in a message.
+func firstFew(names []string) string {
+	const few = 4
+	names = sortedSet(names)
+	if len(names) > few {
+		names = append(names[:few], fmt.Sprintf("... (+%d)", len(names)-few))
+	}
+	return strings.Join(names, ", ")
+}
+
+// removeAll also removes read-only folders, which some package managers make.
+func removeAll(root string) error {
+	if os.RemoveAll(root) == nil {
+		return nil
+	}
+	// Whatever cannot be opened up here is reported by the second attempt.
+	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(root)
+}
+
+// makeHiddenDir makes a folder that git does not list, as it may lie inside a repository.
+func makeHiddenDir(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
 }

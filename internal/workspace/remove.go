@@ -7,116 +7,100 @@ import (
 	"path/filepath"
 )
 
-// Unapplied reports whether removing the worktree would lose work; when in doubt,
-// it would. It needs only Store.
+// Unapplied reports whether Remove would lose work; when in doubt, it would. Besides what Apply would bring, that
+// is what the task left on ignored paths, in its stash, or on a branch that the caller lacks. It needs only Store.
 func (s Space) Unapplied(ctx context.Context) bool {
 	st, err := s.load()
 	switch {
-	case err != nil:
+	case err != nil, len(st.Undos) > 0, st.Journal != nil:
 		return true
+	case st.Discarded:
+		return false
 	case !st.hasCopy():
-		return exists(s.path(worktreeDir))
+		return exists(s.path(holderDir)) || len(st.Rescued) > 0
 	case !st.Begun:
 		return false
 	case !exists(s.root(st)):
 		return st.Last != st.Applied // the last snapshot is the only copy
 	}
-	differs := true
-	err = s.locked(ctx, func(st *state) error {
-		err := s.snapshot(ctx, st)
-		differs = st.Last != st.Applied
+	unapplied := true
+	err = s.locked(ctx, reading, func(st *state) (err error) {
+		if _, err := s.findUnapplied(ctx, st); err != nil || st.Last != st.Applied {
+			return err
+		}
+		_, unapplied, err = s.leftInCopy(ctx, st)
 		return err
 	})
-	return err != nil || differs
+	return err != nil || unapplied
 }
 
-// Remove deletes the Store and its worktree's entry in the user's repository. It
-// needs only Store, and is safe to repeat or to call after a failed Create.
+// Discard deletes the copy and the unapplied work. What was applied can still be undone, until Remove.
+// It needs only Store, and is safe to repeat.
+func (s Space) Discard(ctx context.Context) error {
+	if _, err := s.load(); err != nil || !exists(s.path(stateFile)) {
+		return s.Remove(ctx)
+	}
+	return asFault(s.locked(ctx, s.accessToEntry(), func(st *state) error {
+		st.Discarded = st.Discarded || st.hasCopy() || len(st.Undos) > 0
+		st.Undos = nil
+		if err := s.save(st); err != nil {
+			return err
+		}
+		s.pruneRecords(st)
+		if !st.hasCopy() {
+			return nil
+		}
+		if err := s.removeCopy(st); err != nil {
+			return err
+		}
+		for _, name := range []string{objectsDir, indexFile, includedFile, ignoredFile, refsFile} {
+			if err := removeAll(s.path(name)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+// Remove deletes the copy and the Store. It needs only Store, and is safe to repeat or to call after a failed Create.
 func (s Space) Remove(ctx context.Context) error {
 	if !filepath.IsAbs(s.Store) {
 		return asFault(&fs.PathError{Op: "remove", Path: s.Store, Err: fs.ErrInvalid})
 	}
-	// The entry goes first, as only the Store says where it is.
-	for _, common := range s.repositories() {
-		if err := s.removeEntry(ctx, common); err != nil {
-			return asFault(err)
-		}
+	st, err := s.load()
+	if err != nil || !exists(s.path(stateFile)) {
+		err = s.removeCopy(new(state))
+	} else {
+		err = s.removeLocked(ctx, st)
+	}
+	if err != nil {
+		return asFault(err)
 	}
 	return asFault(removeAll(s.Store))
 }
 
-// repositories lists the git directories that may hold our entry. The worktree's
-// own pointer serves when the state is damaged, or after git worktree repair.
-func (s Space) repositories() []string {
-	var commons []string
-	if st, err := s.load(); err == nil && st.hasCopy() && exists(st.Common) {
-		commons = append(commons, st.Common)
-	}
-	roots, _ := os.ReadDir(s.path(worktreeDir)) // there is none in place
-	for _, root := range roots {
-		if r, ok := findRepo(filepath.Join(s.path(worktreeDir), root.Name())); ok && r.own != r.common {
-			commons = append(commons, r.common)
-		}
-	}
-	return commons
-}
-
-func (s Space) removeEntry(ctx context.Context, common string) error {
-	unlock, err := s.lockRepo(ctx, common)
+// removeLocked leaves no state, so an operation that was waiting for the lock finds the copy gone.
+// It writes nothing, so that it works on a full disk.
+func (s Space) removeLocked(ctx context.Context, layout *state) error {
+	unlock, err := s.lockCaller(ctx, layout, s.accessToEntry())
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	entry := s.findEntry(common)
-	if entry == "" {
-		return nil
-	}
-	if err := removeAll(entry); err != nil {
-		return err
-	}
-	_ = os.Remove(filepath.Dir(entry)) // as git does; it fails while there are others
-	return nil
-}
-
-// entry is the worktree's folder in the user's git directory, if it has one.
-func (s Space) entry(st *state) string {
-	if !st.hasCopy() {
-		return ""
-	}
-	if r, ok := findRepo(s.root(st)); ok && s.owns(r.own) {
-		return r.own
-	}
-	return s.findEntry(st.Common)
-}
-
-func (s Space) findEntry(common string) string {
-	entries, _ := os.ReadDir(filepath.Join(common, "worktrees"))
-	for _, e := range entries {
-		if entry := filepath.Join(common, "worktrees", e.Name()); s.owns(entry) {
-			return entry
+	return s.withStore(ctx, func(st *state) error {
+		if err := s.removeCopy(st); err != nil {
+			return err
 		}
-	}
-	return ""
-}
-
-// owns goes by where an entry points, since git reuses their names.
-func (s Space) owns(entry string) bool {
-	dotGit, ok := readPointer(filepath.Join(entry, "gitdir"), "")
-	holder := filepath.Dir(filepath.Dir(dotGit))
-	return ok && filepath.Base(holder) == worktreeDir && sameFile(filepath.Dir(holder), s.Store)
-}
-
-// removeAll also removes read-only folders, which some package managers make.
-func removeAll(root string) error {
-	if os.RemoveAll(root) == nil {
-		return nil
-	}
-	// Whatever cannot be opened up here is reported by the second attempt.
-	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
+		return os.RemoveAll(s.path(stateFile))
 	})
-	return os.RemoveAll(root)
+}
+
+// removeCopy takes a linked worktree's entry first, as only the Store says where it is.
+func (s Space) removeCopy(st *state) error {
+	for _, common := range s.repositoriesWithEntry(st) {
+		if err := s.removeEntry(common); err != nil {
+			return err
+		}
+	}
+	return removeAll(s.holder(st))
 }

@@ -1,24 +1,65 @@
 package workspace
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"de-run/internal/api"
 )
 
-// Project is the git root that holds dir, else dir. It starts no process.
+// Project is the git root that holds dir, else dir. A directory inside a task's
+// copy belongs to the project that was copied. Project starts no process.
 func Project(dir string) string {
-	for at := dir; ; {
-		if exists(filepath.Join(at, ".git")) {
+	if _, st := findCopy(dir); st != nil {
+		return Project(st.Origin)
+	}
+	return checkoutRoot(dir)
+}
+
+// CopyHolding returns the Store of the task whose copy holds dir. It starts no process.
+func CopyHolding(dir string) (store string, ok bool) {
+	s, st := findCopy(dir)
+	return s.Store, st != nil
+}
+
+// findCopy returns a nil state for a directory that is in no copy.
+func findCopy(dir string) (Space, *state) {
+	for root := range upFrom(dir) {
+		holder := filepath.Dir(root)
+		store, fenced := readPointer(filepath.Join(holder, fenceFile), fencePrefix)
+		if filepath.Base(holder) == holderDir {
+			store = filepath.Dir(holder)
+		} else if !fenced {
+			continue
+		}
+		s := Space{Store: store, Worktree: true}
+		if st, err := s.load(); err == nil && st.hasCopy() && sameFile(s.root(st), root) && st.Origin != root {
+			return s, st
+		}
+	}
+	return Space{}, nil
+}
+
+// checkoutRoot is the root of the innermost checkout that holds dir, else dir.
+func checkoutRoot(dir string) string {
+	for at := range upFrom(dir) {
+		// Some sandboxes leave an empty .git, folder or file, which git too walks past or refuses.
+		dotGit := filepath.Join(at, ".git")
+		info, err := os.Stat(dotGit)
+		isPointer := err == nil && info.Mode().IsRegular() && info.Size() > 0
+		if isPointer || exists(filepath.Join(dotGit, "HEAD")) {
 			return at
 		}
-		parent := filepath.Dir(at)
-		if parent == at {
-			return dir
+	}
+	return dir
+}
+
+// upFrom yields dir and each folder above it.
+func upFrom(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for yield(dir) && filepath.Dir(dir) != dir {
+			dir = filepath.Dir(dir)
 		}
-		at = parent
 	}
 }
 
@@ -39,12 +80,12 @@ func findRepo(root string) (repo, bool) {
 		return repo{}, false
 	}
 	if common, ok := readPointer(filepath.Join(own, "commondir"), ""); ok {
-		return repo{own, common}, true
+		return repo{own: own, common: common}, true
 	}
-	return repo{own, own}, true
+	return repo{own: own, common: own}, true
 }
 
-// readPointer reads one of git's files that hold a path, which may be relative to the file.
+// readPointer reads a file that holds a path, which may be relative to the file.
 func readPointer(file, prefix string) (string, bool) {
 	data, err := os.ReadFile(file)
 	if err != nil {
@@ -57,36 +98,34 @@ func readPointer(file, prefix string) (string, bool) {
 	return filepath.Clean(target), ok
 }
 
-// prepare lays out the Store for snapshots that borrow the objects of st.Common.
-func (s Space) prepare(st *state) error {
-	info := filepath.Join(s.path(objectsDir), "info")
-	if err := os.MkdirAll(info, 0o700); err != nil {
-		return err
-	}
-	// The Store may lie inside the repository, where no git should list it.
-	if err := os.WriteFile(s.path(".gitignore"), []byte("*\n"), 0o600); err != nil {
-		return err
-	}
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	line := `"` + quote.Replace(filepath.ToSlash(filepath.Join(st.Common, "objects"))) + "\"\n"
-	return os.WriteFile(filepath.Join(info, "alternates"), []byte(line), 0o600)
-}
-
-// reachable explains a missing repository or worktree better than git would.
+// reachable explains a missing repository or copy better than git would.
 func (s Space) reachable(st *state) error {
-	root := s.root(st)
 	switch {
-	case st.hasCopy() && !exists(root):
-		return api.Fail(api.KindWorkspace, "workspace.worktree_gone", "path", root)
-	case !exists(root) || !exists(filepath.Join(st.Common, "objects")):
+	case s.Worktree && !st.hasCopy():
+		return s.copyGone(s.newLayout())
+	case st.hasCopy() && (st.Discarded || !exists(s.root(st))):
+		return s.copyGone(st)
+	case !exists(s.root(st)) || !exists(filepath.Join(st.Common, "objects")):
 		return s.originGone(st)
 	}
 	return nil
 }
 
+// checkOrigin fails unless the repository that the task began in is still at its place.
+func (s Space) checkOrigin(st *state) error {
+	if r, ok := findRepo(st.Origin); !ok || !sameFile(r.common, st.Common) {
+		return s.originGone(st)
+	}
+	return nil
+}
+
+func (s Space) copyGone(st *state) error {
+	return failure("workspace.worktree_gone", "path", s.root(st))
+}
+
 func (s Space) originGone(st *state) error {
 	if st.hasCopy() {
-		return api.Fail(api.KindWorkspace, "workspace.origin_gone", "dir", st.Origin, "path", s.root(st))
+		return failure("workspace.origin_gone", "dir", st.Origin, "path", s.root(st))
 	}
-	return api.Fail(api.KindWorkspace, "workspace.repo_gone", "dir", st.Origin)
+	return failure("workspace.repo_gone", "dir", st.Origin)
 }

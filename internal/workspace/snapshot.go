@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,152 +10,71 @@ import (
 	"de-run/internal/api"
 )
 
-// TakeBaseline takes the baseline, once. In a worktree a failure is an error, and it
-// may be called again. In place it only leaves Changes nil for good, since a later
-// baseline would hide earlier changes.
+// TakeBaseline goes before each round, and waits for any merge of the task's files that is under way.
+//
+// In a copy, the first call records the files as the setup left them. A failure is an error, and the
+// call may be repeated. In place, each call records the files, so that what the caller changed between
+// two rounds is not taken for the task's work. A failure of the first leaves Changes nil for good,
+// since a later baseline would hide earlier changes.
 func (s Space) TakeBaseline(ctx context.Context) error {
-	if s.Begun() {
-		return nil
-	}
 	if !s.Worktree {
-		return asFault(s.beginInPlace(ctx))
+		return asFault(s.beginRoundInPlace(ctx))
 	}
-	if st, err := s.load(); err == nil && !st.hasCopy() {
-		return api.Fail(api.KindWorkspace, "workspace.worktree_gone", "path", s.Root())
-	}
-	return asFault(s.locked(ctx, func(st *state) error {
-		if st.Begun {
-			return nil
-		}
-		// A worktree's index starts empty, so it inherits no flag that hides a
-		// change and no submodule: what is checked out in one counts as files.
-		if err := os.RemoveAll(s.path(indexFile)); err != nil {
+	return asFault(s.locked(ctx, noAccess, func(st *state) error {
+		if err := s.reachable(st); err != nil || st.Begun {
 			return err
 		}
-		return s.baseline(ctx, st)
+		// The index came from another copy. With its files' own times in it, no later snapshot reads them again.
+		s.unlockIndex()
+		if _, err := s.snapshotGit(st).run(ctx, "update-index", "-q", "--refresh"); err != nil {
+			return err
+		}
+		st.IndexDirty = true
+		if err := s.snapshot(ctx, st); err != nil {
+			return err
+		}
+		if err := s.recordIgnored(ctx, st); err != nil {
+			return err
+		}
+		st.Begun = true
+		st.Base = st.Last
+		st.Applied = st.Last
+		st.Prepared = st.Last
+		return s.save(st)
 	}))
 }
 
-func (s Space) beginInPlace(ctx context.Context) error {
-	if err := os.MkdirAll(s.Store, 0o700); err != nil {
-		return err
-	}
-	return s.locked(ctx, func(st *state) error {
-		if st.Begun {
-			return nil
-		}
-		st = s.newLayout()
-		st.Begun = true
-		r, ok := findRepo(st.Origin)
-		if !ok {
-			st.Failure = api.Fail(api.KindWorkspace, "workspace.untracked", "dir", s.Dir)
-			return s.save(st)
-		}
-		st.Common = r.common
-		if err := s.save(st); err != nil {
-			return err
-		}
-
-		limited, cancel := context.WithTimeout(ctx, s.Timing.InPlaceSnapshot)
-		defer cancel()
-		err := s.baselineInPlace(limited, st, r)
-		if err == nil {
-			return nil
-		}
-		if limited.Err() == nil {
-			st.Failure = api.AsFault(asFault(err), api.KindWorkspace, "workspace.git")
-		}
-		st.Base = ""
-		return errors.Join(s.save(st), os.RemoveAll(s.path(objectsDir)), os.RemoveAll(s.path(indexFile)))
-	})
-}
-
-func (s Space) baselineInPlace(ctx context.Context, st *state, r repo) (err error) {
-	if err := s.prepare(st); err != nil {
-		return err
-	}
-	// The caller's index knows which files are unchanged without reading them.
-	if err := copyFile(filepath.Join(r.own, "index"), s.path(indexFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	st.SubIgnored, err = s.dirIgnored(ctx, st)
-	if err != nil {
-		return err
-	}
-	err = s.baseline(ctx, st)
-	if exitCode(err) < 0 {
-		return err
-	}
-	// A conflicted file that equals one of its sides is not listed as modified, yet
-	// no tree can hold its entries. That is too rare to look for every time.
-	g := s.snapshotGit(st)
-	unmerged, listErr := g.list(ctx, "--unmerged")
-	if listErr != nil || len(unmerged) == 0 {
-		return err
-	}
-	for i, record := range unmerged {
-		unmerged[i], _ = parseStaged(record)
-	}
-	if err := g.updateEntries(ctx, slices.Compact(unmerged)); err != nil {
-		return err
-	}
-	return s.baseline(ctx, st)
-}
-
-func (s Space) baseline(ctx context.Context, st *state) error {
-	st.IndexDirty = true
-	if err := s.snapshot(ctx, st); err != nil {
-		return err
-	}
-	st.Begun = true
-	st.Base = st.Last
-	st.Applied = st.Last
-	return s.save(st)
-}
-
-// dirIgnored reports whether git ignores Dir and tracks nothing in it.
-func (s Space) dirIgnored(ctx context.Context, st *state) (bool, error) {
-	if st.Sub == "." {
-		return false, nil
-	}
-	g := s.gitAt(st.Origin).with("GIT_LITERAL_PATHSPECS=0") // check-ignore refuses them
-	g.dir = s.Dir
-	_, err := g.run(ctx, "check-ignore", "--quiet", ".")
-	if exitCode(err) == 1 {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// Changes records a snapshot and lists what differs since the baseline, applied or not.
-// It is nil when that is unknown, and empty when nothing has changed.
+// Changes goes after each round, however that ended. It records a snapshot and lists the task's work, applied
+// or not: nil when that is unknown, and empty when there is none. A copy that is gone is an error.
 func (s Space) Changes(ctx context.Context) ([]api.Change, error) {
 	st, err := s.load()
-	if err != nil || st.Base == "" {
+	switch {
+	case err != nil:
 		return nil, asFault(err)
-	}
-	limited := ctx
-	if !st.hasCopy() {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, s.Timing.InPlaceSnapshot)
-		defer cancel()
+	case s.Worktree && !st.hasCopy():
+		return nil, s.copyGone(s.newLayout())
+	case st.Base == "":
+		return nil, nil
+	case !st.hasCopy():
+		changes, err := s.endRoundInPlace(ctx)
+		return changes, asFault(err)
 	}
 	var edits []edit
-	err = s.locked(limited, func(st *state) (err error) {
-		if err := s.snapshot(limited, st); err != nil {
+	err = s.locked(ctx, noAccess, func(st *state) (err error) {
+		if err := s.snapshot(ctx, st); err != nil {
 			return err
 		}
-		edits, _, err = s.compare(limited, st, st.Base, false)
+		edits, err = s.snapshotGit(st).edits(ctx, st.Base, st.Last)
 		return err
 	})
-	switch {
-	case err == nil:
-		return changesOf(edits), nil
-	case limited.Err() != nil && ctx.Err() == nil:
-		return nil, nil
+	if err != nil {
+		return nil, asFault(err)
 	}
-	return nil, asFault(err)
+	return changesOf(edits), nil
 }
+
+// unlockIndex removes the lock that a killed git leaves, whether it was ours or a dead process's.
+func (s Space) unlockIndex() { _ = os.Remove(s.path(indexFile + ".lock")) }
 
 // snapshot records the task's files as st.Last. It needs the Store's lock. In
 // place it is one process when nothing has changed, and three otherwise.
@@ -165,12 +82,13 @@ func (s Space) snapshot(ctx context.Context, st *state) error {
 	if err := s.reachable(st); err != nil {
 		return err
 	}
-	// A killed git leaves its lock, whether it was ours or a dead process's.
-	unlockIndex := func() { _ = os.Remove(s.path(indexFile + ".lock")) }
-	unlockIndex()
-	defer unlockIndex()
+	s.unlockIndex()
+	defer s.unlockIndex()
 
 	g := s.snapshotGit(st)
+	if err := s.checkNotWiped(ctx, g, st); err != nil {
+		return err
+	}
 	names, err := s.differing(ctx, g, st)
 	if err != nil || len(names) == 0 && !st.IndexDirty {
 		return err
@@ -197,52 +115,94 @@ func (s Space) snapshot(ctx context.Context, st *state) error {
 	return s.save(st)
 }
 
+// checkNotWiped fails for a copy that was emptied, or deleted and then made again by the task's next
+// write. Such a copy has lost its .git and most of its files, and must not pass for work that deletes them.
+func (s Space) checkNotWiped(ctx context.Context, g git, st *state) error {
+	if !st.hasCopy() || exists(filepath.Join(s.root(st), ".git")) {
+		return nil
+	}
+	all, err := g.list(ctx)
+	if err != nil {
+		return err
+	}
+	left, err := newFolder(s.root(st)).filesAmong(all)
+	if err != nil {
+		return err
+	}
+	const fewestLost = 3
+	lost := len(all) - len(left)
+	lostAll := lost > 0 && len(left) == 0
+	lostMost := lost > len(left) && lost >= fewestLost
+	if lostAll || lostMost {
+		return s.copyGone(st)
+	}
+	return nil
+}
+
 // differing lists, sorted, the paths that may differ from the Store's index.
 func (s Space) differing(ctx context.Context, g git, st *state) ([]string, error) {
 	names, err := g.list(ctx, "--modified", "--others", "--exclude-standard")
 	if err != nil {
 		return nil, err
 	}
-	if st.SubIgnored {
-		inside, err := s.listIgnoredDir(ctx, g, st, s.root(st))
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, inside...)
+	inIgnoredDir, err := s.listIgnoredSub(ctx, g, st)
+	if err != nil {
+		return nil, err
 	}
-	if entry := s.entry(st); entry != "" {
-		// An ignored file counts once the caller or the task has added it to git.
-		own := g.with("GIT_DIR=" + entry).withIndex(filepath.Join(entry, "index"))
-		forced, err := own.list(ctx, "--cached", "--ignored", "--exclude-standard")
-		if err != nil {
-			return nil, err
-		}
+	names = append(names, inIgnoredDir...)
+	if !st.hasCopy() {
+		return st.withoutOldNestedRepos(sortedSet(names)), nil
+	}
+	if own, ok := s.copyGit(st); ok {
+		// An ignored file counts once the task has added it to git. The task may also have broken its index.
+		forced, _ := own.list(ctx, "--cached", "--ignored", "--exclude-standard")
 		names = append(names, forced...)
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		if !strings.HasSuffix(name, "/") || st.hasCopy() {
-			return false
-		}
-		// Repositories that were nested here already are not this one's work, and
-		// reading them in full would not fit the limit.
-		if st.Base == "" {
-			st.NestedRepos = append(st.NestedRepos, name)
-			return true
-		}
-		return slices.Contains(st.NestedRepos, name)
+	return s.withoutIncluded(sortedSet(names))
+}
+
+// withoutIncluded leaves out the ignored files that the copy was given. They are never work, even if the
+// task adds them to git or deletes the rule that ignores them.
+func (s Space) withoutIncluded(names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	var included []string
+	if err := readGob(s.path(includedFile), &included); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, found := slices.BinarySearch(included, name)
+		return found
 	}), nil
 }
 
-// listIgnoredDir lists the untracked files of an ignored Dir. No ignore rule can
+// dirIgnored reports whether git ignores Dir and tracks nothing in it.
+func (s Space) dirIgnored(ctx context.Context, st *state) (bool, error) {
+	if st.Sub == "." {
+		return false, nil
+	}
+	g := s.gitAt(st.Origin).with("GIT_LITERAL_PATHSPECS=0") // check-ignore refuses them
+	g.dir = s.Dir
+	_, err := g.run(ctx, "check-ignore", "--quiet", ".")
+	if exitCode(err) == 1 {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// listIgnoredSub lists the untracked files of Dir if that is ignored. No ignore rule can
 // tell work from clutter there, so only dependencies and the Store are left out.
-func (s Space) listIgnoredDir(ctx context.Context, g git, st *state, root string) ([]string, error) {
+func (s Space) listIgnoredSub(ctx context.Context, g git, st *state) ([]string, error) {
+	if !st.SubIgnored {
+		return nil, nil
+	}
 	args := []string{"--others"}
 	for _, name := range dependencyDirs {
 		args = append(args, "--exclude="+name+"/")
 	}
 	names, err := g.list(ctx, append(args, "--", st.Sub)...)
-	if store, relErr := filepath.Rel(root, s.Store); relErr == nil {
+	if store, relErr := filepath.Rel(g.dir, s.Store); relErr == nil {
 		prefix := filepath.ToSlash(store) + "/"
 		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })
 	}
@@ -283,10 +243,10 @@ func (s Space) fixTypeChanges(ctx context.Context, g git, st *state, names []str
 		if err := g.dropEntries(ctx, gone); err != nil {
 			return nil, err
 		}
-		err := openNested(ctx, g, nested)
-		if err != nil {
+		if err := openNested(ctx, g, nested); err != nil {
 			return nil, err
 		}
+		var err error
 		names, err = s.differing(ctx, g, st)
 		if err != nil {
 			return nil, err
@@ -307,7 +267,7 @@ func openNested(ctx context.Context, g git, dirs []string) error {
 	}
 	entries := map[string]blob{}
 	for _, dir := range dirs {
-		entries[dir+".de-run-placeholder"] = blob{"100644", empty}
+		entries[dir+".de-run-placeholder"] = blob{mode: modePlain, id: empty}
 	}
 	return g.setEntries(ctx, entries)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"de-run/internal/api"
 	"de-run/internal/testkit/assert"
@@ -17,6 +18,11 @@ func TestProject(t *testing.T) {
 	assert.Equal(t, "below the root", Project(under(c.root, "a/b")), c.root)
 	assert.Equal(t, "below a .git file", Project(under(c.root, "inner/x")), under(c.root, "inner"))
 	assert.Equal(t, "outside git", Project(outside), outside)
+
+	assert.NoError(t, os.MkdirAll(under(outside, "dir/.git"), 0o755))
+	assert.NoError(t, os.Mkdir(under(c.root, "a/.git"), 0o755))
+	assert.Equal(t, "below an empty .git", Project(under(outside, "dir/sub")), under(outside, "dir/sub"))
+	assert.Equal(t, "below an empty .git in a repository", Project(under(c.root, "a/b")), c.root)
 }
 
 func TestInPlaceCountsOnlyTheTasksWorkAndWritesNothing(t *testing.T) {
@@ -33,8 +39,8 @@ func TestInPlaceCountsOnlyTheTasksWorkAndWritesNothing(t *testing.T) {
 	assert.Equal(t, "work dir", s.WorkDir(), s.Dir)
 	wantChanges(t, s)
 
-	c.write(files{"sub/edit": swap(ten, "2\n", "a\nb\n"), "old": gone, "新": dos(ten), "drop": gone, "bin": "\x00", "x.log": ""})
-	assert.NoError(t, s.TakeBaseline(t.Context()))
+	c.start(s).write(files{"sub/edit": swap(ten, "2\n", "a\nb\n"), "old": gone, "新": dos(ten), "drop": gone, "bin": "\x00", "x.log": ""})
+	assert.NoError(t, s.TakeBaseline(t.Context())) // the round before has no end, so this hides nothing
 	want := []api.Change{
 		{Path: "bin", Status: "added"},
 		{Path: "drop", Status: "deleted", Deletions: 1},
@@ -46,12 +52,12 @@ func TestInPlaceCountsOnlyTheTasksWorkAndWritesNothing(t *testing.T) {
 	assert.Equal(t, "changes", changes, want)
 
 	c.write(files{"later": "the caller's own\n"})
-	_, changes, err = s.Diff(t.Context())
+	_, changes, err = s.Diff(t.Context(), false)
 	assert.NoError(t, err)
 	assert.Equal(t, "diff", changes, want)
 	assert.Equal(t, "the git directory", c.gitFiles(), before)
 	assert.Equal(t, "unapplied", s.Unapplied(t.Context()), false)
-	_, err = s.Apply(t.Context(), false)
+	_, err = s.Apply(t.Context(), ApplyOptions{})
 	wantFault(t, err, "workspace.in_place")
 }
 
@@ -65,7 +71,7 @@ func TestOutsideGitChangesStayUnknown(t *testing.T) {
 	changes, err := s.Changes(t.Context())
 	assert.NoError(t, err)
 	assert.Equal(t, "changes", summary(changes), []string(nil))
-	_, _, err = s.Diff(t.Context())
+	_, _, err = s.Diff(t.Context(), false)
 	wantFault(t, err, "workspace.untracked")
 }
 
@@ -84,9 +90,7 @@ func TestInPlaceDuringAMergeConflict(t *testing.T) {
 	t.Parallel()
 	c := newRepo(t, files{"f": "base\n"})
 	id := strings.TrimSpace(c.git("rev-parse", "HEAD:f"))
-	_, err := c.space(".", false).gitAt(c.root).feed(t.Context(),
-		[]string{"0 " + id + "\tf", "100644 " + id + " 2\tf", "100644 " + id + " 3\tf"}, "update-index", "-z", "--index-info")
-	assert.NoError(t, err)
+	c.gitWithInput("0 "+id+"\tf\n100644 "+id+" 2\tf\n100644 "+id+" 3\tf\n", "update-index", "--index-info")
 	for _, worktree := range []bool{true, false} {
 		s := c.space(".", worktree)
 		c.start(s).write(files{"f": "resolved\n"})
@@ -145,13 +149,14 @@ func TestAKilledBaselineIsNeverRetakenInPlace(t *testing.T) {
 	c := newRepo(t, files{".gitattributes": "slow filter=slow\n"}, "filter.slow.clean tail -f /dev/null")
 	c.write(files{"slow": "1"})
 	s := c.space(".", false)
+	s.Timing.InPlaceSnapshot = 100 * time.Millisecond
 	assert.NoError(t, s.TakeBaseline(t.Context()))
 	c.write(files{"slow": gone})
 	assert.NoError(t, s.TakeBaseline(t.Context()))
 	changes, err := s.Changes(t.Context())
 	assert.NoError(t, err)
 	assert.Equal(t, "changes", summary(changes), []string(nil))
-	_, _, err = s.Diff(t.Context())
+	_, _, err = s.Diff(t.Context(), false)
 	wantFault(t, err, "workspace.no_baseline")
 }
 
@@ -174,7 +179,7 @@ func TestPatchIgnoresTheUsersDiffSettings(t *testing.T) {
 	s := c.space(".", true)
 	s.Env = append(s.Env, "GIT_EXTERNAL_DIFF=false", "GIT_DIFF_OPTS=-u0", "GIT_DIR=/absent", "GIT_INDEX_FILE=/absent", "GIT_WORK_TREE=/absent")
 	c.start(s).write(files{"中文.txt": "二\n\n", "bin": "\x00\x01"})
-	patch, _, err := s.Diff(t.Context())
+	patch, _, err := s.Diff(t.Context(), false)
 	assert.NoError(t, err)
 	var lines []string
 	for line := range strings.Lines(string(patch)) {
@@ -182,7 +187,7 @@ func TestPatchIgnoresTheUsersDiffSettings(t *testing.T) {
 			lines = append(lines, line)
 		}
 	}
-	assert.Equal(t, "patch", strings.Join(lines, ""), "diff --git a/bin b/bin\nnew file mode 100644\nBinary files /dev/null and b/bin differ\n"+
+	assert.Equal(t, "patch", strings.Join(lines, ""), "diff --git a/bin b/bin\nnew file mode 100644\nGIT binary patch\nliteral 2\nJcmZQz1ONa700IC2\n\nliteral 0\nHcmV?d00001\n\n"+
 		"diff --git a/中文.txt b/中文.txt\n--- a/中文.txt\n+++ b/中文.txt\n@@ -1,2 +1,2 @@\n-一\n+二\n \n")
 }
 
@@ -198,7 +203,7 @@ func TestDiffFromAReadOnlyStore(t *testing.T) {
 	if os.Mkdir(filepath.Join(s.Store, "x"), 0o700) == nil { // root writes anywhere
 		want = append(want, "added unrecorded")
 	}
-	_, changes, err := s.Diff(t.Context())
+	_, changes, err := s.Diff(t.Context(), false)
 	assert.NoError(t, err)
 	assert.Equal(t, "diff", summary(changes), want)
 }

@@ -1,15 +1,26 @@
-// Package workspace is de-run's use of git: snapshots, worktrees, diff and apply.
+// Package workspace is de-run's use of git: a task's copy, snapshots of its files, and the
+// merges that bring its work to the caller and take it back.
 //
-// A snapshot is a git tree, made through a private index and a private object
-// directory. The user's repository only lends its objects, and holds one entry
-// for each worktree.
+// A snapshot is a git tree, made through a private index and a private object directory
+// in the task's Store. A copy is a repository of its own that borrows from that directory,
+// so nothing that the task does to git reaches the caller or a snapshot.
+//
+// In a task's life, the calls are:
+//
+//	Create                              once, before its copy is used
+//	TakeBaseline                        before each round
+//	Changes, DeliverBranches, Warnings  after each round
+//	Diff, Apply, Undo, Sync, Discard    at the caller's request
+//	Unapplied, Remove                   to clean up
+//
+// These take file locks, so any process may make them at any time. The methods that
+// take no context run no git and write nothing.
 package workspace
 
 import (
-	"encoding/json"
+	"crypto/sha256"
 	"errors"
-	"io/fs"
-	"os"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -30,59 +41,47 @@ type Space struct {
 	// Env is the environment for git; nil means this process's.
 	Env    []string
 	Timing timing.Workspace
-	// EngineFiles names what the engine reads in each folder from Dir up to the root. A copy gets these even if git ignores them.
+
+	// CopiesDir is the absolute folder in which Create makes the copy; empty means inside
+	// Store. The place is recorded, so only Create needs this field and the next two.
+	CopiesDir string
+	// Include holds patterns in gitignore syntax, from the repository's root. The copy gets
+	// the ignored files that they or the root's .worktreeinclude match.
+	Include []string
+	// EngineFiles names what the engine reads, which the copy gets even if git ignores it.
+	// A path is looked for in each folder from Dir up to the root, or in the root alone if it
+	// begins with a slash. An entry with a wildcard is a pattern, as in Include.
 	EngineFiles []string
+
+	// CheckIdle, if set, is called by Apply and Undo once they hold the locks, and its error stops
+	// them. A round that starts later waits in TakeBaseline, so a task found idle stays so.
+	CheckIdle func() error
+
+	// beforeWrite lets a test stop a merge before each of its writes.
+	beforeWrite func()
 }
 
 // The contents of a Store.
 const (
-	stateFile   = "state.json"
-	lockFile    = "lock"
-	indexFile   = "index"
-	objectsDir  = "objects"
-	worktreeDir = "w" // short, as Windows limits the length of a path
+	stateFile    = "state.json"
+	lockFile     = "lock"
+	indexFile    = "index"
+	objectsDir   = "objects"
+	holderDir    = "w"       // short, as Windows limits the length of a path
+	scratchDir   = "scratch" // emptied by each operation that uses it
+	recordsDir   = "merges"
+	includedFile = "included" // the ignored files that the copy was given
+	ignoredFile  = "ignored"  // the copy's ignored files at the baseline
+	refsFile     = "refs"     // the caller's refs, as the copy was given them
 )
 
-// state is what a Space remembers. Once Create has returned, only the holder of
-// the Store's lock writes it.
-type state struct {
-	// Origin is the root of the caller's files, and Sub is Dir from there, with
-	// forward slashes.
-	Origin string `json:"origin"`
-	Sub    string `json:"sub"`
-	// SubIgnored says that git ignores Sub, where the task's work counts anyway.
-	SubIgnored bool `json:"sub_ignored,omitempty"`
-	// Common is the git directory that all of the repository's worktrees share.
-	Common string `json:"common,omitempty"`
-	// Name is the worktree's folder, and is empty in place.
-	Name string `json:"name,omitempty"`
-	// NestedRepos lists the nested repositories that a baseline in place found.
-	NestedRepos []string `json:"foreign,omitempty"`
+// Root is the root of the task's files: the copy's, or in place that of the caller's checkout.
+func (s Space) Root() string { return s.root(s.storedLayout()) }
 
-	Begun bool `json:"begun,omitempty"`
-	// Failure is why there is no Base although Begun is set.
-	Failure *api.Fault `json:"failure,omitempty"`
+// Origin is the root of the caller's checkout. It differs from Project for a Dir inside another task's copy.
+func (s Space) Origin() string { return s.storedLayout().Origin }
 
-	// Base, Applied and Last are trees: the baseline, the work that the caller
-	// already has, and the newest snapshot.
-	Base    string `json:"base,omitempty"`
-	Applied string `json:"applied,omitempty"`
-	Last    string `json:"last,omitempty"`
-	// IndexDirty says that the index may hold more than Last, as after a killed snapshot.
-	IndexDirty bool `json:"ahead,omitempty"`
-}
-
-func (st *state) hasCopy() bool { return st.Name != "" }
-
-// Root is the root of the task's files: the worktree's, or in place the project's.
-func (s Space) Root() string {
-	if !s.Worktree {
-		return Project(s.Dir)
-	}
-	return s.root(s.storedLayout())
-}
-
-// WorkDir is where the task runs: Dir, or the matching subfolder of the worktree.
+// WorkDir is where the task runs: Dir, or the matching subfolder of the copy.
 func (s Space) WorkDir() string {
 	if !s.Worktree {
 		return s.Dir
@@ -91,74 +90,62 @@ func (s Space) WorkDir() string {
 	return under(s.root(st), st.Sub)
 }
 
-// Begun reports whether a baseline has been taken or, in place, tried.
-func (s Space) Begun() bool {
-	st, err := s.load()
-	return err == nil && st.Begun
-}
-
-// storedLayout prefers the stored layout, which outlives the caller's repository.
+// storedLayout prefers what Create recorded, which outlives the caller's repository.
 func (s Space) storedLayout() *state {
-	if st, err := s.load(); err == nil && st.hasCopy() {
-		return st
+	if s.Worktree {
+		if st, err := s.load(); err == nil && st.hasCopy() {
+			return st
+		}
 	}
 	return s.newLayout()
 }
 
 func (s Space) newLayout() *state {
-	st := &state{Origin: Project(s.Dir), Sub: "."}
+	st := &state{Origin: checkoutRoot(s.Dir), Sub: "."}
 	if sub, err := filepath.Rel(st.Origin, s.Dir); err == nil {
 		st.Sub = filepath.ToSlash(sub)
 	}
-	if s.Worktree {
-		st.Name = copyName(st.Origin)
+	if !s.Worktree {
+		return st
+	}
+	st.Name = copyName(st.Origin)
+	if s.CopiesDir != "" {
+		sum := sha256.Sum256([]byte(s.Store))
+		st.Holder = filepath.Join(s.CopiesDir, fmt.Sprintf("%x", sum[:5]))
 	}
 	return st
 }
 
+// copyName is the project's own name, which some build tools take from the folder.
 func copyName(root string) string {
 	name := []rune(filepath.Base(root))
-	// Windows drops a final dot or space, and git's own files cannot hold a line end.
+	// Windows drops a final dot or space.
 	short := strings.TrimRight(string(name[:min(len(name), 32)]), ". ")
-	if short == "" || strings.ContainsAny(short, "/\\\r\n") {
+	takenByHolder := short == fenceFile || short == ".gitignore"
+	if short == "" || takenByHolder || strings.ContainsAny(short, "/\\\r\n") {
 		return "repo"
 	}
 	return short
 }
 
+// holder is the folder that holds the copy and nothing of anyone else's.
+func (s Space) holder(st *state) string {
+	if st.Holder != "" {
+		return st.Holder
+	}
+	return s.path(holderDir)
+}
+
 func (s Space) root(st *state) string {
 	if st.hasCopy() {
-		return filepath.Join(s.Store, worktreeDir, st.Name)
+		return filepath.Join(s.holder(st), st.Name)
 	}
 	return st.Origin
 }
 
 func (s Space) path(name string) string { return filepath.Join(s.Store, name) }
 
-// load returns the zero state for a Store that has none.
-func (s Space) load() (*state, error) {
-	st := new(state)
-	data, err := os.ReadFile(s.path(stateFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return st, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return st, json.Unmarshal(data, st)
-}
-
-func (s Space) save(st *state) error {
-	data, err := json.Marshal(st)
-	if err != nil {
-		return err
-	}
-	next := s.path(stateFile + ".new")
-	if err := os.WriteFile(next, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(next, s.path(stateFile))
-}
+func failure(code string, pairs ...any) error { return api.Fail(api.KindWorkspace, code, pairs...) }
 
 // asFault gives every error that leaves the package a code.
 func asFault(err error) error {

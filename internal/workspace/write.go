@@ -3,150 +3,151 @@ package workspace
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"de-run/internal/api"
 )
 
-// transaction changes the caller's files by renames alone, and can take them back.
-type transaction struct {
-	origin  string
-	staging string // new files before they move in, and old ones after they move out
-	current map[string]callerFile
-	undo    []func() error
+// writer puts a plan's files into its target. No file is ever half written, and none is missing while it is replaced.
+type writer struct {
+	plan *plan
+	// places are where to try to stage, and staging is the one in use.
+	places  []string
+	staging string
+	// workDir is the folder that somebody stands in, from the target.
+	workDir string
+	// written has the paths that may have changed.
+	written map[string]bool
 }
 
-// write carries out the steps and then calls commit, or leaves every file as it
-// was. It takes no context: stopping halfway would be worse than finishing.
-func write(st *state, steps []fileAction, current map[string]callerFile, commit func() error) error {
-	// Staging must be on the files' disk, and a sandbox may allow writes in Dir only.
-	staging, err := os.MkdirTemp(under(st.Origin, st.Sub), ".de-run-apply-")
-	if err != nil {
-		staging, err = os.MkdirTemp(st.Origin, ".de-run-apply-")
-		if err != nil {
-			return api.Fail(api.KindWorkspace, "workspace.apply_failed", "cause", err)
-		}
+func (s Space) newWriter(st *state, p *plan) *writer {
+	w := &writer{plan: p, places: stagingPlaces(st), workDir: st.Sub, written: map[string]bool{}}
+	if p.intoCopy {
+		w.places = []string{filepath.Join(s.holder(st), stagingDir)}
 	}
-	t := &transaction{origin: st.Origin, staging: staging, current: current}
-	err = t.run(steps)
-	if err == nil {
-		err = commit()
-	}
-	if err != nil && t.rollBack() != nil {
-		return api.Fail(api.KindWorkspace, "workspace.apply_torn", "cause", err, "path", filepath.Join(staging, "old"))
-	}
-	_ = removeAll(staging) // the outcome stands either way, and git ignores the folder
-	if err != nil {
-		return api.AsFault(err, api.KindWorkspace, "workspace.apply_failed")
-	}
-	for _, step := range steps {
-		if step.remove {
-			pruneEmpty(st, step.source())
-		}
-	}
-	return nil
+	return w
 }
 
-func (t *transaction) run(steps []fileAction) error {
-	if err := os.WriteFile(filepath.Join(t.staging, ".gitignore"), []byte("*\n"), 0o600); err != nil {
-		return err
-	}
-	staged := func(i int) string { return filepath.Join(t.staging, strconv.Itoa(i)) }
-	for i, step := range steps {
-		if step.put != nil {
-			if err := step.put.writeTo(staged(i)); err != nil {
-				return err
-			}
+// makeStaging tries several places: it must be on the files' disk, and a sandbox may allow writes in Dir only.
+func (w *writer) makeStaging() (err error) {
+	for _, place := range w.places {
+		w.plan.space.step()
+		err = makeHiddenDir(place)
+		if err == nil {
+			w.staging = place
+			return replaceFile(filepath.Join(place, ownerFile), []byte(w.plan.space.Store))
 		}
 	}
-	// Removals come first, as they may free a name for a folder or a file.
-	for _, step := range steps {
-		if step.remove {
-			if err := t.moveOut(step.source()); err != nil {
-				return err
-			}
+	return err
+}
+
+func (w *writer) removeStaging() {
+	if w.staging != "" {
+		_ = removeAll(w.staging) // git ignores the folder, and the next operation tries again
+	}
+}
+
+func (w *writer) write() error {
+	actions := slices.DeleteFunc(slices.Clone(w.plan.actions), func(a fileAction) bool { return a.unmarkable })
+	staged := func(i int) string { return filepath.Join(w.staging, strconv.Itoa(i)) }
+	for i, a := range actions {
+		if a.put == nil {
+			continue
 		}
-	}
-	for i, step := range steps {
-		if step.put != nil {
-			if err := t.moveIn(staged(i), step.Path); err != nil {
-				return err
-			}
+		if err := os.RemoveAll(staged(i)); err != nil {
+			return err
 		}
-	}
-	return nil
-}
-
-func (c *content) writeTo(file string) error {
-	if c.path == "" {
-		return errors.Join(os.WriteFile(file, c.data, 0o600), os.Chmod(file, c.perm))
-	}
-	info, err := os.Lstat(c.path)
-	if err != nil {
-		return err
-	}
-	if isLink(info) {
-		return copyLink(c.path, file)
-	}
-	// The time must be now, or the caller's build would take the file for an old one.
-	if _, err := copyBytes(c.path, file); err != nil || c.perm == 0 {
-		return err
-	}
-	return os.Chmod(file, c.perm)
-}
-
-// moveOut sets a file aside, provided that it is still the one that was merged.
-func (t *transaction) moveOut(name string) error {
-	file, was := under(t.origin, name), t.current[name].info
-	now, err := os.Lstat(file)
-	if err != nil || was == nil || now.Size() != was.Size() || !now.ModTime().Equal(was.ModTime()) {
-		return changedMeanwhile(name)
-	}
-	aside := under(filepath.Join(t.staging, "old"), name)
-	if err := os.MkdirAll(filepath.Dir(aside), 0o700); err != nil {
-		return err
-	}
-	return t.rename(file, aside)
-}
-
-func (t *transaction) moveIn(staged, name string) error {
-	for dir := range parents(name) {
-		if err := t.makeDir(dir); err != nil {
+		if err := a.put.writeTo(staged(i)); err != nil {
 			return err
 		}
 	}
-	file := under(t.origin, name)
-	info, err := os.Lstat(file)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = nil
-	case err == nil && info.IsDir():
-		err = t.removeDirs(file)
-	case err == nil:
-		err = t.moveOut(name)
+	// Removals come first, as they may free a name for a folder or a file.
+	for _, a := range actions {
+		if a.remove {
+			if err := w.remove(a.source()); err != nil {
+				return err
+			}
+		}
+	}
+	for i, a := range actions {
+		if a.put != nil {
+			if err := w.moveIn(staged(i), a.Path); err != nil {
+				return err
+			}
+		}
+	}
+	w.tidyDirs(actions)
+	return nil
+}
+
+// checkUnchanged fails unless the file is still the one that was merged.
+func (w *writer) checkUnchanged(name string) error {
+	was := w.plan.current[name].info
+	now, err := os.Lstat(under(w.plan.target, name))
+	if err != nil || was == nil || now.Size() != was.Size() || !now.ModTime().Equal(was.ModTime()) {
+		return changedMeanwhile(name)
+	}
+	return nil
+}
+
+func changedMeanwhile(name string) error {
+	return failure("workspace.changed_meanwhile", "path", name)
+}
+
+func (w *writer) remove(name string) error {
+	w.plan.space.step()
+	if err := w.checkUnchanged(name); err != nil {
+		return err
+	}
+	w.written[name] = true
+	return os.Remove(under(w.plan.target, name))
+}
+
+func (w *writer) moveIn(staged, name string) error {
+	w.plan.space.step()
+	file := under(w.plan.target, name)
+	info, err := newFolder(w.plan.target).stat(name)
+	if err == nil && isFile(info) {
+		err = w.checkUnchanged(name)
 	}
 	if err != nil {
 		return err
 	}
-	return t.rename(staged, file)
+	w.written[name] = true
+	for dir := range parents(name) {
+		if err := w.makeDir(dir); err != nil {
+			return err
+		}
+	}
+	if info != nil && info.IsDir() {
+		if err := removeEmptyDirs(file); err != nil {
+			return err
+		}
+	}
+	w.plan.space.step()
+	return renameOver(staged, file, info)
 }
 
-func (t *transaction) rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
+// renameOver also replaces a read-only file, which Windows refuses at first.
+func renameOver(from, to string, old fs.FileInfo) error {
+	err := os.Rename(from, to)
+	readOnly := old != nil && old.Mode().IsRegular() && old.Mode()&0o200 == 0
+	if !errors.Is(err, fs.ErrPermission) || !readOnly || os.Chmod(to, old.Mode()|0o200) != nil {
 		return err
 	}
-	t.undo = append(t.undo, func() error { return os.Rename(to, from) })
+	if err := os.Rename(from, to); err != nil {
+		return errors.Join(err, os.Chmod(to, old.Mode()))
+	}
 	return nil
 }
 
 // makeDir accepts no link in a folder's place, so nothing is written outside the tree.
-func (t *transaction) makeDir(name string) error {
-	dir := under(t.origin, name)
+func (w *writer) makeDir(name string) error {
+	dir := under(w.plan.target, name)
 	if info, err := os.Lstat(dir); err == nil {
 		if !info.IsDir() {
 			return changedMeanwhile(name)
@@ -156,52 +157,56 @@ func (t *transaction) makeDir(name string) error {
 	if err := os.Mkdir(dir, 0o777); err != nil {
 		return err
 	}
-	t.undo = append(t.undo, func() error { return os.Remove(dir) })
+	if perm, ok := w.plan.oldDirs[name]; ok {
+		return os.Chmod(dir, perm)
+	}
 	return nil
 }
 
-// removeDirs removes a folder that holds nothing but folders.
-func (t *transaction) removeDirs(dir string) error {
-	info, err := os.Lstat(dir)
-	if err != nil {
-		return err
-	}
+// removeEmptyDirs removes a folder that holds nothing but folders.
+func removeEmptyDirs(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
 	for _, e := range entries {
 		if e.IsDir() {
-			if err := t.removeDirs(filepath.Join(dir, e.Name())); err != nil {
+			if err := removeEmptyDirs(filepath.Join(dir, e.Name())); err != nil {
 				return err
 			}
 		}
 	}
-	if err := os.Remove(dir); err != nil {
-		return err
+	return os.Remove(dir)
+}
+
+// tidyDirs removes the folders that a deletion has emptied, as git does, and brings back the
+// empty ones that a reversed merge had found. A folder that resists is left as it is.
+func (w *writer) tidyDirs(actions []fileAction) {
+	w.plan.space.step()
+	reversing := w.plan.oldDirs != nil
+	for _, a := range actions {
+		// A killed merge may have made a folder and not yet the file in it.
+		if a.remove || reversing && a.after.absent() {
+			w.pruneAbove(a.source())
+		}
 	}
-	t.undo = append(t.undo, func() error { return os.Mkdir(dir, info.Mode().Perm()) })
-	return nil
-}
-
-func (t *transaction) rollBack() error {
-	var errs []error
-	for _, undo := range slices.Backward(t.undo) {
-		errs = append(errs, undo())
+	for _, dir := range slices.Sorted(maps.Keys(w.plan.oldDirs)) {
+		if newFolder(w.plan.target).obstacle(dir) == "" {
+			_ = w.makeDir(dir)
+		}
 	}
-	return errors.Join(errs...)
 }
 
-func changedMeanwhile(name string) error {
-	return api.Fail(api.KindWorkspace, "workspace.changed_meanwhile", "path", name)
-}
-
-// pruneEmpty removes the folders that a deletion has emptied, as git does, but not
-// the one that the caller stands in.
-func pruneEmpty(st *state, name string) {
-	files := newFolder(st.Origin)
-	for dir := path.Dir(name); dir != "." && !strings.HasPrefix(st.Sub+"/", dir+"/"); dir = path.Dir(dir) {
-		if info, _ := files.stat(dir); info == nil || !info.IsDir() || os.Remove(under(st.Origin, dir)) != nil {
+func (w *writer) pruneAbove(name string) {
+	files := newFolder(w.plan.target)
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		_, isOld := w.plan.oldDirs[dir]
+		holdsWorkDir := strings.HasPrefix(w.workDir+"/", dir+"/")
+		info, _ := files.stat(dir)
+		if info == nil {
+			continue
+		}
+		if isOld || holdsWorkDir || !info.IsDir() || os.Remove(under(w.plan.target, dir)) != nil {
 			return
 		}
 	}

@@ -47,7 +47,7 @@ func TestThreeWorktreesAreStartedReviewedAndApplied(t *testing.T) {
 	assert.Equal(t, "the caller's repository", gitState(c), state)
 
 	run := runID.FindString(out.Stderr)
-	assert.Contains(t, m.count(0, "diff", run), "# overlap: app/shared.txt", "+one", "+six", "rename to app/new.txt", "new mode 100755", "app/中文 名.txt", "Binary files")
+	assert.Contains(t, m.count(0, "diff", run), "# overlap: app/shared.txt", "+one", "+six", "rename to app/new.txt", "new mode 100755", "app/中文 名.txt", "GIT binary patch")
 	for n := range 3 {
 		assert.Contains(t, m.count(0, "apply", api.TaskID(run, n+1)), "applied")
 	}

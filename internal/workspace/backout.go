@@ -1,0 +1,101 @@
+package workspace
+
+import (
+	"context"
+	"maps"
+	"slices"
+)
+
+// findUnapplied takes a snapshot of the copy, and looks at the caller's files. If the caller has backed out all
+// the applied work by hand, st counts it as unapplied. If only some, the result names the files that lack it.
+//
+// The finding is not saved, since the work may come back by itself, as after git stash pop.
+func (s Space) findUnapplied(ctx context.Context, st *state) (removed []string, err error) {
+	if err := s.snapshot(ctx, st); err != nil {
+		return nil, err
+	}
+	if st.Applied == st.Base || s.checkOrigin(st) != nil {
+		return nil, nil
+	}
+	removed, someStays, err := s.findBackedOut(ctx, st)
+	if err != nil || someStays || len(removed) == 0 {
+		return removed, err
+	}
+	st.Applied = st.Base
+	st.Applies = nil
+	return nil, nil
+}
+
+// findBackedOut plans to take the applied work back. Where that would change nothing, the work is gone already.
+func (s Space) findBackedOut(ctx context.Context, st *state) (removed []string, someStays bool, err error) {
+	g := s.snapshotGit(st)
+	edits, _, err := g.diffTrees(ctx, st.Applied, st.Base)
+	if err != nil {
+		return nil, false, err
+	}
+	originals, err := s.originals(st)
+	if err != nil {
+		return nil, false, err
+	}
+	if recordsAreWhole := len(st.Applies) > 0 && st.Applies[0].First; recordsAreWhole {
+		// A file that the caller had already changed as the task did tells nothing.
+		edits = slices.DeleteFunc(edits, func(e edit) bool {
+			_, written := originals[e.Path]
+			return !written
+		})
+	}
+	m, err := s.mergeFromSnapshot(ctx, st, edits, false)
+	if err != nil {
+		return nil, false, err
+	}
+	p, err := s.plan(ctx, st, m)
+	if err != nil {
+		return nil, false, err
+	}
+	// git checkout and git stash take a file further back, past the caller's own uncommitted edits.
+	var uncommitted map[string]edit
+	if len(st.Starts) > 0 && len(p.outcome().Conflicts) > 0 {
+		uncommitted, err = g.editsByPath(ctx, st.Starts[len(st.Starts)-1].Head, st.Base)
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	for _, a := range p.actions {
+		current := p.current[a.Path]
+		dirty, wasDirty := uncommitted[a.Path]
+		lacksWork := !a.writes() && !a.conflicts()
+		isCommitted := a.conflicts() && wasDirty && current.blob == dirty.before
+		if lacksWork || isCommitted || p.isOriginal(a.Path, originals) {
+			removed = append(removed, a.Path)
+		} else {
+			someStays = true
+		}
+	}
+	return removed, someStays, nil
+}
+
+// originals has each file that an Apply wrote, as the caller had it before the first that did.
+func (s Space) originals(st *state) (map[string]savedFile, error) {
+	originals := map[string]savedFile{}
+	for _, applied := range slices.Backward(st.Applies) {
+		m, err := s.readManifest(applied.Record)
+		if err != nil {
+			return nil, err
+		}
+		for name := range m.New {
+			originals[name] = savedFile{}
+		}
+		maps.Copy(originals, m.Old)
+	}
+	return originals, nil
+}
+
+func (p *plan) isOriginal(name string, originals map[string]savedFile) bool {
+	original, written := originals[name]
+	current, present := p.current[name]
+	if !written || !present {
+		return written && original.blob().absent()
+	}
+	b, err := hashVerbatim(under(p.target, name), current.info)
+	return err == nil && b == original.blob()
+}

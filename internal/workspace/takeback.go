@@ -1,0 +1,129 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// refuseTakingBack fails if the unapplied work would take back what the caller had.
+func (s Space) refuseTakingBack(ctx context.Context, st *state) ([]string, error) {
+	names, err := s.filesTakenBack(ctx, st)
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	return names, failure("workspace.takes_back", "paths", firstFew(names))
+}
+
+// fork is where the task's history parts from the caller's.
+type fork struct {
+	// commit is empty if the task has all of the caller's history.
+	commit string
+	// guessed says that the task may well have stayed where it began.
+	guessed bool
+}
+
+// filesTakenBack names the files in which the unapplied work loses something that the caller had, because the
+// task left its starting commit. While its HEAD descends from that commit, every change is work that it meant.
+func (s Space) filesTakenBack(ctx context.Context, st *state) ([]string, error) {
+	if st.Applied == st.Last {
+		return nil, nil
+	}
+	f := s.findFork(ctx, st)
+	if f.commit == "" {
+		return nil, ctx.Err()
+	}
+	begin := st.Base
+	if !st.isLinkedWorktree() {
+		begin = st.Starts[len(st.Starts)-1].Commit
+	}
+	g := s.snapshotGit(st)
+	leftBehind, err := g.editsByPath(ctx, f.commit, begin)
+	if err != nil {
+		return nil, err
+	}
+	work, err := g.editsByPath(ctx, st.Applied, st.Last)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for name, e := range work {
+		callers, ok := leftBehind[name]
+		if !ok || e.after.absent() && !exists(under(st.Origin, name)) {
+			continue
+		}
+		lost := e.after == callers.before
+		if !lost && !f.guessed {
+			lost, err = g.losesEdit(ctx, callers, e.after)
+			if err != nil {
+				return nil, err
+			}
+		}
+		if lost {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// findFork asks the copy's repository, which the task may have broken in any way.
+func (s Space) findFork(ctx context.Context, st *state) fork {
+	own, hasRepository := s.copyGit(st)
+	if st.isLinkedWorktree() {
+		// Such a copy has no commit of the caller's uncommitted files, so a mere tidy-up takes them back.
+		if !hasRepository {
+			return fork{}
+		}
+		head, _ := own.line(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
+		common, _ := s.gitAt(st.Origin).line(ctx, "merge-base", "HEAD", head)
+		return fork{commit: common, guessed: true}
+	}
+	begin := st.Starts[len(st.Starts)-1]
+	unknown := fork{commit: begin.Head, guessed: true}
+	if !hasRepository {
+		return unknown
+	}
+	common, err := own.line(ctx, "merge-base", "HEAD", begin.Commit)
+	if common == begin.Commit {
+		return fork{}
+	}
+	if err == nil {
+		return fork{commit: common}
+	}
+	if _, err := own.run(ctx, "cat-file", "-e", begin.Commit); err != nil {
+		return unknown // the task has made a new repository
+	}
+	return fork{commit: emptyTree(begin.Commit)} // the task is on an orphan branch
+}
+
+// losesEdit reports whether a file lacks a line that the edit added, or has one that it removed.
+// After git commit --amend or git reset --soft the task has left its commit, and lost nothing.
+func (g git) losesEdit(ctx context.Context, e edit, now blob) (bool, error) {
+	if now.absent() || e.before.mode == modeSubmodule || e.after.mode == modeSubmodule {
+		return true, nil
+	}
+	var lines [3]map[string]bool
+	for i, b := range []blob{e.before, e.after, now} {
+		text, err := g.read(ctx, b)
+		if err != nil {
+			return false, err
+		}
+		lines[i] = map[string]bool{}
+		for line := range strings.Lines(string(text)) {
+			lines[i][strings.TrimRight(line, "\r\n")] = true
+		}
+	}
+	before, after, has := lines[0], lines[1], lines[2]
+	for line := range after {
+		if !before[line] && !has[line] {
+			return true, nil
+		}
+	}
+	for line := range before {
+		if !after[line] && has[line] {
+			return true, nil
+		}
+	}
+	return false, nil
+}
