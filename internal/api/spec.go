@@ -13,6 +13,8 @@ type Spec struct {
 	Session string `json:"session,omitempty"`
 	// Parallel is the run's limit on tasks at once.
 	Parallel int `json:"parallel"`
+	// OwnRepository is set with Worktree. Its key keeps the first release away, which would take the copy for a linked worktree.
+	OwnRepository bool `json:"own_repository,omitempty"`
 	Options
 }
 

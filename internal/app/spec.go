@@ -49,6 +49,7 @@ func (a *App) planTask(ctx context.Context, input api.TaskInput) (api.NewTask, e
 		Session: input.Session,
 		Options: input.Options,
 	}
+	spec.OwnRepository = input.Worktree
 	return api.NewTask{Spec: spec, Prompt: prompt}, nil
 }
 

@@ -21,6 +21,14 @@ func TestATaskWithNoNewOptionLeavesTheFolderOpenToTheRelease(t *testing.T) {
 	})
 }
 
+func TestANewCopyShutsTheFirstReleaseOut(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, r record) {
+		u := r.restore(t, today)
+		u.must("de-run --wait --worktree --prompt " + prompt(testkit.Say("done")))
+		assert.Equal(t, "the format", u.query(stateDatabase, "PRAGMA user_version"), []string{"2"})
+	})
+}
+
 func TestATaskOfALaterReleaseIsShownAndLeftAlone(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, r record) {
 		u := r.restore(t, today)
