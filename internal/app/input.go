@@ -71,10 +71,11 @@ func (a *App) readSchema(ctx context.Context, raw json.RawMessage) (json.RawMess
 		}
 		raw = value.Pack()
 	}
-	if err := schema.Check(raw); err != nil {
+	prepared, err := schema.Prepare(raw)
+	if err != nil {
 		return nil, api.Usage("usage.schema", "cause", err)
 	}
-	return raw, nil
+	return prepared, nil
 }
 
 // readText reads a file, or standard input for "-", and returns tooLarge if it has more than maxBytes.

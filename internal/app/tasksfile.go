@@ -55,7 +55,7 @@ func (p *tasksFileParser) unwrapTasks(root hujson.Value) (hujson.Value, error) {
 	if !isObject {
 		return root, nil
 	}
-	isTasks := func(member hujson.ObjectMember) bool { return normalizeKey(keyOf(member)) == "tasks" }
+	isTasks := func(member hujson.ObjectMember) bool { return api.NormalizeKey(keyOf(member)) == "tasks" }
 	tasksIndex := slices.IndexFunc(wrapper.Members, isTasks)
 	if tasksIndex < 0 {
 		return root, nil
@@ -132,9 +132,9 @@ func (p *tasksFileParser) warnOfUnknownKey(key string) {
 
 // optionForKey ignores case and separators. It returns nil for an unknown key.
 func optionForKey(key string) *api.Option {
-	key = normalizeKey(key)
+	key = api.NormalizeKey(key)
 	for _, option := range api.TaskOptions() {
-		if normalizeKey(option.Key) == key {
+		if api.NormalizeKey(option.Key) == key {
 			return option
 		}
 	}
@@ -143,7 +143,7 @@ func optionForKey(key string) *api.Option {
 
 // intendedKey returns the key of which an unknown key is a synonym or a misspelling, or "".
 func intendedKey(unknown string) string {
-	switch normalizeKey(unknown) {
+	switch api.NormalizeKey(unknown) {
 	case "sessionid":
 		return "session"
 	case "directory", "cwd", "workdir", "path", "folder":
@@ -158,5 +158,5 @@ func intendedKey(unknown string) string {
 		keys = append(keys, option.Key)
 	}
 	slices.Sort(keys)
-	return Closest(unknown, keys)
+	return api.Closest(unknown, keys)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"de-run/internal/api"
-	"de-run/internal/app"
 )
 
 // flagsByRelease lists the flags that each release gave a verb, oldest release first. The oldest release
@@ -62,7 +61,7 @@ func resolveFlag(flags *pflag.FlagSet, word string) (*pflag.Flag, error) {
 			}
 		}
 	}
-	if meant := app.Closest(prefix, allNames); meant != "" {
+	if meant := api.Closest(prefix, allNames); meant != "" {
 		return nil, api.Usage("usage.flag_like", "flag", word, "meant", meant, "verb", flags.Name())
 	}
 	return nil, api.Usage("usage.flag", "flag", api.Clip(word, 80), "verb", flags.Name())

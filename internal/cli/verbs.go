@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"de-run/internal/api"
-	"de-run/internal/app"
 )
 
 // verb is one command. Its help is the entry "help.NAME" in view/messages.
@@ -68,7 +67,7 @@ func unknownVerbError(word string) error {
 	for _, v := range allVerbs() {
 		names = append(names, v.name)
 	}
-	if meant := app.Closest(word, names); meant != "" {
+	if meant := api.Closest(word, names); meant != "" {
 		return api.Usage("usage.verb_like", "value", word, "meant", meant)
 	}
 	return api.Usage("usage.verb", "value", api.Clip(word, 80))

@@ -1,11 +1,11 @@
-package app
+package api
 
 import "strings"
 
 // Closest returns the candidate that word looks like a misspelling of, or "".
 func Closest(word string, candidates []string) (closest string) {
 	const maxEdits = 2
-	word = normalizeKey(word)
+	word = NormalizeKey(word)
 	fewestEdits := maxEdits + 1
 	for _, candidate := range candidates {
 		allowedEdits := maxEdits
@@ -15,7 +15,7 @@ func Closest(word string, candidates []string) (closest string) {
 		if len(word) > len(candidate)+allowedEdits {
 			continue
 		}
-		if edits := editDistance(word, normalizeKey(candidate)); edits <= allowedEdits && edits < fewestEdits {
+		if edits := editDistance(word, NormalizeKey(candidate)); edits <= allowedEdits && edits < fewestEdits {
 			closest = candidate
 			fewestEdits = edits
 		}
@@ -23,8 +23,8 @@ func Closest(word string, candidates []string) (closest string) {
 	return closest
 }
 
-// normalizeKey makes keys equal that differ only in case and separators.
-func normalizeKey(key string) string {
+// NormalizeKey makes keys equal that differ only in case and separators.
+func NormalizeKey(key string) string {
 	return strings.Map(func(c rune) rune {
 		if strings.ContainsRune("_- ", c) {
 			return -1
