@@ -1,0 +1,122 @@
+// Package turns runs the scheduler for many goroutines, and names every turn
+// that de-run waits for. Whoever takes several takes them in the order of this
+// file's methods, which rules out a deadlock between them.
+package turns
+
+import (
+	"strconv"
+	"sync"
+	"time"
+
+	"de-run/internal/sched"
+)
+
+// MaxEngines bounds memory: an engine takes hundreds of megabytes.
+const MaxEngines = 4
+
+// Dispenser hands out turns.
+type Dispenser struct {
+	// maxActive is the limit on tasks at work at each depth.
+	maxActive int
+
+	mu        sync.Mutex
+	scheduler *sched.Scheduler
+	lastID    sched.ID
+	waiting   map[sched.ID]chan struct{}
+	wake      *time.Timer
+}
+
+// Turn is a request, and once granted a turn. Either way it must be released.
+type Turn struct {
+	granted <-chan struct{}
+	release func()
+}
+
+// Granted is closed when the turn has come.
+func (t *Turn) Granted() <-chan struct{} { return t.granted }
+
+// IsGranted reports whether the turn has come.
+func (t *Turn) IsGranted() bool {
+	select {
+	case <-t.granted:
+		return true
+	default:
+		return false
+	}
+}
+
+// Release ends the turn, or the wait for it. It may be called again, and on nil.
+func (t *Turn) Release() {
+	if t != nil {
+		t.release()
+	}
+}
+
+// New is a Dispenser that lets maxActive tasks work at once at each depth.
+func New(maxActive int) *Dispenser {
+	return &Dispenser{maxActive: maxActive, scheduler: sched.New(), waiting: map[sched.ID]chan struct{}{}}
+}
+
+// Slot is a task's turn to work. Depths count apart, or parents could take every slot and wait for their children.
+func (d *Dispenser) Slot(runID string, parallel, depth int) *Turn {
+	return d.request(sched.Requested{Claims: []sched.Claim{
+		{Counter: sched.Counter("run " + runID), Limit: parallel},
+		{Counter: sched.Counter("depth " + strconv.Itoa(depth)), Limit: d.maxActive},
+	}})
+}
+
+// EngineRoom is the room for one engine process, for as long as it lives.
+func (d *Dispenser) EngineRoom() *Turn {
+	return d.request(sched.Requested{Claims: []sched.Claim{{Counter: "engines", Limit: MaxEngines}}})
+}
+
+// EngineStart lets one engine start at a time: two that migrate one database collide.
+func (d *Dispenser) EngineStart() *Turn {
+	return d.request(sched.Requested{Claims: []sched.Claim{{Counter: "engine starts", Limit: 1}}})
+}
+
+// Pause is a turn that comes at a time, and claims nothing.
+func (d *Dispenser) Pause(until time.Time) *Turn {
+	return d.request(sched.Requested{NotBefore: until})
+}
+
+// request returns a turn that is granted already if it fits now.
+func (d *Dispenser) request(requested sched.Requested) *Turn {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.lastID++
+	requested.ID = d.lastID
+	granted := make(chan struct{})
+	d.waiting[requested.ID] = granted
+	d.apply(requested)
+	return &Turn{granted: granted, release: func() { d.release(requested.ID) }}
+}
+
+func (d *Dispenser) release(id sched.ID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.waiting, id)
+	d.apply(sched.Released{ID: id})
+}
+
+func (d *Dispenser) wakeUp() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.apply(sched.Woken{})
+}
+
+// apply needs d.mu.
+func (d *Dispenser) apply(event sched.Event) {
+	for _, effect := range d.scheduler.Apply(time.Now(), event) {
+		switch e := effect.(type) {
+		case sched.Grant:
+			close(d.waiting[e.ID])
+			delete(d.waiting, e.ID)
+		case sched.WakeAt:
+			if d.wake != nil {
+				d.wake.Stop()
+			}
+			d.wake = time.AfterFunc(time.Until(e.Time), d.wakeUp)
+		}
+	}
+}
