@@ -1,7 +1,13 @@
 package main
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -9,41 +15,138 @@ import (
 	"de-run/internal/testkit/assert"
 )
 
-// allowed is what each package may import besides the two leaves, api and task.
-var allowed = map[string]string{
-	"de-run":     "program",
-	"program":    "cli supervisor proc",
-	"cli":        "mcp skill view view/watch app",
-	"view/watch": "view",
-	"mcp":        "view app",
-	"app":        "ipc store legacy engine workspace",
-	"supervisor": "ipc store engine workspace proc",
-	"ipc":        "proc",
-	"engine":     "proc",
+// layer says which of de-run's packages one package may import, besides api and timing.
+type layer struct {
+	mayImport string
+	reason    string
+}
+
+var layers = map[string]layer{
+	"api":    {"", "every package imports it"},
+	"timing": {"", "every package imports it"},
+	"task":   {"", "the lifecycle is tested with no process, file or engine"},
+	"sched":  {"", "the scheduler knows counters and times, and nothing of what they stand for"},
+	"schema": {"", "judging an answer depends on the answer and the schema alone"},
+
+	"home":       {"", "it only names settings and paths"},
+	"sqlitefile": {"", "it only names a file to SQLite"},
+	"proc":       {"", "it starts and ends processes, with no policy"},
+	"workspace":  {"home", "callers and the supervisor both use it, so it knows of no task or store"},
+	"store":      {"task home sqlitefile", "a reader needs no supervisor"},
+	"legacy":     {"task home sqlitefile", "it only reads the Python tool's runs"},
+	"ipc":        {"proc home", "it carries requests, and does not look into them"},
+
+	"engine":          {"task proc", "the seam holds only interfaces and plain types"},
+	"engine/opencode": {"engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
+
+	"turns":      {"sched", "it only runs the scheduler"},
+	"children":   {"proc store task home", "it keeps the list of processes, whatever they are for"},
+	"pool":       {"engine turns", "it shares processes of any engine, and knows of no task"},
+	"runner":     {"task schema store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
+	"supervisor": {"runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
+
+	"app":        {"ipc store legacy task schema workspace engine proc home", "a caller reaches the supervisor only through its socket"},
+	"view":       {"", "it only turns api's values into text"},
+	"view/watch": {"view", "what it does to tasks is handed to it"},
+	"skill":      {"home", "it only holds a text, and knows where that goes"},
+	"mcp":        {"app view", "a front end has no logic that another would have to repeat"},
+	"cli":        {"app view view/watch mcp skill engine home", "a front end has no logic that another would have to repeat"},
+	"program":    {"cli supervisor proc engine", "it wires the process, and is handed the drivers"},
+	"de-run":     {"program engine/opencode", "only main chooses the drivers"},
+}
+
+// purePackages do no I/O, so that a test can put them through any order of events.
+var purePackages = []string{"api", "timing", "task", "sched", "schema"}
+
+var packagesForIO = []string{"os", "os/exec", "net", "net/http", "database/sql", "syscall", "log", "log/slog"}
+
+// importsOn maps each of the program's own packages, as built for one system, to its imports. Own packages have their short names.
+func importsOn(t *testing.T, system string) map[string][]string {
+	list := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".")
+	list.Env = append(os.Environ(), "GOOS="+system, "CGO_ENABLED=0")
+	out, err := list.Output()
+	assert.NoError(t, err)
+	shorten := strings.NewReplacer("de-run/internal/", "", "de-run/cmd/", "").Replace
+	imports := map[string][]string{}
+	for line := range strings.Lines(string(out)) {
+		if strings.HasPrefix(line, "de-run/") {
+			paths := strings.Fields(shorten(line))
+			imports[paths[0]] = paths[1:]
+		}
+	}
+	return imports
 }
 
 func TestPackagesKeepToTheirLayers(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
+	for _, system := range []string{"linux", "darwin", "windows"} {
+		t.Run(system, func(t *testing.T) {
+			imports := importsOn(t, system)
+			for name := range layers {
+				if _, exists := imports[name]; !exists {
+					t.Errorf("%s has a layer, but is not in the program", name)
+				}
+			}
+			for name := range imports {
+				checkImports(t, name, imports)
+			}
+		})
+	}
+}
+
+func checkImports(t *testing.T, name string, imports map[string][]string) {
+	rule, hasRule := layers[name]
+	if !hasRule {
+		t.Errorf("%s needs a line in layers", name)
+		return
+	}
+	allowed := strings.Fields("api timing " + rule.mayImport)
+	for _, imported := range imports[name] {
+		_, isOwn := imports[imported]
+		if isOwn && !slices.Contains(allowed, imported) {
+			t.Errorf("%s must not import %s: %s", name, imported, rule.reason)
+		}
+		if slices.Contains(purePackages, name) && slices.Contains(packagesForIO, imported) {
+			t.Errorf("%s must not import %s: it does no I/O", name, imported)
+		}
+	}
+}
+
+// driverWords are names that only the OpenCode driver may know: its IDs, finish reasons, files, variables and routes.
+var driverWords = []string{"ses_", "msg_", "tool-calls", "opencode.json", "deveco.json", ".opencode", ".deveco", "OPENCODE_", "DEVECO_", "/session/"}
+
+func TestOnlyTheDriverKnowsItsEnginesWords(t *testing.T) {
+	inDriver := 0
+	for name := range importsOn(t, "linux") {
+		for position, text := range stringsIn(t, filepath.Join("..", "..", "internal", name)) {
+			hasWord := slices.ContainsFunc(driverWords, func(word string) bool { return strings.Contains(text, word) })
+			switch {
+			case hasWord && name == "engine/opencode":
+				inDriver++
+			case hasWord:
+				t.Errorf("%s: %s belongs in the driver, or another engine would trip over it", position, text)
+			}
+		}
+	}
+	assert.Equal(t, "the search finds the words in the driver", inDriver > 0, true)
+}
+
+// stringsIn maps the position of each string literal in a package, for every system, to its text. It leaves tests out.
+func stringsIn(t *testing.T, dir string) map[string]string {
+	names, err := fs.Glob(os.DirFS(dir), "*.go")
 	assert.NoError(t, err)
-	short := strings.NewReplacer("de-run/internal/", "", "de-run/cmd/", "").Replace
-	checked := 0
-	for line := range strings.Lines(string(out)) {
-		paths := strings.Fields(line)
-		if !strings.HasPrefix(paths[0], "de-run/") {
+	files := token.NewFileSet()
+	found := map[string]string{}
+	for _, name := range names {
+		if strings.HasSuffix(name, "_test.go") {
 			continue
 		}
-		checked++
-		name := short(paths[0])
-		for _, path := range paths[1:] {
-			if strings.HasPrefix(path, "de-run/") && !slices.Contains(strings.Fields("api task home timing schema sqlitefile "+allowed[name]), short(path)) {
-				t.Errorf("%s imports %s", name, path)
-			}
-			if name == "task" && slices.Contains([]string{"os", "net", "net/http", "io", "database/sql", "context"}, path) {
-				t.Errorf("the lifecycle does no I/O, but imports %s", path)
+		file, err := parser.ParseFile(files, filepath.Join(dir, name), nil, 0)
+		assert.NoError(t, err)
+		for node := range ast.Preorder(file) {
+			if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {
+				found[files.Position(literal.Pos()).String()] = literal.Value
 			}
 		}
 	}
-	if checked < len(allowed) {
-		t.Errorf("only %d packages were checked", checked)
-	}
+	return found
 }

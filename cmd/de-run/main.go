@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"de-run/internal/engine/opencode"
 	"de-run/internal/program"
 	"de-run/internal/timing"
 )
@@ -12,5 +13,6 @@ import (
 var version string
 
 func main() {
-	os.Exit(program.Main(program.Parts{Version: version, Timing: timing.Default()}))
+	durations := timing.Default()
+	os.Exit(program.Main(program.Parts{Version: version, Timing: durations, Drivers: opencode.Drivers(durations.Engine)}))
 }

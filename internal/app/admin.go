@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -23,11 +24,11 @@ func (a *App) requestModels(ctx context.Context, path, engineChoice string) (api
 	if err != nil {
 		return api.Response{}, err
 	}
-	found, _, err := a.findEngine(engineChoice)
-	if err != nil {
+	found := a.findEngine(engineChoice)
+	if err := cmp.Or(found.driver.ValidateDir(dir), found.missing); err != nil {
 		return api.Response{}, err
 	}
-	return a.callSupervisor(ctx, api.Request{Models: &api.Lookup{Engine: found, Dir: dir}})
+	return a.callSupervisor(ctx, api.Request{Models: &api.Lookup{Engine: found.Engine, Dir: dir}})
 }
 
 // Sessions lists the engine's own latest sessions, of every project.
@@ -35,9 +36,9 @@ func (a *App) Sessions(ctx context.Context, limit int, engineChoice string) ([]a
 	if limit < 0 {
 		return nil, api.Usage("usage.not_negative", "name", "--sessions", "value", limit)
 	}
-	found, _, err := a.findEngine(engineChoice)
-	if err != nil {
-		return nil, err
+	found := a.findEngine(engineChoice)
+	if found.missing != nil {
+		return nil, found.missing
 	}
 	return a.engineSessions(ctx, found, min(limit, maxSessions))
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/ipc"
 	"de-run/internal/store"
@@ -23,10 +24,11 @@ type Messages interface {
 
 // Caller is the process on whose behalf the App works.
 type Caller struct {
-	Env    api.Env
-	Cwd    string
-	Build  api.Build
-	Timing timing.Timing
+	Env     api.Env
+	Cwd     string
+	Build   api.Build
+	Timing  timing.Timing
+	Drivers engine.Drivers
 	// Stdin is read for a prompt or a file named "-". A front end that uses standard input itself leaves Stdin nil.
 	Stdin io.Reader
 }

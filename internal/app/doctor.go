@@ -14,16 +14,16 @@ import (
 
 // Doctor checks all that a task needs, and gives each fault its fix.
 func (a *App) Doctor(ctx context.Context, dir, engineChoice string) *api.Diagnosis {
-	found, fellBack, engineErr := a.findEngine(engineChoice)
+	found := a.findEngine(engineChoice)
 	engineDetail := found.Path
-	if fellBack {
+	if found.fellBack {
 		engineDetail += " (" + a.text("engine.fallback") + ")"
 	}
 	report := &doctorReport{messages: a.messages, engineName: found.Name}
-	report.add("engine", engineDetail, engineErr)
+	report.add("engine", engineDetail, found.missing)
 	report.add("state", string(a.Home), cmp.Or(a.checkHomeWritable(), a.checkNoOrphans()))
 	supervisorWorks := a.diagnoseSupervisor(ctx, report)
-	if supervisorWorks && engineErr == nil {
+	if supervisorWorks && found.missing == nil {
 		a.diagnoseModels(ctx, report, dir, engineChoice)
 	}
 	failed := slices.ContainsFunc(report.findings, func(finding api.Finding) bool { return !finding.OK })
@@ -104,7 +104,8 @@ func (a *App) diagnoseModels(ctx context.Context, report *doctorReport, dir, eng
 		return
 	}
 	loginDetail := a.text("doctor.providers", "providers", strings.Join(providers, ", "))
-	if note := a.loginNote(models.Engine, providers); note != "" {
+	note := a.loginNote(models)
+	if note != "" {
 		loginDetail += "; " + note
 	}
 	var loginErr error

@@ -3,45 +3,101 @@ package app
 import (
 	"cmp"
 	"context"
-	"regexp"
-	"slices"
-	"strings"
-	"unicode"
+	"os/exec"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
 )
 
-// findEngine resolves the caller's choice of engine. fellBack means that the default engine is missing, and another was taken.
-func (a *App) findEngine(choice string) (found api.Engine, fellBack bool, err error) {
-	return engine.Find(cmp.Or(choice, a.Env.Get("DE_RUN_ENGINE")), a.Env, a.Cwd)
+// foundEngine is what a caller's choice of engine comes to.
+type foundEngine struct {
+	api.Engine
+	// driver is set even if the engine is missing, so that bad input can be named first.
+	driver engine.Driver
+	// fellBack means that the default engine is missing, and another was taken.
+	fellBack bool
+	// missing is nil if the engine is there.
+	missing error
 }
 
-func (a *App) engineSessions(ctx context.Context, found api.Engine, limit int) ([]api.Session, error) {
-	return engine.Launch{Engine: found, Env: a.Env}.Sessions(ctx, limit)
-}
-
-// checkSessionID refuses an ID that the engine cannot have made.
-func checkSessionID(id string) error {
-	isASCIIAlphanumeric := func(c rune) bool { return c < unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c)) }
-	if rest, found := strings.CutPrefix(id, "ses_"); !found || !consistsOf(rest, isASCIIAlphanumeric) {
-		return api.Usage("usage.session", "value", id)
+// findEngine resolves a name or a path. With neither, it takes the first engine that is installed.
+func (a *App) findEngine(choice string) foundEngine {
+	choice = cmp.Or(choice, a.Env.Get("DE_RUN_ENGINE"))
+	if choice == "" {
+		return a.findDefaultEngine()
 	}
-	return nil
+	driver, path := a.locateEngine(choice)
+	if path == "" {
+		return foundEngine{driver: driver, missing: api.Fail(api.KindEngine, "engine.missing", "name", choice)}
+	}
+	return foundEngine{Engine: api.Engine{Name: driver.Name(), Path: path}, driver: driver}
 }
 
-// checkEngineDirectory refuses a directory whose name the engine would percent-decode into another name.
-func checkEngineDirectory(dir string) error {
-	if strings.Contains(dir, "%") && regexp.MustCompile(`%[0-9A-Fa-f]{2}`).MatchString(dir) {
-		return api.Usage("usage.percent", "dir", dir)
+func (a *App) findDefaultEngine() foundEngine {
+	for rank, driver := range a.Drivers {
+		path := driver.Locate(a.Env)
+		if path != "" {
+			return foundEngine{Engine: api.Engine{Name: driver.Name(), Path: path}, driver: driver, fellBack: rank > 0}
+		}
 	}
-	return nil
+	return foundEngine{driver: a.Drivers[0], missing: api.Fail(api.KindEngine, "engine.none")}
+}
+
+// locateEngine returns an empty path for an engine that is missing.
+func (a *App) locateEngine(nameOrPath string) (driver engine.Driver, path string) {
+	if named, err := a.Drivers.Named(nameOrPath); err == nil {
+		return named, named.Locate(a.Env)
+	}
+	path, err := exec.LookPath(a.absolutePath(nameOrPath))
+	for _, driver := range a.Drivers {
+		if err == nil && driver.Drives(path) {
+			return driver, path
+		}
+	}
+	return a.Drivers[0], ""
+}
+
+// assignEngines gives each task its engine. It reports a missing engine last, so that bad input is named even on a machine with none.
+func (a *App) assignEngines(inputs []api.TaskInput, tasks []api.NewTask, tasksFile string) (warnings []api.Message, missing error) {
+	byChoice := map[string]foundEngine{}
+	for i := range tasks {
+		choice := inputs[i].Engine
+		found, known := byChoice[choice]
+		if !known {
+			found = a.findEngine(choice)
+			byChoice[choice] = found
+			missing = cmp.Or(missing, found.missing)
+			if found.fellBack {
+				warnings = append(warnings, api.NewMessage("engine.fallback"))
+			}
+		}
+		spec := &tasks[i].Spec
+		spec.Engine = found.Engine
+		if err := cmp.Or(found.driver.ValidateDir(spec.Dir), found.driver.ValidateSpec(spec)); err != nil {
+			return nil, inTask(err, i, len(tasks), tasksFile)
+		}
+	}
+	return warnings, missing
+}
+
+func (a *App) engineSessions(ctx context.Context, found foundEngine, limit int) ([]api.Session, error) {
+	lister, canList := found.driver.(engine.SessionLister)
+	if !canList {
+		return []api.Session{}, nil
+	}
+	return lister.ListSessions(ctx, engine.Launch{Engine: found.Engine, Env: a.Env}, limit)
 }
 
 // loginNote is what doctor adds to the list of connected providers, or "".
-func (a *App) loginNote(engineName string, providers []string) string {
-	if engineName == engine.DevEco && !slices.Contains(providers, engine.DevEco) {
-		return a.text("doctor.no_huawei")
+func (a *App) loginNote(models *api.Models) string {
+	driver, _ := a.Drivers.Named(models.Engine) // a newer supervisor may have a driver that this build lacks
+	advisor, canAdvise := driver.(engine.LoginAdvisor)
+	if !canAdvise {
+		return ""
 	}
-	return ""
+	advice := advisor.LoginAdvice(models.Models)
+	if advice == nil {
+		return ""
+	}
+	return a.messages.Render(*advice)
 }

@@ -16,9 +16,6 @@ func (a *App) workDirectory(path string) (string, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return "", api.Usage("usage.dir", "dir", a.absolutePath(path))
 	}
-	if err := checkEngineDirectory(dir); err != nil {
-		return "", err
-	}
 	return dir, nil
 }
 

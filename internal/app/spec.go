@@ -65,11 +65,6 @@ func (a *App) promptOf(ctx context.Context, input *api.TaskInput) (string, error
 
 // checkFormats checks the options whose text must have a certain form, which their tags cannot say.
 func checkFormats(input *api.TaskInput) error {
-	if input.Session != "" {
-		if err := checkSessionID(input.Session); err != nil {
-			return err
-		}
-	}
 	switch {
 	case input.Name != "" && !isValidName(input.Name):
 		return api.Usage("usage.name", "value", input.Name)

@@ -68,15 +68,13 @@ func (a *App) planRun(ctx context.Context, batch Batch) ([]api.NewTask, []api.Me
 	if err := batch.Flags.CheckUsed(inputs); err != nil {
 		return nil, nil, err
 	}
-	// Engines are looked for last, so that bad input is named even on a machine with no engine.
-	engines, engineWarnings, err := a.findEngines(inputs)
+	engineWarnings, err := a.assignEngines(inputs, tasks, batch.TasksFile)
 	if err != nil {
 		return nil, nil, err
 	}
 	origin := a.projectOf(".")
 	for i := range tasks {
 		spec := &tasks[i].Spec
-		spec.Engine = engines[inputs[i].Engine]
 		spec.Origin = origin
 		spec.Parallel = parallel
 	}
@@ -100,25 +98,16 @@ func (a *App) planTasks(ctx context.Context, inputs []api.TaskInput, tasksFile s
 	if len(inputs) > maxTasks {
 		return nil, api.Usage("usage.too_many", "count", len(inputs), "limit", maxTasks)
 	}
-	locate := func(err error, i int) error {
-		switch {
-		case tasksFile != "":
-			return withLocation(err, api.NewMessage("usage.in_item", "file", tasksFile, "n", i+1))
-		case len(inputs) > 1:
-			return withLocation(err, api.NewMessage("usage.in_task", "n", i+1))
-		}
-		return err
-	}
 	var tasks []api.NewTask
 	nameTaken := map[string]bool{}
 	totalBytes := 0
 	for i, input := range inputs {
 		planned, err := a.planTask(ctx, input)
 		if err != nil {
-			return nil, locate(err, i)
+			return nil, inTask(err, i, len(inputs), tasksFile)
 		}
 		if input.Name != "" && nameTaken[input.Name] {
-			return nil, locate(api.Usage("usage.name_twice", "name", input.Name), i)
+			return nil, inTask(api.Usage("usage.name_twice", "name", input.Name), i, len(inputs), tasksFile)
 		}
 		nameTaken[input.Name] = true
 		totalBytes += len(planned.Prompt) + len(planned.Spec.Schema)
@@ -130,24 +119,15 @@ func (a *App) planTasks(ctx context.Context, inputs []api.TaskInput, tasksFile s
 	return tasks, nil
 }
 
-// findEngines looks each distinct choice of engine up once.
-func (a *App) findEngines(inputs []api.TaskInput) (byChoice map[string]api.Engine, warnings []api.Message, err error) {
-	byChoice = map[string]api.Engine{}
-	for i := range inputs {
-		choice := inputs[i].Engine
-		if _, known := byChoice[choice]; known {
-			continue
-		}
-		found, fellBack, err := a.findEngine(choice)
-		if err != nil {
-			return nil, nil, err
-		}
-		byChoice[choice] = found
-		if fellBack {
-			warnings = append(warnings, api.NewMessage("engine.fallback"))
-		}
+// inTask says which task of a run an error is in, where the caller could not tell.
+func inTask(err error, index, taskCount int, tasksFile string) error {
+	switch {
+	case tasksFile != "":
+		return withLocation(err, api.NewMessage("usage.in_item", "file", tasksFile, "n", index+1))
+	case taskCount > 1:
+		return withLocation(err, api.NewMessage("usage.in_task", "n", index+1))
 	}
-	return byChoice, warnings, nil
+	return err
 }
 
 // withLocation says where in the caller's input an error is.

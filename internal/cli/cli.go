@@ -12,6 +12,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/app"
+	"de-run/internal/engine"
 	"de-run/internal/timing"
 	"de-run/internal/view"
 )
@@ -25,6 +26,7 @@ type Process struct {
 	Streams Streams
 	Build   api.Build
 	Timing  timing.Timing
+	Drivers engine.Drivers
 }
 
 // invocation is one use of the command line.
@@ -53,7 +55,7 @@ func Run(ctx context.Context, process Process) int {
 func newInvocation(process Process) *invocation {
 	return &invocation{
 		Streams:  process.Streams,
-		caller:   app.Caller{Env: process.Env, Cwd: process.Cwd, Build: process.Build, Timing: process.Timing, Stdin: process.Streams.In},
+		caller:   app.Caller{Env: process.Env, Cwd: process.Cwd, Build: process.Build, Timing: process.Timing, Drivers: process.Drivers, Stdin: process.Streams.In},
 		messages: view.NewMessages(process.Env),
 	}
 }

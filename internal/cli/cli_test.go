@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"de-run/internal/api"
+	"de-run/internal/engine/opencode"
 	"de-run/internal/skill"
 	"de-run/internal/testkit/assert"
 	"de-run/internal/timing"
@@ -31,6 +32,7 @@ func newProcess(t *testing.T, commandLine string) Process {
 		Streams: Streams{In: strings.NewReader("")},
 		Build:   api.Build{Version: "v1.2.3"},
 		Timing:  timing.Default(),
+		Drivers: opencode.Drivers(timing.Default().Engine),
 	}
 }
 

@@ -5,6 +5,7 @@ package program
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -12,6 +13,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/cli"
+	"de-run/internal/engine"
 	"de-run/internal/proc"
 	"de-run/internal/supervisor"
 	"de-run/internal/timing"
@@ -22,6 +24,7 @@ type Parts struct {
 	// Version is empty in a build that the linker has not named.
 	Version string
 	Timing  timing.Timing
+	Drivers engine.Drivers
 }
 
 // Main plays the role that the first argument names, and returns the exit code.
@@ -54,7 +57,14 @@ func runSupervisor(parts Parts) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	return supervisor.Run(ctx, os.Environ(), thisBuild(parts.Version), parts.Timing, os.Stdout)
+	config := supervisor.Config{
+		Env:     os.Environ(),
+		Build:   thisBuild(parts.Version),
+		Drivers: parts.Drivers,
+		Timing:  parts.Timing,
+		Log:     slog.New(slog.NewTextHandler(os.Stderr, nil)),
+	}
+	return supervisor.Run(ctx, config, os.Stdout)
 }
 
 func runCommand(parts Parts) int {
@@ -68,6 +78,7 @@ func runCommand(parts Parts) int {
 		Streams: cli.FileStreams(os.Stdin, os.Stdout, os.Stderr),
 		Build:   thisBuild(parts.Version),
 		Timing:  parts.Timing,
+		Drivers: parts.Drivers,
 	})
 }
 

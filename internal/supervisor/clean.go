@@ -14,52 +14,112 @@ import (
 	"de-run/internal/workspace"
 )
 
-// strayAge is how old a run's folder must be, with no task stored, before it counts as left by a start that died.
-const strayAge = time.Hour
-
 func (s *supervisor) clean(req *api.Clean, env api.Env) (*api.Cleaned, error) {
-	runs, err := s.store.OldRuns(req.Before, req.Project)
+	runIDs, err := s.Store.OldRuns(req.Before, req.Project)
 	if err != nil {
 		return nil, err
 	}
-	before := api.Time(req.Before)
-	if req.Project == "" {
-		runs = append(runs, s.strayRuns()...)
+	isForAllProjects := req.Project == ""
+	if isForAllProjects {
+		runIDs = append(runIDs, s.strayRuns()...)
 	}
 	cleaned := &api.Cleaned{DryRun: req.DryRun, Removed: []string{}, Kept: []string{}}
-	for _, runID := range runs {
-		if slices.ContainsFunc(s.spaces(runID, env), func(space workspace.Space) bool { return space.Unapplied(context.Background()) }) {
+	for _, runID := range runIDs {
+		switch {
+		case s.hasUnappliedWork(runID, env):
 			cleaned.Kept = append(cleaned.Kept, runID)
-			continue
-		}
-		removed := req.DryRun
-		if !removed {
-			if removed, err = s.forget(runID, req.Before); removed {
-				err = s.removeFiles(runID, env)
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		if removed {
+		case req.DryRun:
 			cleaned.Removed = append(cleaned.Removed, runID)
-		}
-	}
-	if req.Project != "" || req.DryRun {
-		return cleaned, nil
-	}
-	s.sessions.prune(before)
-	for _, dir := range []string{s.Home.Engines(), s.Home.Output()} {
-		for _, name := range olderThan(dir, before) {
-			if !s.procs.isLive(name) {
-				err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
+		default:
+			deleted, err := s.deleteRun(runID, req.Before, env)
+			if err != nil {
+				return nil, err
+			}
+			if deleted {
+				cleaned.Removed = append(cleaned.Removed, runID)
 			}
 		}
 	}
-	return cleaned, err
+	if isForAllProjects && !req.DryRun {
+		return cleaned, s.removeOldFiles(api.Time(req.Before))
+	}
+	return cleaned, nil
 }
 
-func olderThan(dir string, before time.Time) (names []string) {
+// strayRuns lists the folders of runs whose start died before it stored them.
+func (s *supervisor) strayRuns() (runIDs []string) {
+	for _, name := range namesOlderThan(s.Home.Runs(), time.Now().Add(-s.Timing.Supervisor.StrayRunAge)) {
+		stored, err := s.isStored(name)
+		if strings.HasPrefix(name, "run_") && err == nil && !stored {
+			runIDs = append(runIDs, name)
+		}
+	}
+	return runIDs
+}
+
+func (s *supervisor) hasUnappliedWork(runID string, env api.Env) bool {
+	return slices.ContainsFunc(s.spacesOf(runID, env), func(space workspace.Space) bool { return space.Unapplied(context.Background()) })
+}
+
+// deleteRun leaves a run that a command has revived meanwhile.
+func (s *supervisor) deleteRun(runID string, before float64, env api.Env) (deleted bool, err error) {
+	defer s.runs.enter(runID)()
+	if revived, err := s.wasRevived(runID, before); revived || err != nil {
+		return false, err
+	}
+	if err := s.Store.Remove(runID); err != nil {
+		return false, err
+	}
+	return true, s.removeRunFiles(runID, env)
+}
+
+// wasRevived looks at the roster first: a runner that exits after that has stored all that it did.
+func (s *supervisor) wasRevived(runID string, before float64) (bool, error) {
+	if s.roster.hasRunnerIn(runID) {
+		return true, nil
+	}
+	records, err := s.Store.Get(runID, false)
+	return slices.ContainsFunc(records, func(record store.Record) bool { return record.State.UpdatedAt >= before }), err
+}
+
+// spacesOf goes by the run's folder, since the run may not be stored.
+func (s *supervisor) spacesOf(runID string, env api.Env) (spaces []workspace.Space) {
+	entries, _ := os.ReadDir(s.Home.Run(runID))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			folder := filepath.Join(s.Home.Run(runID), entry.Name())
+			spaces = append(spaces, workspace.Space{Store: folder, Env: env, Timing: s.Timing.Workspace})
+		}
+	}
+	return spaces
+}
+
+func (s *supervisor) removeRunFiles(runID string, env api.Env) error {
+	for _, space := range s.spacesOf(runID, env) {
+		if err := space.Remove(context.Background()); err != nil {
+			return api.AsFault(err, api.KindWorkspace, "workspace.git")
+		}
+	}
+	return os.RemoveAll(s.Home.Run(runID))
+}
+
+// removeOldFiles removes what belongs to no run: session locks, engines' folders and long output.
+func (s *supervisor) removeOldFiles(before time.Time) (err error) {
+	for _, name := range namesOlderThan(s.Home.Sessions(), before) {
+		s.Sessions.RemoveIfFree(name)
+	}
+	for _, tag := range namesOlderThan(s.Home.Engines(), before) {
+		if !s.Children.IsInUse(tag) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Home.Engines(), tag)))
+		}
+	}
+	for _, name := range namesOlderThan(s.Home.Output(), before) {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(s.Home.Output(), name)))
+	}
+	return err
+}
+
+func namesOlderThan(dir string, before time.Time) (names []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) {
@@ -67,44 +127,4 @@ func olderThan(dir string, before time.Time) (names []string) {
 		}
 	}
 	return names
-}
-
-func (s *supervisor) strayRuns() []string {
-	return slices.DeleteFunc(olderThan(s.Home.Runs(), time.Now().Add(-strayAge)), func(name string) bool {
-		stored, err := s.store.Get(api.TaskID(name, 1), false)
-		return !strings.HasPrefix(name, "run_") || err != nil || len(stored) > 0
-	})
-}
-
-// forget deletes a run from the store, unless a command has revived it meanwhile.
-func (s *supervisor) forget(runID string, before float64) (bool, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	tasks, err := s.store.Get(runID, false)
-	if err != nil || slices.ContainsFunc(tasks, func(r store.Record) bool {
-		return s.drivers[r.State.ID] != nil || r.State.UpdatedAt >= before
-	}) {
-		return false, err
-	}
-	err = s.store.Remove(runID)
-	return err == nil, err
-}
-
-func (s *supervisor) spaces(runID string, env api.Env) (spaces []workspace.Space) {
-	entries, _ := os.ReadDir(s.Home.Run(runID))
-	for _, entry := range entries {
-		if entry.IsDir() {
-			spaces = append(spaces, workspace.Space{Store: filepath.Join(s.Home.Run(runID), entry.Name()), Env: env, Timing: s.timing.Workspace})
-		}
-	}
-	return spaces
-}
-
-func (s *supervisor) removeFiles(runID string, env api.Env) error {
-	for _, space := range s.spaces(runID, env) {
-		if err := space.Remove(context.Background()); err != nil {
-			return api.AsFault(err, api.KindWorkspace, "workspace.git")
-		}
-	}
-	return os.RemoveAll(s.Home.Run(runID))
 }

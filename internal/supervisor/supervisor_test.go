@@ -3,8 +3,7 @@ package supervisor
 import (
 	"context"
 	"database/sql"
-	"io"
-	"log"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -15,9 +14,11 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/home"
 	"de-run/internal/ipc"
+	"de-run/internal/runner"
 	"de-run/internal/store"
 	"de-run/internal/task"
 	"de-run/internal/testkit/assert"
+	"de-run/internal/timing"
 )
 
 // These tests are of what needs no engine. The rest is in internal/e2e.
@@ -32,59 +33,63 @@ func eventually(t *testing.T, what string, met func() bool) {
 	}
 }
 
-// rig is a supervisor on a real store, with one slot. exit is its SIGTERM.
-type rig struct {
+// fixture is a supervisor on a real store, with one slot. exit is its SIGTERM.
+type fixture struct {
 	*supervisor
 	t    *testing.T
 	exit func()
+	// logged gets a value when the supervisor writes to its log.
+	logged signalWriter
 }
 
-func newRig(t *testing.T, left ...task.State) rig {
+func newFixture(t *testing.T, left ...task.State) fixture {
 	dir := home.Dir(t.TempDir())
 	db, err := store.Open(dir)
 	assert.NoError(t, err)
 	t.Cleanup(db.Close)
 	assert.NoError(t, db.Create(left))
-	s := newSupervisor(home.Settings{Home: dir, MaxActive: 1}, api.Build{}, db)
+	logged := make(signalWriter, 1)
+	config := Config{Timing: timing.Default(), Log: slog.New(slog.NewTextHandler(logged, nil))}
+	s := newSupervisor(config, home.Settings{Home: dir, MaxActive: 1}, db)
 	assert.NoError(t, s.takeOver())
 	listener, err := ipc.Listen(dir)
 	assert.NoError(t, err)
-	s.hold()
+	s.roster.keepAlive()
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
 		s.serve(ctx, listener)
 	}()
-	r := rig{s, t, func() {
+	f := fixture{supervisor: s, t: t, logged: logged, exit: func() {
 		stop()
 		<-served
 	}}
-	t.Cleanup(r.exit)
-	return r
+	t.Cleanup(f.exit)
+	return f
 }
 
-// homeless is a task whose directory is gone, so that it fails as soon as it has a slot.
-var homeless = api.NewTask{Prompt: "first", Spec: api.Spec{Dir: "/no/such/directory", Parallel: 1, Options: api.Options{Timeout: 1}}}
+// doomedTask is a task whose directory is gone, so that it fails as soon as it has a slot.
+var doomedTask = api.NewTask{Prompt: "first", Spec: api.Spec{Dir: "/no/such/directory", Parallel: 1, Options: api.Options{Timeout: 1}}}
 
 // queued starts a task that waits for the slot until free is called.
-func (r rig) queued() (id string, free func()) {
-	ticket := r.slots.request(&task.State{ID: "task_other_1", Spec: homeless.Spec}, nil)
-	run := &api.Start{RunID: api.NewID("run_"), Tasks: []api.NewTask{homeless}}
-	_, err := r.start(run, nil)
-	assert.NoError(r.t, err)
-	return api.TaskID(run.RunID, 1), func() { r.slots.release(ticket) }
+func (f fixture) queued() (id string, free func()) {
+	slot := f.Turns.Slot("run_other", 1, 0)
+	run := &api.Start{RunID: api.NewID("run_"), Tasks: []api.NewTask{doomedTask}}
+	_, err := f.startRun(run, nil)
+	assert.NoError(f.t, err)
+	return api.TaskID(run.RunID, 1), slot.Release
 }
 
-func (r rig) post(c api.Command) <-chan api.Receipt {
+func (f fixture) post(c api.Command) <-chan api.Receipt {
 	reply := make(chan api.Receipt, 1)
-	assert.NoError(r.t, r.deliver(order{Command: c, reply: reply}))
+	assert.NoError(f.t, f.deliver(runner.Request{Command: c, Reply: reply}))
 	return reply
 }
 
-func (r rig) stored(id string) *task.State {
-	records, err := r.store.Get(id, false)
-	assert.NoError(r.t, err)
+func (f fixture) stored(id string) *task.State {
+	records, err := f.Store.Get(id, false)
+	assert.NoError(f.t, err)
 	return &records[0].State
 }
 
@@ -98,89 +103,86 @@ func (w signalWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// fill makes a kind of write fail, as on a full disk. failed tells when a driver has logged that.
-func (r rig) fill(write string) (failed <-chan struct{}, empty func()) {
+// failWrites makes a kind of write fail, as on a full disk. failed tells when a runner has logged that.
+func (f fixture) failWrites(write string) (failed <-chan struct{}, allowWrites func()) {
 	execute := func(statement string) {
-		db, err := sql.Open("sqlite", "file:"+filepath.ToSlash(r.Home.Database())+"?_pragma=busy_timeout(5000)")
-		assert.NoError(r.t, err)
+		db, err := sql.Open("sqlite", "file:"+filepath.ToSlash(f.Home.Database())+"?_pragma=busy_timeout(5000)")
+		assert.NoError(f.t, err)
 		defer db.Close()
 		_, err = db.Exec(statement)
-		assert.NoError(r.t, err)
+		assert.NoError(f.t, err)
 	}
-	logged := make(signalWriter, 1)
-	log.SetOutput(logged)
-	r.t.Cleanup(func() { log.SetOutput(io.Discard) })
 	execute(`CREATE TRIGGER no_room BEFORE ` + write + ` BEGIN SELECT RAISE(ABORT, 'no room'); END`)
-	return logged, func() { execute(`DROP TRIGGER no_room`) }
+	return f.logged, func() { execute(`DROP TRIGGER no_room`) }
 }
 
 func TestAnEndThatCannotBeStoredIsStoredWhenItCan(t *testing.T) {
-	r := newRig(t)
-	id, free := r.queued()
-	failed, empty := r.fill("UPDATE ON tasks")
+	f := newFixture(t)
+	id, free := f.queued()
+	failed, allowWrites := f.failWrites("UPDATE ON tasks")
 	free()
 	<-failed
-	receipt := <-r.post(api.Command{ID: "c1", TaskID: id, Verb: api.Send, Text: "refused"})
+	receipt := <-f.post(api.Command{ID: "c1", TaskID: id, Verb: api.Send, Text: "refused"})
 	assert.Equal(t, "a command is refused", receipt.Fault != nil, true)
-	empty()
-	eventually(t, "the end", func() bool { return r.stored(id).Status() == api.Failed })
-	assert.Equal(t, "pending", r.stored(id).Pending, []task.Prompt{{Text: "first", Source: task.CallerPrompt}})
+	allowWrites()
+	eventually(t, "the end", func() bool { return f.stored(id).Status() == api.Failed })
+	assert.Equal(t, "pending", f.stored(id).Pending, []task.Prompt{{Text: "first", Source: task.CallerPrompt}})
 }
 
 func TestACommandThatComesAgainBeforeItsReceiptIsStoredIsTakenOnce(t *testing.T) {
-	r := newRig(t)
-	id, _ := r.queued()
-	failed, empty := r.fill("INSERT ON receipts")
+	f := newFixture(t)
+	id, _ := f.queued()
+	failed, allowWrites := f.failWrites("INSERT ON receipts")
 	cancel := api.Command{ID: "c1", TaskID: id, Verb: api.Cancel}
-	first := r.post(cancel)
+	first := f.post(cancel)
 	<-failed
-	again := r.post(cancel)
-	// Orders are taken in turn, so this refusal comes after the second copy was taken.
-	<-r.post(api.Command{ID: "c2", TaskID: id, Verb: api.Queue, Text: "refused"})
-	empty()
+	again := f.post(cancel)
+	// Requests are taken in turn, so this refusal comes after the second copy was taken.
+	<-f.post(api.Command{ID: "c2", TaskID: id, Verb: api.Queue, Text: "refused"})
+	allowWrites()
 	receipt := <-first
 	assert.Equal(t, "status", receipt.Status, api.Cancelled)
 	assert.Equal(t, "the second receipt", <-again, receipt)
-	assert.Equal(t, "a third, from the store", <-r.post(cancel), receipt)
+	assert.Equal(t, "a third, from the store", <-f.post(cancel), receipt)
 }
 
 func TestAFullDiskDoesNotHoldUpTheExit(t *testing.T) {
-	r := newRig(t)
-	id, _ := r.queued()
-	r.fill("UPDATE ON tasks")
-	r.exit()
-	assert.Equal(t, "what the next supervisor finds", r.stored(id).Stage, task.Preparing)
+	f := newFixture(t)
+	id, _ := f.queued()
+	f.failWrites("UPDATE ON tasks")
+	f.exit()
+	assert.Equal(t, "what the next supervisor finds", f.stored(id).Stage, task.Preparing)
 }
 
 func TestAMalformedRequestHarmsNoOtherRun(t *testing.T) {
-	r := newRig(t)
-	id, _ := r.queued()
+	f := newFixture(t)
+	id, _ := f.queued()
 	runID, _ := api.SplitID(id)
-	one := []api.NewTask{homeless}
+	one := []api.NewTask{doomedTask}
 	for _, req := range []api.Request{
 		{Start: &api.Start{Tasks: one}},
 		{Start: &api.Start{RunID: "run_x/../" + runID, Tasks: one}},
 		{Start: &api.Start{RunID: "run_x"}},
 		{Commands: []api.Command{{ID: "c1", TaskID: runID, Verb: api.Cancel}}},
 	} {
-		assert.Equal(t, "refused", r.handle(&req, &api.Response{}) != nil, true)
-		_, err := os.Stat(r.Home.RunLog(runID))
+		assert.Equal(t, "refused", f.handle(&req, &api.Response{}) != nil, true)
+		_, err := os.Stat(f.Home.RunLog(runID))
 		assert.NoError(t, err)
 	}
 }
 
 func TestCleanRemovesOnlyTheSessionLocksThatAreFree(t *testing.T) {
-	r := newRig(t)
-	held, err := r.sessions.lock("ses_held")
+	f := newFixture(t)
+	held, err := f.Sessions.Lock("ses_held")
 	assert.NoError(t, err)
 	defer held.Close()
-	free, err := r.sessions.lock("ses_free")
+	free, err := f.Sessions.Lock("ses_free")
 	assert.NoError(t, err)
 	assert.NoError(t, free.Close())
 	left := func(req api.Clean) []string {
-		_, err := r.clean(&req, nil)
+		_, err := f.clean(&req, nil)
 		assert.NoError(t, err)
-		paths, err := filepath.Glob(filepath.Join(r.Home.Sessions(), "*"))
+		paths, err := filepath.Glob(filepath.Join(f.Home.Sessions(), "*"))
 		assert.NoError(t, err)
 		return paths
 	}
@@ -193,51 +195,17 @@ func TestCleanRemovesOnlyTheSessionLocksThatAreFree(t *testing.T) {
 func TestRecoveryOfALargeRunEndsEveryTaskAndFreesItsSlot(t *testing.T) {
 	states, commands := make([]task.State, 50), make([]api.Command, 50)
 	for i := range states {
-		states[i], _ = task.New(api.TaskID("run_left", i+1), homeless.Spec, "first", time.Now())
+		states[i], _ = task.New(api.TaskID("run_left", i+1), doomedTask.Spec, "first", time.Now())
 		commands[i] = api.Command{ID: "c1", TaskID: states[i].ID, Verb: api.Recover}
 	}
-	r := newRig(t, states...)
-	assert.Equal(t, "status", r.stored(states[0].ID).Status(), api.Orphaned)
-	_, err := r.command(commands, nil)
+	f := newFixture(t, states...)
+	assert.Equal(t, "status", f.stored(states[0].ID).Status(), api.Orphaned)
+	_, err := f.runCommands(commands, nil)
 	assert.NoError(t, err)
 	for _, c := range commands {
-		eventually(t, "the end", func() bool { return r.stored(c.TaskID).Status() == api.Failed })
+		eventually(t, "the end", func() bool { return f.stored(c.TaskID).Status() == api.Failed })
 	}
-	r.exit()
-	assert.Equal(t, "drivers, runs with slots, slots, waiters",
-		[]int{len(r.drivers), len(r.slots.byRun), r.slots.byDepth[0], len(r.slots.waiting)}, []int{0, 0, 0, 0})
-}
-
-func TestSlotsGoInOrderWithinEachLimit(t *testing.T) {
-	s := newSlots(2)
-	request := func(run string, parallel int, env ...string) *ticket {
-		return s.request(&task.State{ID: api.TaskID(run, 1), Spec: api.Spec{Parallel: parallel}}, env)
-	}
-	tickets := []*ticket{
-		request("run_a", 1), request("run_a", 1), request("run_b", 9), request("run_b", 9), request("run_b", 9),
-		request("run_c", 9, api.DepthVar+"=1"),
-	}
-	granted := func() (all []int) {
-		for i, ticket := range tickets {
-			if closed(ticket.granted) {
-				all = append(all, i)
-			}
-		}
-		return all
-	}
-	assert.Equal(t, "a full run holds up no other, nor a full depth the next", granted(), []int{0, 2, 5})
-	s.release(tickets[3])
-	assert.Equal(t, "one that leaves the line frees nothing", granted(), []int{0, 2, 5})
-	s.release(tickets[2])
-	assert.Equal(t, "the first that may run", granted(), []int{0, 2, 4, 5})
-	s.release(tickets[0])
-	assert.Equal(t, "the run's next", granted(), []int{0, 1, 2, 4, 5})
-}
-
-// Only an instance that nobody is using can be loaded again with a new login.
-func TestTasksThatArriveTogetherDoNotHoldAnOldLogin(t *testing.T) {
-	p := &pool{}
-	w := &warm{life: t.Context(), dirs: map[string]*directory{}, leases: map[*lease]bool{}}
-	first, second, elsewhere := p.lend(w, "/a", ""), p.lend(w, "/a", ""), p.lend(w, "/b", "")
-	assert.Equal(t, "shared", []bool{elsewhere.enter(), first.enter(), second.enter()}, []bool{false, false, true})
+	f.exit()
+	assert.Equal(t, "runners", len(f.roster.runners), 0)
+	assert.Equal(t, "the only slot is free", f.Turns.Slot("run_left", 1, 0).IsGranted(), true)
 }

@@ -7,56 +7,71 @@ import (
 	"de-run/internal/api"
 )
 
+// Ask is a request of the engine's that blocks a session until it is answered.
+type Ask struct {
+	ID string `json:"id"`
+	api.Ask
+	// Redirect is the path of the task's copy, when the request is for the files that the copy stands in for.
+	Redirect string `json:"redirect,omitempty"`
+
+	waited time.Duration
+}
+
 func (e Asked) applyTo(m *machine) {
-	a := e.Ask
+	ask := e.Ask
 	switch {
-	case m.StopReason != "":
-		// Approving now would start work that the abort has to chase.
-	case a.Redirect != "":
-		m.respond(a, false, redirecting(a.Redirect))
+	case m.isStopping():
+		// Approving now would start work that the stop has to chase.
+	case ask.Redirect != "":
+		m.respond(ask, Respond{Text: useYourCopy(ask.Redirect)})
 	case m.Spec.Ask:
-		m.Asks = append(slices.Clip(m.Asks), a)
+		m.Asks = append(slices.Clip(m.Asks), ask)
 		m.emit(Save{})
 	default:
-		m.respond(a, true, useJudgement)
+		m.respond(ask, Respond{Allow: true, Text: useYourJudgement})
 	}
 }
 
 func (e AskClosed) applyTo(m *machine) {
-	if i := slices.IndexFunc(m.Asks, func(a Ask) bool { return a.ID == e.ID }); i >= 0 {
+	i := slices.IndexFunc(m.Asks, func(ask Ask) bool { return ask.ID == e.ID })
+	if i >= 0 {
 		m.Asks = slices.Concat(m.Asks[:i], m.Asks[i+1:])
 		m.emit(Save{})
 	}
 }
 
-// answer settles the oldest ask. A refusal always has words: without them the engine ends the round.
-func (m *machine) answer(c api.Command) {
+// answerOldestAsk gives every denial words: without them the engine ends the round.
+func (m *machine) answerOldestAsk(command api.Command) {
 	ask := m.Asks[0]
-	m.Asks, m.silence = m.Asks[1:], 0
-	text := c.Text
+	m.Asks = m.Asks[1:]
+	m.silence = 0
+	response := Respond{Allow: command.Verb == api.Allow}
 	switch {
-	case text != "":
+	case command.Text != "":
+		response.Text = command.Text
 	case ask.Kind == api.AskQuestion:
-		text = useJudgement
+		response.Text = useYourJudgement
 	default:
-		text = denied
+		response.Text = callerDenied
 	}
-	m.respond(ask, c.Verb == api.Allow, text)
+	m.respond(ask, response)
 }
 
-func (m *machine) respond(ask Ask, allow bool, text string) {
-	if ask.Kind == api.AskPermission && !allow {
-		m.lastDenial = text
+func (m *machine) respond(ask Ask, response Respond) {
+	if ask.Kind == api.AskPermission && !response.Allow {
+		m.lastDenial = response.Text
 	}
-	m.emit(Respond{ask.ID, allow, text})
+	response.ID = ask.ID
+	m.emit(response)
 }
 
-func (m *machine) waitForCaller(d time.Duration) {
+// waitForCaller charges time to the open asks instead of the round, and denies those that have waited too long.
+func (m *machine) waitForCaller(elapsed time.Duration) {
 	m.Asks = slices.Clone(m.Asks)
 	for i := range m.Asks {
-		m.Asks[i].waited += d
+		m.Asks[i].waited += elapsed
 	}
 	for len(m.Asks) > 0 && m.Asks[0].waited >= m.timing.AskLimit {
-		m.answer(api.Command{Verb: api.Deny})
+		m.answerOldestAsk(api.Command{Verb: api.Deny})
 	}
 }

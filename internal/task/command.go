@@ -13,78 +13,91 @@ func (e Commanded) applyTo(m *machine) {
 
 // runCommands carries out commands in order, up to one that must wait for the job to end.
 func (m *machine) runCommands() {
-	for len(m.Commands) > 0 && m.StopReason == "" && m.Stage != Recovering {
-		c := m.Commands[0]
-		if fault := m.validate(c); fault != nil {
-			m.confirm(api.Receipt{Fault: fault})
-			continue
-		}
-		working := m.Stage == Running || m.Stage == Checking
-		switch c.Verb {
-		case api.Send:
-			if working {
-				m.stopJob(byCommand)
-				return
-			}
-			m.confirm(m.redirect(c.Text))
-		case api.Queue:
-			m.confirm(m.queue(c.Text))
-		case api.Cancel, api.Stop:
-			if working || m.Stage == Preparing {
-				m.stopJob(byCommand)
-				return
-			}
-			m.confirm(m.cancel(c.Verb))
-		case api.Allow, api.Deny, api.Reply:
-			m.answer(c)
-			m.confirm(api.Receipt{})
-		case api.Recover:
-			if m.Outcome == api.Orphaned {
-				m.enter(Recovering, Recover{})
-				return
-			}
-			m.confirm(api.Receipt{})
-		case api.Discard:
-			m.Discarded = true
-			m.confirm(api.Receipt{})
-		default:
-			m.confirm(api.Receipt{Fault: api.Usage("supervisor.too_old", "cause", c.Verb)})
-		}
+	for len(m.Commands) > 0 && !m.commandsMustWait() {
+		m.runCommand(m.Commands[0])
 	}
 }
 
-func (m *machine) validate(c api.Command) *api.Fault {
-	answers := c.Verb == api.Allow || c.Verb == api.Deny || c.Verb == api.Reply
+func (m *machine) commandsMustWait() bool { return m.isStopping() || m.Stage == Recovering }
+
+// runCommand either confirms the command, or sets off what the command must wait for.
+func (m *machine) runCommand(command api.Command) {
+	if fault := m.validate(command); fault != nil {
+		m.confirm(api.Receipt{Fault: fault})
+		return
+	}
+	switch command.Verb {
+	case api.Send:
+		if m.IsWorking() {
+			m.stopJob(byCommand)
+			return
+		}
+		m.confirm(m.redirect(command.Text))
+	case api.Queue:
+		m.confirm(m.queue(command.Text))
+	case api.Cancel, api.Stop:
+		if m.IsWorking() || m.Stage == Preparing {
+			m.stopJob(byCommand)
+			return
+		}
+		m.confirm(m.cancel(command.Verb))
+	case api.Allow, api.Deny, api.Reply:
+		m.answerOldestAsk(command)
+		m.confirm(api.Receipt{})
+	case api.Recover:
+		if m.Outcome == api.Orphaned {
+			m.enter(Recovering, Recover{})
+			return
+		}
+		m.confirm(api.Receipt{})
+	case api.Discard:
+		m.Discarded = true
+		m.confirm(api.Receipt{})
+	default:
+		m.confirm(api.Receipt{Fault: api.Usage("supervisor.too_old", "cause", command.Verb)})
+	}
+}
+
+// validate says why the task cannot take the command now, or is nil.
+func (m *machine) validate(command api.Command) *api.Fault {
+	verb := command.Verb
+	addsText := verb == api.Send || verb == api.Queue
+	answersAsk := verb == api.Allow || verb == api.Deny || verb == api.Reply
 	switch {
-	case m.Outcome == api.Orphaned && c.Verb != api.Recover:
+	case m.Outcome == api.Orphaned && verb != api.Recover:
 		return api.Fail(api.KindCrash, "task.is_orphaned")
-	case m.Discarded && (c.Verb == api.Send || c.Verb == api.Queue):
+	case addsText && m.Discarded:
 		return api.Usage("task.discarded")
-	case c.Verb == api.Discard && m.Stage != Ended:
+	case verb == api.Discard && m.Stage != Ended:
 		return api.Usage("task.still_live")
-	case answers && len(m.Asks) == 0:
+	case answersAsk && len(m.Asks) == 0:
 		return api.Usage("task.no_ask")
-	case c.Verb == api.Allow && m.Asks[0].Kind == api.AskQuestion:
+	case verb == api.Allow && m.Asks[0].Kind == api.AskQuestion:
 		return api.Usage("task.ask_needs_text")
 	}
 	return nil
 }
 
-// confirm completes the receipt of the command at the head of the line.
-func (m *machine) confirm(r api.Receipt) {
-	r.TaskID, r.SessionID, r.Status, r.Queued = m.ID, api.OrNull(m.Session), m.Status(), len(m.Pending)
-	r.CommandID, m.Commands = m.Commands[0].ID, m.Commands[1:]
-	m.emit(Confirm{r})
+// confirm completes the receipt of the oldest command, which then waits no longer.
+func (m *machine) confirm(receipt api.Receipt) {
+	receipt.CommandID = m.Commands[0].ID
+	receipt.TaskID = m.ID
+	receipt.SessionID = api.OrNull(m.Session)
+	receipt.Status = m.Status()
+	receipt.Queued = len(m.Pending)
+	m.Commands = m.Commands[1:]
+	m.emit(Confirm{Receipt: receipt})
 }
 
-// redirect makes text the next prompt. An order that the model has not seen
-// yet goes with it, since a correction means little without the task.
+// redirect makes text the next prompt. A caller's prompt that the model has not
+// seen yet goes with it, since a correction means little without the task.
 func (m *machine) redirect(text string) api.Receipt {
 	receipt := api.Receipt{Dropped: m.followUps(), Interrupted: m.Stage == stopped}
-	if len(m.Pending) > 0 && m.Pending[0].Source == CallerPrompt {
-		text = overriding(m.Pending[0].Text, text)
+	hasUnsentPrompt := len(m.Pending) > 0 && m.Pending[0].Source == CallerPrompt
+	if hasUnsentPrompt {
+		text = withOverride(m.Pending[0].Text, text)
 	}
-	m.Pending = []Prompt{{text, CallerPrompt}}
+	m.Pending = []Prompt{{Text: text, Source: CallerPrompt}}
 	if m.Stage == Ended || m.Stage == stopped {
 		m.enter(Preparing, Prepare{})
 	}
@@ -94,22 +107,22 @@ func (m *machine) redirect(text string) api.Receipt {
 // queue adds a follow-up. On a task that has ended, that is the caller's decision to go on.
 func (m *machine) queue(text string) (receipt api.Receipt) {
 	if m.Stage == Ended {
-		for _, p := range m.Pending {
-			receipt.Released = append(receipt.Released, p.Text)
+		for _, prompt := range m.Pending {
+			receipt.Released = append(receipt.Released, prompt.Text)
 		}
 		m.enter(Preparing, Prepare{})
 	}
-	m.Pending = append(slices.Clip(m.Pending), Prompt{text, FollowUp})
+	m.Pending = append(slices.Clip(m.Pending), Prompt{Text: text, Source: FollowUp})
 	return receipt
 }
 
 func (m *machine) cancel(verb api.Verb) (receipt api.Receipt) {
 	var fault *api.Fault
 	if verb == api.Stop {
-		// Nobody asked for the text to be thrown away.
+		// The supervisor's exit keeps the pending text, since nobody asked for it to be thrown away.
 		fault = api.Fail(api.KindCrash, "task.shut_down")
 	} else {
-		receipt.Dropped, m.Pending = m.followUps(), nil
+		receipt.Dropped = m.dropPending()
 	}
 	if m.Stage != Ended {
 		m.end(api.Cancelled, fault)
@@ -117,32 +130,18 @@ func (m *machine) cancel(verb api.Verb) (receipt api.Receipt) {
 	return receipt
 }
 
+// dropPending clears the pending text, and returns the follow-ups that were in it.
+func (m *machine) dropPending() []string {
+	dropped := m.followUps()
+	m.Pending = nil
+	return dropped
+}
+
 func (m *machine) followUps() (texts []string) {
-	for _, p := range m.Pending {
-		if p.Source == FollowUp {
-			texts = append(texts, p.Text)
+	for _, prompt := range m.Pending {
+		if prompt.Source == FollowUp {
+			texts = append(texts, prompt.Text)
 		}
 	}
 	return texts
-}
-
-// orphan ends the task with no claim about its work, and refuses the commands that were waiting.
-func (m *machine) orphan(fault *api.Fault) {
-	m.end(api.Orphaned, fault)
-	for len(m.Commands) > 0 {
-		receipt := api.Receipt{Fault: fault}
-		if m.Commands[0].Verb == api.Cancel {
-			// Recovery must not start what the caller wanted stopped.
-			receipt.Dropped, m.Pending, m.CancelUnconfirmed = m.followUps(), nil, true
-		}
-		m.confirm(receipt)
-	}
-}
-
-func (e StopUnconfirmed) applyTo(m *machine) { m.orphan(e.Fault) }
-
-func (SupervisorDied) applyTo(m *machine) {
-	if m.Stage != Ended {
-		m.orphan(api.Fail(api.KindCrash, "task.abandoned"))
-	}
 }

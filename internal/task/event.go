@@ -1,46 +1,51 @@
 package task
 
 import (
+	"encoding/json"
 	"time"
 
 	"de-run/internal/api"
-	"de-run/internal/timing"
 )
 
 // Event is something that happened to a task.
 type Event interface{ applyTo(*machine) }
 
 type (
-	// Commanded is an order from a caller. Each gets exactly one Confirm.
+	// Commanded is a command from a caller. Each gets exactly one Confirm.
 	Commanded struct{ api.Command }
-	// Ticked is time that passed while the machine was awake.
+	// Ticked is time that passed while the computer was awake.
 	Ticked struct{ By time.Duration }
 	// SupervisorDied means that the supervisor died with the task unfinished.
 	SupervisorDied struct{}
 
 	// SlotGranted means that Prepare has its slot.
 	SlotGranted struct{}
+	// BackOffEnded means that the pause which BackOff asked for is over.
+	BackOffEnded struct{}
 	// Progressed is the open round's report so far.
 	Progressed struct{ Report Report }
 	// Asked is a request from any session of the open round.
 	Asked struct{ Ask Ask }
-	// AskClosed is an Ask that the engine no longer waits on.
+	// AskClosed names an Ask that the engine no longer waits on.
 	AskClosed struct{ ID string }
 )
 
-// Each job ends with exactly one of these events, whether or not it was halted.
+// Each job ends with exactly one of these events, whether or not it was told to stop.
 type (
-	// Prepared ends Prepare, which holds the session for the round.
+	// Prepared ends Prepare, with a session that is ready for the round.
 	Prepared struct {
-		Session string
-		Seat    Placement
+		Session   string
+		Placement Placement
 	}
 	// PrepareFailed ends Prepare with nothing sent and nothing running.
 	PrepareFailed struct{ Fault *api.Fault }
-	// Finished ends Submit or Settle, with proof that the round has stopped.
+	// Finished ends Submit or Recover, with proof that the round has stopped.
 	Finished struct {
 		Report  Report
 		Changed []api.Change
+		// Output is the answer's value if it fits the task's schema. Otherwise SchemaProblem says why not.
+		Output        json.RawMessage
+		SchemaProblem string
 	}
 	// Checked ends RunCheck.
 	Checked struct {
@@ -65,7 +70,9 @@ type (
 	Recover struct{}
 	// StopJob tells the job to stop.
 	StopJob struct{}
-	// Respond answers an Ask. Without Allow, a permission is refused with Text.
+	// BackOff asks the scheduler for a turn that comes no sooner than Until.
+	BackOff struct{ Until time.Time }
+	// Respond answers an Ask. Without Allow, a permission is denied with Text.
 	Respond struct {
 		ID    string
 		Allow bool
@@ -84,54 +91,17 @@ func (Submit) effect()   {}
 func (RunCheck) effect() {}
 func (Recover) effect()  {}
 func (StopJob) effect()  {}
+func (BackOff) effect()  {}
 func (Respond) effect()  {}
 func (Record) effect()   {}
 func (Confirm) effect()  {}
 func (Save) effect()     {}
 
-// Apply applies one event. The old state stays usable, so that a caller who
-// cannot store the new one may refuse a command and go on. A change with no
-// effect is only progress: it moves UpdatedAt, and may be stored late.
-func Apply(s State, now time.Time, e Event, limits timing.Task) (State, []Effect) {
-	m := machine{State: s, timing: limits, now: api.Seconds(now)}
-	e.applyTo(&m)
-	m.runCommands()
-	if _, tick := e.(Ticked); !tick || len(m.effects) > 0 {
-		m.UpdatedAt = m.now
+// StartsJob reports whether the effect is one of the four that start a job.
+func StartsJob(effect Effect) bool {
+	switch effect.(type) {
+	case Prepare, Submit, RunCheck, Recover:
+		return true
 	}
-	return m.State, m.effects
-}
-
-// MarkOrphaned applies SupervisorDied, an event that starts no clock.
-func MarkOrphaned(s State, now time.Time) (State, []Effect) {
-	return Apply(s, now, SupervisorDied{}, timing.Task{})
-}
-
-type machine struct {
-	State
-	now     float64
-	timing  timing.Task
-	effects []Effect
-}
-
-func (m *machine) emit(e Effect) { m.effects = append(m.effects, e) }
-
-// enter moves to a stage, with fresh clocks.
-func (m *machine) enter(stage Stage, job Effect) {
-	m.Stage, m.StopReason, m.Asks, m.Stalled, m.elapsed, m.silence = stage, "", nil, false, 0, 0
-	m.Outcome, m.Fault, m.lastDenial = "", nil, ""
-	m.emit(job)
-}
-
-func (m *machine) end(outcome api.Status, fault *api.Fault) {
-	m.enter(Ended, Save{})
-	m.Outcome, m.Fault, m.HasSlot, m.Resends = outcome, fault, false, 0
-	m.Ends++
-}
-
-func (m *machine) stopJob(why StopReason) {
-	if m.StopReason == "" {
-		m.StopReason, m.Asks = why, nil
-		m.emit(StopJob{})
-	}
+	return false
 }

@@ -6,37 +6,62 @@ import (
 	"de-run/internal/api"
 )
 
+// Prompt is text for one round.
+type Prompt struct {
+	Text   string `json:"text"`
+	Source Source `json:"source"`
+}
+
+// Source is who wrote a prompt, and why.
+type Source string
+
+const (
+	// CallerPrompt comes from start or send, and FollowUp from send --queue.
+	CallerPrompt Source = "order"
+	FollowUp     Source = "follow_up"
+	// Repair asks for JSON that fits the schema.
+	Repair Source = "repair"
+	// Fix reports a failed check.
+	Fix Source = "fix"
+	// Resume goes on after a denial has ended the model's turn.
+	Resume Source = "resume"
+)
+
+// isAutomatic reports whether de-run wrote the prompt.
+func (p Prompt) isAutomatic() bool { return p.Source != CallerPrompt && p.Source != FollowUp }
+
 // What de-run itself says to the model. It is English whoever the caller is,
 // so that a task behaves the same in every locale.
 
 const (
-	useJudgement = "Nobody is available to answer. Proceed on your own judgement, and say in your final reply what you assumed."
-	denied       = "The caller denied this. Do not try it another way; continue without it, or say what you need."
+	useYourJudgement = "Nobody is available to answer. Proceed on your own judgement, and say in your final reply what you assumed."
+	callerDenied     = "The caller denied this. Do not try it another way; continue without it, or say what you need."
 )
 
-func overriding(earlier, later string) string {
+func withOverride(earlier, later string) string {
 	return earlier + "\n\n---\nA later instruction follows. Where it differs, it overrides the text above.\n\n" + later
 }
 
-func redirecting(worktree string) string {
-	return "That path is in the original tree, which you must leave alone. Use the same file in your own copy of it: " + worktree
+func useYourCopy(root string) string {
+	return "That path is in the original tree, which you must leave alone. Use the same file in your own copy of it: " + root
 }
 
-func resuming(refusal string) string {
-	return "Your last tool calls were refused: " + refusal + "\nGo on with the task."
+func resumePrompt(denial string) Prompt {
+	return Prompt{Source: Resume, Text: "Your last tool calls were refused: " + denial + "\nGo on with the task."}
 }
 
-func repairing(problem string) string {
-	return "Your reply did not hold JSON that fits the schema: " + problem + "\nReply again with only the corrected JSON."
+func repairPrompt(problem string) Prompt {
+	return Prompt{Source: Repair, Text: "Your reply did not hold JSON that fits the schema: " + problem + "\nReply again with only the corrected JSON."}
 }
 
-func fixing(c api.Check, timedOut bool) string {
-	how := fmt.Sprintf("exited with code %d", c.ExitCode)
+func fixPrompt(check api.Check, timedOut bool) Prompt {
+	how := fmt.Sprintf("exited with code %d", check.ExitCode)
 	if timedOut {
 		how = "did not finish in time"
 	}
-	return fmt.Sprintf("The work is not done. This check %s:\n\n%s\n\nThe end of its output:\n\n%s\n\n"+
-		"Fix the cause. Do not weaken or remove the check or its tests.", how, c.Command, c.Output)
+	text := fmt.Sprintf("The work is not done. This check %s:\n\n%s\n\nThe end of its output:\n\n%s\n\n"+
+		"Fix the cause. Do not weaken or remove the check or its tests.", how, check.Command, check.Output)
+	return Prompt{Source: Fix, Text: text}
 }
 
 // Texts is what the model gets for the open round: its prompt, then any instruction of ours.

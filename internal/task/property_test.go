@@ -10,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	"de-run/internal/api"
-	"de-run/internal/timing"
 )
 
 // TestMain fixes the seed, so that a run proves the same each time. To search
@@ -78,7 +77,8 @@ func drawSpec(t *rapid.T) api.Spec {
 	if rapid.Bool().Draw(t, "schema") {
 		spec.Schema = []byte(testSchema)
 	}
-	if spec.Rounds = rapid.IntRange(0, 3).Draw(t, "rounds"); spec.Rounds > 0 {
+	spec.Rounds = rapid.IntRange(0, 3).Draw(t, "rounds")
+	if spec.Rounds > 0 {
 		spec.Check = "make test"
 	}
 	return spec
@@ -86,10 +86,12 @@ func drawSpec(t *rapid.T) api.Spec {
 
 // drawDisturbance is what may come at any moment.
 func drawDisturbance(t *rapid.T, w *world) Event {
-	verb := pick(t, "verb", api.Send, api.Queue, api.Cancel, api.Recover, "crash", api.Queue, api.Allow, api.Deny, api.Reply, api.Stop, "tick", api.Discard, "new verb")
+	verb := pick(t, "verb", api.Send, api.Queue, api.Cancel, api.Recover, "crash", api.Queue, api.Allow, api.Deny, api.Reply, api.Stop, "tick", "late turn", api.Discard, "new verb")
 	switch {
 	case verb == "crash":
 		return SupervisorDied{}
+	case verb == "late turn":
+		return BackOffEnded{}
 	case verb == "tick":
 		return Ticked{pick(t, "time", time.Second, time.Minute, time.Hour)}
 	case w.state.Outcome == api.Orphaned && rapid.Bool().Draw(t, "recover"):
@@ -136,16 +138,16 @@ func (w *world) ask(kind, redirect string) Event {
 	return Asked{Ask{ID: fmt.Sprint("a", w.serial), Ask: api.Ask{Kind: kind, Text: "may I"}, Redirect: redirect}}
 }
 
-// drawEnding ends the job. One that was halted may have finished all the same.
+// drawEnding ends the job. One that was told to stop may have finished all the same.
 func drawEnding(t *rapid.T, w *world) []Event {
 	switch w.job.(type) {
 	case nil:
-		return []Event{Ticked{timing.Default().Task.BackOff}}
+		return []Event{BackOffEnded{}}
 	case Prepare:
 		if pick(t, "prepared", true, true, true, true, false) {
 			return []Event{Prepared{Session: "ses"}}
 		}
-		if w.halted {
+		if w.stopping {
 			return []Event{PrepareFailed{}}
 		}
 		return []Event{PrepareFailed{api.Fail(api.KindEngine, "engine.exited")}}
@@ -155,23 +157,36 @@ func drawEnding(t *rapid.T, w *world) []Event {
 	if !w.state.RoundOpen {
 		return []Event{Finished{}}
 	}
-	ending := pick(t, "ending", "answer", "prose", "tool-calls", "answer", "error", "refused", "empty", "unseen", "costly")
-	if ending == "tool-calls" && w.doing(Submit{}) {
-		return []Event{w.ask(api.AskPermission, "/worktree"), Finished{Report: endings[ending]}}
+	ending := pick(t, "ending", "answer", "prose", "denied", "answer", "error", "rejected", "empty", "unseen", "costly")
+	if ending == "denied" && w.doing(Submit{}) {
+		return []Event{w.ask(api.AskPermission, "/worktree"), w.finished(ending)}
 	}
-	return []Event{Finished{Report: endings[ending]}}
+	return []Event{w.finished(ending)}
 }
 
-// endings are the reports that the engine's package can give for a round that is over.
+// finished ends the job with one of the endings, judged as the runner would judge it.
+func (w *world) finished(ending string) Finished {
+	finished := Finished{Report: endings[ending]}
+	switch {
+	case w.state.Spec.Schema == nil:
+	case finished.Report.Answer == fitting:
+		finished.Output = []byte(fitting)
+	default:
+		finished.SchemaProblem = "no JSON found"
+	}
+	return finished
+}
+
+// endings are the reports that a driver can give for a round that is over.
 var endings = map[string]Report{
-	"answer":     {MessageID: "msg", Complete: true, Finish: "stop", Answer: fitting},
-	"prose":      {MessageID: "msg", Complete: true, Finish: "stop", Answer: "It is done."},
-	"costly":     {MessageID: "msg", Complete: true, Finish: "stop", Answer: fitting, Tokens: 200, Actions: map[string]int{"bash": 3}},
-	"empty":      {MessageID: "msg", Finish: "stop"},
-	"length":     {MessageID: "msg", Finish: "length", Answer: fitting},
-	"aborted":    {MessageID: "msg", Fault: api.Fail(api.KindEngine, "engine.aborted")},
-	"tool-calls": {MessageID: "msg", Finish: "tool-calls"},
-	"error":      {MessageID: "msg", Fault: api.Fail(api.KindProvider, "engine.provider")},
-	"refused":    {MessageID: "msg", Fault: api.Fail(api.KindRateLimit, "engine.new_sessions"), RejectedUnstarted: true},
-	"unseen":     {Fault: api.Fail(api.KindCrash, "engine.died")},
+	"answer":   {MessageID: "msg", Ending: Answered, Answer: fitting},
+	"prose":    {MessageID: "msg", Ending: Answered, Answer: "It is done."},
+	"costly":   {MessageID: "msg", Ending: Answered, Answer: fitting, Tokens: 200, Actions: map[string]int{"bash": 3}},
+	"empty":    {MessageID: "msg", Ending: Empty},
+	"length":   {MessageID: "msg", Ending: TooLong, Answer: fitting},
+	"aborted":  {MessageID: "msg", Fault: api.Fail(api.KindEngine, "engine.aborted")},
+	"denied":   {MessageID: "msg", Ending: Denied},
+	"error":    {MessageID: "msg", Fault: api.Fail(api.KindProvider, "engine.provider")},
+	"rejected": {MessageID: "msg", Fault: api.Fail(api.KindRateLimit, "engine.new_sessions"), Ending: Rejected},
+	"unseen":   {Fault: api.Fail(api.KindCrash, "engine.died")},
 }

@@ -5,214 +5,181 @@ import (
 	"slices"
 
 	"de-run/internal/api"
-	"de-run/internal/schema"
 )
 
-const (
-	maxResends = 3
-	// A healthy round has at most three calls in a row without a tool: one that
-	// overflows, the final reply, and the filler after a compaction.
-	maxCallsWithoutTool = 5
-)
-
-// stopped is the stage of a task whose job a command has stopped. That command
-// moves it on within the same step, so it is never stored.
-const stopped Stage = "between"
-
-func (m *machine) enterStopped() { m.Stage, m.StopReason = stopped, "" }
+// maxResends is how often a prompt that the provider rejected is sent again.
+const maxResends = 3
 
 func (SlotGranted) applyTo(m *machine) { m.HasSlot = true }
 
 func (e Prepared) applyTo(m *machine) {
-	if m.StopReason != "" {
+	if m.isStopping() {
 		m.enterStopped()
 		return
 	}
 	prompt := m.Pending[0]
+	m.Pending = m.Pending[1:]
 	if !prompt.isAutomatic() {
-		m.FailedChecks, m.CancelUnconfirmed = 0, false
+		m.FailedChecks = 0
+		m.CancelUnconfirmed = false
 	}
-	// Each is tried once on an attempt, or the two could call for each other without end.
+	// A repair and a resume are each tried once on an attempt, or the two could call for each other without end.
 	if prompt.Source == Repair || prompt.Source == Resume {
 		m.AutoPrompts = append(slices.Clip(m.AutoPrompts), prompt.Source)
 	} else {
 		m.AutoPrompts = nil
 	}
-	m.Pending, m.Session, m.RoundOpen = m.Pending[1:], e.Session, true
-	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Placement: e.Seat, StartedAt: m.now, Changed: m.Round.Changed}
+	m.Session = e.Session
+	m.RoundOpen = true
+	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Placement: e.Placement, StartedAt: api.Seconds(m.now), Changed: m.Round.Changed}
 	m.enter(Running, Submit{})
 }
 
 func (e PrepareFailed) applyTo(m *machine) {
-	if m.StopReason != "" {
+	if m.isStopping() {
 		m.enterStopped()
 		return
 	}
 	m.end(api.Failed, e.Fault)
 }
 
-func (e Progressed) applyTo(m *machine) {
-	r := e.Report
-	m.Round.Report, m.silence, m.Stalled = r, 0, false
-	switch {
-	case r.CallsWithoutTool >= maxCallsWithoutTool:
-		m.stopJob(byNoProgress)
-	case m.Spec.MaxSteps > 0 && r.ToolCalls() > m.Spec.MaxSteps:
-		m.stopJob(bySteps)
-	case m.Spec.MaxTokens > 0 && r.Tokens > m.Spec.MaxTokens && !r.Complete:
-		m.stopJob(byTokens)
-	}
-}
-
-func (e Ticked) applyTo(m *machine) {
-	if m.StopReason != "" {
-		return
-	}
-	if len(m.Asks) > 0 {
-		m.waitForCaller(e.By)
-		return
-	}
-	m.elapsed += e.By
-	m.silence += e.By
-	switch {
-	case m.Stage == BackingOff && m.elapsed >= m.timing.BackOff:
-		m.enter(Preparing, Prepare{})
-	case m.Stage != Running && m.Stage != Checking:
-	case m.elapsed.Seconds() >= float64(m.Spec.Timeout):
-		m.stopJob(byTimeout)
-		m.Round.Fault = m.timedOut()
-	case m.Stage == Running && m.silence >= m.timing.Stall && !m.Stalled:
-		m.Stalled = true
-		m.emit(Save{})
-	}
-}
-
-// timedOut names what the round was stuck on, which the abort is about to erase.
-func (m *machine) timedOut() *api.Fault {
-	retry, limit := m.Round.Report.Retry, m.Spec.Timeout
-	switch call := m.runningCall(); {
-	case retry != nil && retry.RateLimited:
-		return api.Fail(api.KindRateLimit, "task.timeout_limited", "seconds", limit, "cause", retry.Message)
-	case retry != nil:
-		return api.Fail(api.KindTimeout, "task.timeout_retry", "seconds", limit, "cause", retry.Message)
-	case call != "":
-		return api.Fail(api.KindTimeout, "task.timeout_tool", "seconds", limit, "call", call)
-	}
-	return api.Fail(api.KindTimeout, "task.timeout", "seconds", limit)
-}
-
 func (e Finished) applyTo(m *machine) {
 	if m.Stage == Recovering {
-		// The command is answered last, with the status that recovery led to.
-		defer m.confirm(api.Receipt{})
-		if !m.RoundOpen {
-			m.runPendingOrEnd(api.Cancelled)
-			return
-		}
-		if !e.Report.Complete {
-			e.Report.Fault, e.Report.RejectedUnstarted = api.Fail(api.KindCrash, "task.crashed"), false
-		}
+		m.finishRecovery(e)
+		return
 	}
-	r := &m.Round
-	e.Report.MessageID = cmp.Or(e.Report.MessageID, r.Report.MessageID)
-	r.Report, r.Changed = e.Report, e.Changed
-	if r.Report.Complete && (m.StopReason == byTimeout || m.StopReason == byTokens) {
-		// The stop came too late to cut anything short, as when the limit passes during the snapshot.
+	m.finishRound(e)
+}
+
+func (m *machine) finishRound(e Finished) {
+	e.Report.MessageID = cmp.Or(e.Report.MessageID, m.Round.Report.MessageID)
+	m.Round.setReport(e.Report)
+	m.Round.Changed = e.Changed
+	report := &m.Round.Report
+
+	// A limit can pass after the answer is complete, as during the closing snapshot.
+	stopCameTooLate := report.Ending == Answered && (m.StopReason == byTimeout || m.StopReason == byTokens)
+	if stopCameTooLate {
 		m.StopReason = ""
 	}
 	switch {
 	case m.StopReason == byCommand:
 		m.recordStop()
 	case m.StopReason == byTimeout:
-		m.fail(api.Timeout, r.Fault)
+		m.fail(api.Timeout, m.Round.Fault)
 	case m.StopReason == byNoProgress:
-		m.fail(api.Incomplete, api.Fail(api.KindNoAnswer, "task.spin", "calls", max(r.Report.CallsWithoutTool, maxCallsWithoutTool)))
+		m.fail(api.Incomplete, api.Fail(api.KindNoAnswer, "task.spin", "calls", max(report.CallsWithoutTool, maxCallsWithoutTool)))
 	case m.StopReason == byTokens:
 		m.fail(api.Incomplete, api.Fail(api.KindBudget, "task.max_tokens", "limit", m.Spec.MaxTokens))
-	case m.StopReason == bySteps || m.Spec.MaxSteps > 0 && r.Report.ToolCalls() > m.Spec.MaxSteps:
+	case m.StopReason == bySteps || m.isOverSteps():
 		m.fail(api.Incomplete, api.Fail(api.KindBudget, "task.max_steps", "limit", m.Spec.MaxSteps))
-	case r.Report.RejectedUnstarted && m.Resends < maxResends:
+	case report.Ending == Rejected && m.Resends < maxResends:
 		m.backOff()
-	case r.Report.Fault != nil:
-		m.fail(api.Failed, r.Report.Fault)
-	case r.Report.Finish == "tool-calls" && m.lastDenial != "":
-		// Refusing one ask refuses the session's other open asks without words, which ends its turn.
-		m.retry(!slices.Contains(m.AutoPrompts, Resume), api.Incomplete, noAnswer(r.Report.Finish), Prompt{resuming(m.lastDenial), Resume})
-	case !r.Report.Complete:
-		m.fail(api.Incomplete, noAnswer(r.Report.Finish))
+	case report.Fault != nil:
+		m.fail(api.Failed, report.Fault)
+	case report.Ending == Denied && m.lastDenial != "":
+		// Denying one ask denies the session's other open asks without words, which ends its turn.
+		m.failOrRetry(api.Incomplete, noAnswerFault(report), resumePrompt(m.lastDenial))
+	case report.Ending != Answered:
+		m.fail(api.Incomplete, noAnswerFault(report))
 	default:
-		m.answered()
+		m.testAnswer(e)
 	}
 }
 
-func noAnswer(finish string) *api.Fault {
-	switch finish {
-	case "length":
+func noAnswerFault(report *Report) *api.Fault {
+	switch report.Ending {
+	case TooLong:
 		return api.Fail(api.KindNoAnswer, "task.length")
-	case "stop":
+	case Empty:
 		return api.Fail(api.KindNoAnswer, "task.empty")
-	case "":
+	case NoReply:
 		return api.Fail(api.KindNoAnswer, "task.no_reply")
 	}
-	return api.Fail(api.KindNoAnswer, "task.cut", "finish", finish)
+	return api.Fail(api.KindNoAnswer, "task.cut", "finish", report.Finish)
 }
 
 // backOff takes back a round that had no effect, to send it again later.
 func (m *machine) backOff() {
-	m.Pending = slices.Concat([]Prompt{m.Round.Prompt}, m.Pending)
+	m.runFirst(m.Round.Prompt)
 	m.Round.N--
 	m.RoundOpen = false
 	m.Resends++
-	m.BackOffUntil = m.now + m.timing.BackOff.Seconds()
-	m.enter(BackingOff, Save{})
+	until := m.now.Add(m.timing.BackOff)
+	m.BackOffUntil = api.Seconds(until)
+	m.enter(BackingOff, BackOff{Until: until})
 }
 
-// answered tests a complete answer: against the schema, then with the check.
-func (m *machine) answered() {
-	if m.Spec.Schema != nil {
-		output, problem := schema.Extract(m.Round.Report.Answer, m.Spec.Schema)
-		m.Round.Output = output
-		if problem != "" {
-			fault := api.Fail(api.KindSchema, "task.schema", "cause", problem)
-			m.retry(!slices.Contains(m.AutoPrompts, Repair), api.Incomplete, fault, Prompt{repairing(problem), Repair})
-			return
-		}
+func (BackOffEnded) applyTo(m *machine) {
+	if m.Stage == BackingOff {
+		m.enter(Preparing, Prepare{})
 	}
-	if m.Spec.Check != "" {
+}
+
+// testAnswer tests a complete answer: against the schema, then with the check.
+func (m *machine) testAnswer(e Finished) {
+	m.Round.Output = e.Output
+	switch {
+	case m.Spec.Schema != nil && e.Output == nil:
+		fault := api.Fail(api.KindSchema, "task.schema", "cause", e.SchemaProblem)
+		m.failOrRetry(api.Incomplete, fault, repairPrompt(e.SchemaProblem))
+	case m.Spec.Check != "":
 		m.enter(Checking, RunCheck{})
-		return
+	default:
+		m.succeed()
 	}
-	m.succeed()
 }
 
 func (e Checked) applyTo(m *machine) {
-	m.Round.Check, m.Round.Changed = &e.Check, e.Changed
+	m.Round.Check = &e.Check
+	m.Round.Changed = e.Changed
 	switch {
 	case m.StopReason == byCommand:
 		m.recordStop()
 	case e.Check.ExitCode == 0:
 		m.succeed()
 	default:
-		m.FailedChecks++
-		fault := api.Fail(api.KindCheck, "task.check", "command", e.Check.Command, "code", e.Check.ExitCode, "round", m.FailedChecks)
-		if m.StopReason == byTimeout {
-			fault = api.Fail(api.KindCheck, "task.check_timeout", "command", e.Check.Command, "seconds", m.Spec.Timeout)
-		}
-		m.retry(m.FailedChecks < m.Spec.Rounds, api.Failed, fault, Prompt{fixing(e.Check, m.StopReason == byTimeout), Fix})
+		m.failCheck(e.Check)
 	}
 }
 
-// retry ends the round as a failure, and the task too unless it may try again.
-func (m *machine) retry(may bool, status api.Status, fault *api.Fault, prompt Prompt) {
-	if !may || m.CancelUnconfirmed {
+func (m *machine) failCheck(check api.Check) {
+	m.FailedChecks++
+	timedOut := m.StopReason == byTimeout
+	fault := api.Fail(api.KindCheck, "task.check", "command", check.Command, "code", check.ExitCode, "round", m.FailedChecks)
+	if timedOut {
+		fault = api.Fail(api.KindCheck, "task.check_timeout", "command", check.Command, "seconds", m.Spec.Timeout)
+	}
+	m.failOrRetry(api.Failed, fault, fixPrompt(check, timedOut))
+}
+
+// failOrRetry ends the round as a failure, and the task too unless de-run may send its own prompt.
+func (m *machine) failOrRetry(status api.Status, fault *api.Fault, prompt Prompt) {
+	if !m.maySend(prompt.Source) {
 		m.fail(status, fault)
 		return
 	}
 	m.record(status, fault)
-	m.Pending = slices.Concat([]Prompt{prompt}, m.Pending)
+	m.runFirst(prompt)
 	m.enter(Preparing, Prepare{})
 }
 
+func (m *machine) maySend(source Source) bool {
+	switch {
+	case m.CancelUnconfirmed:
+		return false
+	case source == Fix:
+		return m.FailedChecks < m.Spec.Rounds
+	}
+	return !slices.Contains(m.AutoPrompts, source)
+}
+
+// runFirst puts a prompt before all pending text.
+func (m *machine) runFirst(prompt Prompt) {
+	m.Pending = slices.Concat([]Prompt{prompt}, m.Pending)
+}
+
+// recordStop ends a round that the waiting command has stopped.
 func (m *machine) recordStop() {
 	status := api.Cancelled
 	if m.Commands[0].Verb == api.Send {
@@ -227,10 +194,9 @@ func (m *machine) succeed() {
 	m.runPendingOrEnd(api.OK)
 }
 
-// runPendingOrEnd runs the pending text or, with none, ends the task.
-func (m *machine) runPendingOrEnd(otherwise api.Status) {
+func (m *machine) runPendingOrEnd(outcome api.Status) {
 	if len(m.Pending) == 0 {
-		m.end(otherwise, nil)
+		m.end(outcome, nil)
 		return
 	}
 	m.enter(Preparing, Prepare{})
@@ -241,14 +207,21 @@ func (m *machine) fail(status api.Status, fault *api.Fault) {
 	m.end(status, fault)
 }
 
+// record closes the open round and adds it to the history.
 func (m *machine) record(status api.Status, fault *api.Fault) {
-	r := &m.Round
-	r.Status, r.Fault, r.EndedAt = status, fault, m.now
-	r.Report.Activity, r.Report.Retry, r.Report.Fault = api.Activity{}, nil, nil
-	m.RoundOpen, m.Resends = false, 0
-	if r.Report.MessageID == "" && !r.Prompt.isAutomatic() {
-		// The engine never showed that it has the prompt, so a later "continue" would have nothing to continue.
-		m.Pending = slices.Concat([]Prompt{r.Prompt}, m.Pending)
+	round := &m.Round
+	round.Status = status
+	round.Fault = fault
+	round.EndedAt = api.Seconds(m.now)
+	round.Report.Activity = api.Activity{}
+	round.Report.Retry = nil
+	round.Report.Fault = nil
+	m.RoundOpen = false
+	m.Resends = 0
+	// Without the caller's prompt, a later "continue" would have nothing to continue.
+	engineLacksPrompt := round.Report.MessageID == ""
+	if engineLacksPrompt && !round.Prompt.isAutomatic() {
+		m.runFirst(round.Prompt)
 	}
-	m.emit(Record{*r})
+	m.emit(Record{Round: *round})
 }

@@ -43,20 +43,22 @@ func (w *world) parse(line string) Event {
 	number, _ := strconv.Atoi(rest)
 	progress := Report{MessageID: "msg"}
 	switch word {
-	case "admitted":
+	case "slot":
 		return SlotGranted{}
 	case "prepared":
 		return Prepared{Session: "ses"}
-	case "unprepared":
+	case "prepare-failed":
 		return PrepareFailed{api.Fail(api.KindEngine, "engine.exited")}
 	case "finished":
-		report, known := endings[rest]
+		_, known := endings[rest]
 		w.need(known || rest == "", "no ending is called %s", rest)
-		return Finished{Report: report}
+		return w.finished(rest)
 	case "checked":
 		return Checked{Check: api.Check{ExitCode: number}}
-	case "unproven":
+	case "unconfirmed":
 		return StopUnconfirmed{api.Fail(api.KindEngine, "engine.unproven")}
+	case "backed-off":
+		return BackOffEnded{}
 	case "crash":
 		return SupervisorDied{}
 	case "tick":
@@ -66,13 +68,13 @@ func (w *world) parse(line string) Event {
 			return w.ask(api.AskPermission, "/worktree")
 		}
 		return w.ask(rest, "")
-	case "withdrawn":
+	case "ask-closed":
 		return AskClosed{rest}
 	case "steps":
 		progress.Actions = map[string]int{"bash": number}
 	case "tokens":
 		progress.Tokens = number
-	case "spins":
+	case "toolless":
 		progress.CallsWithoutTool = number
 	case "limited":
 		progress.Retry = &Retry{RateLimited: true}
@@ -110,8 +112,10 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 			if p := s.Round.Prompt; p.isAutomatic() {
 				text += " " + string(p.Source)
 			} else {
-				text += " " + strings.ReplaceAll(p.Text, overriding("", ""), "+")
+				text += " " + strings.ReplaceAll(p.Text, withOverride("", ""), "+")
 			}
+		case BackOff:
+			text += fmt.Sprint(" ", e.Until.Sub(api.Time(s.UpdatedAt)))
 		case Respond:
 			text += fmt.Sprintf(" %s allow=%t %q", e.ID, e.Allow, api.Clip(e.Text, 24))
 		case Record:

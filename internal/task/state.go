@@ -4,7 +4,6 @@
 package task
 
 import (
-	"encoding/json"
 	"time"
 
 	"de-run/internal/api"
@@ -13,7 +12,7 @@ import (
 // Stage names the one job that a task has under way.
 type Stage string
 
-// The stages. Holding and Ended have no job.
+// The stages. BackingOff and Ended have no job.
 const (
 	Preparing  Stage = "preparing"
 	Running    Stage = "running"
@@ -41,12 +40,15 @@ type State struct {
 
 	Stage Stage `json:"stage"`
 	// Outcome and Fault say how the task ended.
-	Outcome    api.Status `json:"outcome,omitempty"`
-	Fault      *api.Fault `json:"fault,omitempty"`
-	Ends       int        `json:"ends"`
+	Outcome api.Status `json:"outcome,omitempty"`
+	Fault   *api.Fault `json:"fault,omitempty"`
+	// Ends counts how often the task has ended, so that reading one end cannot hide a later one.
+	Ends int `json:"ends"`
+	// StopReason is set from when the job is told to stop until it has.
 	StopReason StopReason `json:"halt,omitempty"`
 	HasSlot    bool       `json:"has_slot,omitempty"`
 
+	// Pending is the text that waits to run, in order.
 	Pending []Prompt `json:"pending,omitempty"`
 	// Commands wait, in order, for the job to stop.
 	Commands []api.Command `json:"commands,omitempty"`
@@ -55,10 +57,10 @@ type State struct {
 	Session string `json:"session,omitempty"`
 	// Round is the open round, else the last one.
 	Round Round `json:"round"`
-	// RoundOpen is the mark that Round's prompt may have reached the engine and its end is not recorded.
+	// RoundOpen means that Round's prompt may have reached the engine, and its end is not recorded.
 	RoundOpen bool `json:"open,omitempty"`
 
-	// FailedChecks counts failed checks, and Resends refused submissions, since the caller's last prompt.
+	// FailedChecks counts failed checks, and Resends rejected submissions, since the caller's last prompt.
 	FailedChecks int `json:"checks,omitempty"`
 	Resends      int `json:"resends,omitempty"`
 	// AutoPrompts has the Repair and Resume prompts since the caller's last prompt, or the last Fix.
@@ -72,169 +74,28 @@ type State struct {
 	UpdatedAt    float64 `json:"updated_at"`
 
 	// The clocks are not stored: no job outlives the process that runs it.
+	// elapsed is the time in this stage, and silence the time since the last progress.
 	elapsed, silence time.Duration
 	// lastDenial is the last reason given for refusing a permission in the open round.
 	lastDenial string
 }
 
-// Source is who wrote a prompt.
-type Source string
-
-// A prompt is the caller's order, the caller's queued follow-up, or de-run's own.
-const (
-	CallerPrompt Source = "order"
-	FollowUp     Source = "follow_up"
-	Repair       Source = "repair"
-	Fix          Source = "fix"
-	Resume       Source = "resume"
-)
-
-// Prompt is text for one round.
-type Prompt struct {
-	Text   string `json:"text"`
-	Source Source `json:"source"`
-}
-
-func (p Prompt) isAutomatic() bool { return p.Source != CallerPrompt && p.Source != FollowUp }
-
-// Round is one prompt and all that followed from it.
-type Round struct {
-	N      int    `json:"n"`
-	Prompt Prompt `json:"prompt"`
-	Placement
-	Report    Report          `json:"report"`
-	StartedAt float64         `json:"started_at,omitempty"`
-	EndedAt   float64         `json:"ended_at,omitempty"`
-	Status    api.Status      `json:"status,omitempty"`
-	Fault     *api.Fault      `json:"fault,omitempty"`
-	Changed   []api.Change    `json:"changed"`
-	Check     *api.Check      `json:"check,omitempty"`
-	Output    json.RawMessage `json:"output,omitempty"`
-}
-
-// Placement is where a round runs.
-type Placement struct {
-	Model       string `json:"model,omitempty"`
-	ModelSource string `json:"model_source,omitempty"`
-	// Cursor is the session's last message before the round.
-	Cursor string `json:"anchor,omitempty"`
-	// ProcessTag is in the environment of the engine and of all that it starts.
-	ProcessTag string `json:"mark,omitempty"`
-}
-
-// Report is what the transcript says of a round.
-type Report struct {
-	MessageID string `json:"message_id,omitempty"`
-	// Text is all that the model said, and Answer its final reply.
-	Text   string `json:"text,omitempty"`
-	Answer string `json:"answer,omitempty"`
-	// Complete means that the model ended its turn, by itself, with an answer.
-	Complete bool           `json:"complete,omitempty"`
-	Finish   string         `json:"finish,omitempty"`
-	Actions  map[string]int `json:"actions,omitempty"`
-	Tokens   int            `json:"tokens,omitempty"`
-	// CallsWithoutTool counts the latest model calls in a row that used no tool.
-	CallsWithoutTool int          `json:"spins,omitempty"`
-	Activity         api.Activity `json:"activity,omitzero"`
-	// Upstream is the engine's word for the session: idle, busy or retry.
-	Upstream  string  `json:"upstream,omitempty"`
-	IdleSince float64 `json:"idle_since,omitempty"`
-	Retry     *Retry  `json:"retry,omitempty"`
-	// Fault is the error that ended the round, and Abort the engine's record of being stopped.
-	Fault *api.Fault      `json:"fault,omitempty"`
-	Abort json.RawMessage `json:"abort,omitempty"`
-	// RejectedUnstarted means that the provider turned the session away before the model did anything.
-	RejectedUnstarted bool `json:"refused,omitempty"`
-}
-
-// ToolCalls counts the round's tool calls.
-func (r *Report) ToolCalls() (n int) {
-	for _, count := range r.Actions {
-		n += count
-	}
-	return n
-}
-
-// Retry is a model call that the engine will try again.
-type Retry struct {
-	Attempt     int     `json:"attempt"`
-	Message     string  `json:"message"`
-	Next        float64 `json:"next"`
-	RateLimited bool    `json:"rate_limited,omitempty"`
-}
-
-// Ask is a request of the engine's that blocks a session until it is answered.
-type Ask struct {
-	ID string `json:"id"`
-	api.Ask
-	// Redirect is set when the request is for the tree that the task's worktree stands in for: it is the worktree's path.
-	Redirect string `json:"redirect,omitempty"`
-
-	waited time.Duration
-}
-
 // New is a task that waits to run its first prompt.
-func New(id string, spec api.Spec, prompt string, now time.Time) (State, []Effect) {
-	return State{
-		ID: id, Spec: spec, Stage: Preparing, Session: spec.Session,
-		Pending: []Prompt{{prompt, CallerPrompt}}, Round: Round{Prompt: Prompt{prompt, CallerPrompt}}, UpdatedAt: api.Seconds(now),
-	}, []Effect{Prepare{}}
-}
-
-// Status is the word that users see.
-func (s *State) Status() api.Status {
-	switch {
-	case s.Stage == Ended:
-		return s.Outcome
-	case s.Stage == Preparing || s.Stage == BackingOff:
-		return api.Queued
-	case s.StopReason != "":
-		return api.Interrupting
+func New(id string, spec api.Spec, text string, now time.Time) (State, []Effect) {
+	prompt := Prompt{Text: text, Source: CallerPrompt}
+	state := State{
+		ID:        id,
+		Spec:      spec,
+		Stage:     Preparing,
+		Session:   spec.Session,
+		Pending:   []Prompt{prompt},
+		Round:     Round{Prompt: prompt},
+		UpdatedAt: api.Seconds(now),
 	}
-	return api.Running
+	return state, []Effect{Prepare{}}
 }
 
-// Block is why a live task is not moving.
-type Block struct {
-	Kind  string
-	Why   api.Message
-	Until float64
-}
+// IsWorking reports whether a round or its check is under way. Only then do the task's clocks run.
+func (s *State) IsWorking() bool { return s.Stage == Running || s.Stage == Checking }
 
-// Blocked is nil while the task moves, and once it has ended.
-func (s *State) Blocked() *Block {
-	retry := s.Round.Report.Retry
-	switch {
-	case s.Stage == Preparing && !s.HasSlot:
-		return &Block{Kind: "slot", Why: api.NewMessage("blocked.slot")}
-	case s.Stage == Preparing || s.Stage == Recovering:
-		return &Block{Kind: "starting", Why: api.NewMessage("blocked.starting")}
-	case s.Stage == BackingOff:
-		return &Block{"rate_limit", api.NewMessage("blocked.hold", "attempt", s.Resends, "most", maxResends), s.BackOffUntil}
-	case s.Stage != Running:
-		return nil
-	case len(s.Asks) > 0:
-		return &Block{Kind: "ask", Why: api.NewMessage("blocked.ask", "text", s.Asks[0].Text)}
-	case retry != nil:
-		block := &Block{"retry", api.NewMessage("blocked.retry", "attempt", retry.Attempt, "cause", retry.Message), retry.Next}
-		if retry.RateLimited {
-			block.Kind = "rate_limit"
-		}
-		return block
-	case s.Stalled:
-		if call := s.runningCall(); call != "" {
-			return &Block{Kind: "stalled", Why: api.NewMessage("blocked.tool", "call", call)}
-		}
-		return &Block{Kind: "stalled", Why: api.NewMessage("blocked.model")}
-	}
-	return nil
-}
-
-func (s *State) runningCall() (call string) {
-	for _, c := range s.Round.Report.Activity.Calls {
-		if c.State == api.StepRunning {
-			call = c.Tool + " " + api.Clip(c.Text, 120)
-		}
-	}
-	return call
-}
+func (s *State) isStopping() bool { return s.StopReason != "" }

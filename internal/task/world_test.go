@@ -21,7 +21,7 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
-// world stands for the driver, the store and the engine. It keeps its own
+// world stands for the runner, the store and the engine. It keeps its own
 // account of what has happened, and holds every step against the promises.
 type world struct {
 	t     failer
@@ -31,8 +31,8 @@ type world struct {
 	stored []byte
 
 	// job is the effect that started the job under way.
-	job    Effect
-	halted bool
+	job      Effect
+	stopping bool
 	// running is true from a Submit or RunCheck until there is proof of its stop.
 	running bool
 	// asks wait in the engine for a Respond.
@@ -90,7 +90,7 @@ func (w *world) command(verb api.Verb, words string) Event {
 	return Commanded{api.Command{ID: fmt.Sprint("c", w.serial), Verb: verb, Text: words}}
 }
 
-// step delivers an event that the driver could deliver now.
+// step delivers an event that the runner could deliver now.
 func (w *world) step(e Event) []Effect {
 	w.observe(e)
 	old, before := w.state, encode(w.state)
@@ -105,7 +105,7 @@ func (w *world) step(e Event) []Effect {
 func (w *world) observe(e Event) {
 	ends := func(jobs ...Effect) {
 		w.need(slices.Contains(jobs, w.job), "%T cannot end the job %T", e, w.job)
-		w.job, w.halted, w.asks = nil, false, nil
+		w.endJob()
 	}
 	switch e := e.(type) {
 	case Commanded:
@@ -122,18 +122,29 @@ func (w *world) observe(e Event) {
 		ends(Prepare{})
 	case Finished:
 		ends(Submit{}, Recover{})
-		w.running, w.report, w.passed, w.taken = false, e.Report, false, w.taken || e.Report.MessageID != ""
+		w.running = false
+		w.report = e.Report
+		w.passed = false
+		w.taken = w.taken || e.Report.MessageID != ""
 	case Checked:
 		ends(RunCheck{})
-		w.running, w.passed = false, e.Check.ExitCode == 0
+		w.running = false
+		w.passed = e.Check.ExitCode == 0
 	case StopUnconfirmed:
 		ends(Prepare{}, Submit{}, RunCheck{}, Recover{})
 		w.running = true
 	case SupervisorDied:
-		w.job, w.halted, w.asks, w.state = nil, false, nil, State{}
+		w.endJob()
+		w.state = State{}
 		w.need(json.Unmarshal(w.stored, &w.state) == nil, "the stored state cannot be read")
 		w.taken = w.state.Round.Report.MessageID != ""
 	}
+}
+
+func (w *world) endJob() {
+	w.job = nil
+	w.stopping = false
+	w.asks = nil
 }
 
 func (w *world) carryOut(effects []Effect) {
@@ -141,7 +152,7 @@ func (w *world) carryOut(effects []Effect) {
 		w.stored = encode(w.state)
 	}
 	// A round that the provider turned away had no effect, and is taken back without a record.
-	if w.state.Stage == BackingOff && w.report.RejectedUnstarted {
+	if w.state.Stage == BackingOff && w.report.Ending == Rejected {
 		w.takeBack(w.state.Round.Prompt, false)
 		w.report = Report{}
 	}
@@ -155,11 +166,11 @@ func (w *world) carryOut(effects []Effect) {
 		case Submit:
 			w.submit()
 		case StopJob:
-			w.need(w.job != nil && !w.halted, "a halt with no job to stop")
-			w.halted = true
+			w.need(w.job != nil && !w.stopping, "a stop with no job to stop")
+			w.stopping = true
 		case Respond:
 			i := slices.IndexFunc(w.asks, func(a Ask) bool { return a.ID == e.ID })
-			w.need(i >= 0 && !w.halted, "a response to %s, which is not open or is being stopped", e.ID)
+			w.need(i >= 0 && !w.stopping, "a response to %s, which is not open or is being stopped", e.ID)
 			w.need(e.Allow || e.Text != "", "a refusal without words")
 			w.need(!e.Allow || w.asks[i].Redirect == "", "the original tree was allowed")
 			w.asks = slices.Delete(w.asks, i, i+1)
@@ -180,7 +191,10 @@ func (w *world) start(job Effect) {
 
 func (w *world) submit() {
 	w.start(Submit{})
-	w.running, w.taken, w.passed, w.report = true, false, false, Report{}
+	w.running = true
+	w.taken = false
+	w.passed = false
+	w.report = Report{}
 	prompt := w.state.Round.Prompt
 	w.need(w.state.RoundOpen, "a prompt goes out without its mark")
 	w.need(!w.cancelled, "a %s prompt goes out after a cancel", prompt.Source)
@@ -223,7 +237,8 @@ func (w *world) takeBack(prompt Prompt, held bool) {
 	}
 	for _, t := range w.texts {
 		if strings.Contains(prompt.Text, t.words) {
-			t.sent, t.held = t.sent-1, held
+			t.sent--
+			t.held = held
 		}
 	}
 }
@@ -240,7 +255,7 @@ func (w *world) record(r Round) {
 		w.takeBack(r.Prompt, true)
 	}
 	if r.Status == api.OK {
-		w.need(w.report.Complete && w.report.Fault == nil && r.Report.Answer == w.report.Answer, "ok without a complete answer")
+		w.need(w.report.Ending == Answered && w.report.Fault == nil && r.Report.Answer == w.report.Answer, "ok without a complete answer")
 		w.need(spec.Schema == nil || w.report.Answer == fitting && string(r.Output) == fitting, "ok with an answer that does not fit")
 		w.need(spec.Check == "" || w.passed, "ok without a passed check")
 		w.need(spec.MaxSteps == 0 || w.report.ToolCalls() <= spec.MaxSteps, "ok beyond --max-steps")
@@ -259,13 +274,15 @@ func (w *world) confirm(r api.Receipt) {
 			t.given = true
 		}
 	}
-	if w.cancelled = w.cancelled || cancels; r.Fault != nil {
+	w.cancelled = w.cancelled || cancels
+	if r.Fault != nil {
 		return
 	}
 	switch c.Verb {
 	case api.Send, api.Queue:
 		w.need(c.Verb == api.Queue || !w.running, "a send is confirmed while the old work goes on")
-		if w.cancelled = false; c.Verb == api.Send || r.Status == api.Queued {
+		w.cancelled = false
+		if c.Verb == api.Send || r.Status == api.Queued {
 			w.last = ""
 		}
 		for _, t := range w.texts {
@@ -284,11 +301,11 @@ func (w *world) inspect() {
 	jobs := map[Stage]Effect{Preparing: Prepare{}, Running: Submit{}, Checking: RunCheck{}, Recovering: Recover{}, BackingOff: nil, Ended: nil}
 	job, known := jobs[s.Stage]
 	w.need(known && job == w.job, "the stage %s has the job %T", s.Stage, w.job)
-	w.need(w.halted == (s.StopReason != ""), "the state and the job disagree about a halt")
+	w.need(w.stopping == (s.StopReason != ""), "the state and the job disagree about a stop")
 	w.need(s.Stage != Preparing && s.Stage != BackingOff || len(s.Pending) > 0, "it gets ready for no prompt")
 	w.need(len(s.Commands) == len(w.waiting), "%d commands await a reply", len(w.waiting))
-	w.need(len(w.waiting) == 0 || w.halted || w.doing(Recover{}), "a command waits for nothing")
-	w.need(w.halted && len(s.Asks) == 0 || len(s.Asks) == len(w.asks), "an ask is neither answered nor shown")
+	w.need(len(w.waiting) == 0 || w.stopping || w.doing(Recover{}), "a command waits for nothing")
+	w.need(w.stopping && len(s.Asks) == 0 || len(s.Asks) == len(w.asks), "an ask is neither answered nor shown")
 	w.need(len(s.Asks) == 0 || s.Spec.Ask && s.Blocked().Kind == "ask", "an ask waits for a caller who does not know")
 	w.need(status != api.Queued || s.Blocked() != nil, "it is queued and does not say why")
 	w.need(!status.Ended() || s.Blocked() == nil, "it has ended and is blocked")

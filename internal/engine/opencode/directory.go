@@ -1,0 +1,65 @@
+package opencode
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"de-run/internal/engine"
+)
+
+// directory is the engine's instance for one path, with the catalog that it had when it was loaded.
+type directory struct {
+	catalog
+	server *server
+	path   string
+}
+
+// Load must come before the directory's first prompt: an abort that hits the
+// providers' lazy set-up breaks every later round there.
+func (s *server) Load(dir string) (engine.Directory, error) { return s.loadDirectory(dir, false) }
+
+// Refresh can renew only DevEco's own provider. The others keep their logins until the directory is unloaded.
+func (d *directory) Refresh() (engine.Directory, error) { return d.server.loadDirectory(d.path, true) }
+
+func (s *server) loadDirectory(path string, loginChanged bool) (engine.Directory, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.timing.SlowCall)
+	defer cancel()
+	d := &directory{server: s, path: path}
+	if err := d.loadModels(ctx); err != nil {
+		return nil, s.callFault(err)
+	}
+	if err := d.refreshDevEcoModels(ctx, loginChanged); err != nil {
+		return nil, s.callFault(err)
+	}
+	var calls errgroup.Group
+	calls.Go(func() error { return s.get(ctx, "/config", path, &d.config) })
+	calls.Go(func() error { return s.get(ctx, "/agent", path, &d.agents) })
+	if err := calls.Wait(); err != nil {
+		return nil, s.callFault(err)
+	}
+	return d, nil
+}
+
+// Unload waits for the event that marks the end, since the call may return before the work is done.
+func (d *directory) Unload() error {
+	ctx, cancel := context.WithTimeout(d.server.ctx, d.server.timing.Call)
+	defer cancel()
+	inbox := newInbox()
+	d.server.stream.watch(d.path, inbox)
+	defer d.server.stream.unwatch(inbox)
+	if err := d.server.post(ctx, "/instance/dispose", d.path, nil, nil); err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-inbox.ready:
+			if slices.ContainsFunc(inbox.take(), func(e *event) bool { return e.Type == eventDisposed }) {
+				return nil
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,86 @@
+// Package opencode drives OpenCode 1.x, and its fork DevEco Code, through their
+// HTTP API. It starts a server, opens sessions, and turns a transcript into a
+// round's report. What is particular to DevEco is in deveco.go.
+package opencode
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"de-run/internal/api"
+	"de-run/internal/engine"
+	"de-run/internal/timing"
+)
+
+const openCodeName = "opencode"
+
+// driver serves one of the two products. Each puts its own name in its variables and paths.
+type driver struct {
+	name   string
+	timing timing.Engine
+}
+
+// Drivers returns the drivers of DevEco and OpenCode, in order of preference.
+func Drivers(limits timing.Engine) engine.Drivers {
+	return engine.Drivers{
+		devEcoDriver{driver{name: devEcoName, timing: limits}},
+		driver{name: openCodeName, timing: limits},
+	}
+}
+
+func (d driver) Name() string { return d.name }
+
+// Locate searches PATH, then the folders that installers use: a harness's PATH is often bare.
+func (d driver) Locate(env api.Env) string {
+	home := env.Home()
+	dirs := append(filepath.SplitList(env.Get("PATH")),
+		filepath.Join(home, ".local", "bin"),
+		filepath.Join(home, "."+d.name, "bin"),
+		filepath.Join(env.Get("APPDATA"), "npm"),
+		filepath.Join(home, ".npm-global", "bin"),
+		filepath.Join(home, ".bun", "bin"),
+		"/opt/homebrew/bin",
+		"/usr/local/bin",
+	)
+	for _, nodeManager := range []string{".nvm/versions/node/*/bin", ".local/share/fnm/aliases/default/bin"} {
+		versions, _ := filepath.Glob(filepath.Join(home, nodeManager))
+		slices.Reverse(versions)
+		dirs = append(dirs, versions...)
+	}
+	for _, dir := range dirs {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, d.name)); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// Drives takes any program for OpenCode. One that is not is refused when it starts.
+func (driver) Drives(string) bool { return true }
+
+// ValidateDir refuses a name such as a%41, which the engine would decode into another.
+func (driver) ValidateDir(dir string) error {
+	if strings.Contains(dir, "%") && regexp.MustCompile(`%[0-9A-Fa-f]{2}`).MatchString(dir) {
+		return api.Usage("usage.percent", "dir", dir)
+	}
+	return nil
+}
+
+// ValidateSpec refuses a malformed session ID, which would become part of a route.
+func (driver) ValidateSpec(spec *api.Spec) error {
+	if spec.Session != "" && !regexp.MustCompile(`^ses_[0-9A-Za-z]+$`).MatchString(spec.Session) {
+		return api.Usage("usage.session", "value", spec.Session)
+	}
+	return nil
+}
+
+// ProjectFiles covers both products, since DevEco may read OpenCode's files too.
+func (driver) ProjectFiles() []string {
+	return []string{"opencode.json", "opencode.jsonc", ".opencode", "deveco.json", "deveco.jsonc", ".deveco", "AGENTS.md"}
+}

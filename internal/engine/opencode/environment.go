@@ -1,0 +1,69 @@
+package opencode
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"de-run/internal/api"
+	"de-run/internal/engine"
+	"de-run/internal/proc"
+)
+
+// variable reads a variable under the product's prefix.
+func variable(launch engine.Launch, name string) string {
+	return launch.Env.Get(strings.ToUpper(launch.Name) + "_" + name)
+}
+
+// configDir and dataDir are XDG paths, which both products use on every system.
+func configDir(launch engine.Launch) string {
+	base := cmp.Or(launch.Env.Get("XDG_CONFIG_HOME"), filepath.Join(launch.Env.Home(), ".config"))
+	return filepath.Join(base, launch.Name)
+}
+
+func dataDir(launch engine.Launch) string {
+	base := cmp.Or(launch.Env.Get("XDG_DATA_HOME"), filepath.Join(launch.Env.Home(), ".local", "share"))
+	return filepath.Join(base, launch.Name)
+}
+
+// inheritedEnv is the caller's environment without what belongs to its own shell, or to an engine that it runs in.
+func inheritedEnv(launch engine.Launch) api.Env {
+	return launch.Env.Without("PWD", "OLDPWD", "SHLVL", "_", proc.TagVar, "DEVECO_PID", "OPENCODE_PID",
+		"DEVECO_SERVER_USERNAME", "DEVECO_SERVER_PASSWORD", "OPENCODE_SERVER_USERNAME", "OPENCODE_SERVER_PASSWORD")
+}
+
+func serverEnv(launch engine.Launch, password string) api.Env {
+	env := inheritedEnv(launch).WithChildDepth()
+	// The password goes under both prefixes, so that an engine under a misleading name is never left open.
+	for _, prefix := range []string{"DEVECO_", "OPENCODE_"} {
+		env = env.With(prefix+"SERVER_USERNAME", launch.Name)
+		env = env.With(prefix+"SERVER_PASSWORD", password)
+		env = env.With(prefix+"EXPERIMENTAL_BACKGROUND_SUBAGENTS", "false")
+	}
+	hosts := hostsWithoutProxy(env)
+	env = env.With("no_proxy", hosts).With("NO_PROXY", hosts)
+
+	// npm's launcher needs the node beside it, even when it was found off PATH.
+	launcherDir := filepath.Dir(launch.Path)
+	path := env.Get("PATH")
+	if !slices.Contains(filepath.SplitList(path), launcherDir) {
+		env = env.With("PATH", path+string(filepath.ListSeparator)+launcherDir)
+	}
+	return env
+}
+
+// hostsWithoutProxy adds loopback to the hosts that the user reaches directly.
+func hostsWithoutProxy(env api.Env) string {
+	var hosts []string
+	for entry := range strings.SplitSeq(env.Get("no_proxy")+","+env.Get("NO_PROXY")+",127.0.0.1,localhost,::1", ",") {
+		host := strings.TrimSpace(entry)
+		if host != "" && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	if slices.Contains(hosts, "*") {
+		return "*" // many clients honour a star only when it stands alone
+	}
+	return strings.Join(hosts, ",")
+}

@@ -1,0 +1,45 @@
+package opencode
+
+import (
+	"path"
+	"path/filepath"
+
+	"de-run/internal/api"
+	"de-run/internal/engine"
+)
+
+const (
+	actionDeny        = "deny"
+	permissionOutside = "external_directory"
+)
+
+// sessionRules come after the user's own and so would override them. None of
+// them allows anything that the user's rules do not.
+func sessionRules(spec *api.Spec, a agent, dirs engine.WorkDirs) []rule {
+	var rules []rule
+	if spec.ReadOnly {
+		// A list of denies would miss MCP tools, and the tools of the next release.
+		rules = append(rules, rule{Permission: "*", Pattern: "*", Action: actionDeny})
+		kept := []string{"read", "glob", "grep", "list", permissionOutside, "doom_loop"}
+		if spec.Ask {
+			kept = append(kept, "question")
+		}
+		for _, name := range kept {
+			for _, r := range a.Permission {
+				if matches, _ := path.Match(r.Permission, name); matches {
+					rules = append(rules, rule{Permission: name, Pattern: r.Pattern, Action: r.Action})
+				}
+			}
+		}
+	}
+	if !spec.Ask {
+		for _, waitsForPerson := range []string{"question", "plan_enter", "plan_exit"} {
+			rules = append(rules, rule{Permission: waitsForPerson, Pattern: "*", Action: actionDeny})
+		}
+	}
+	if dirs.Copy != "" {
+		// The rule asks rather than denies, so that the denial can name the copy.
+		rules = append(rules, rule{Permission: permissionOutside, Pattern: filepath.ToSlash(dirs.Original) + "/*", Action: "ask"})
+	}
+	return rules
+}

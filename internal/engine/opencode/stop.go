@@ -1,0 +1,195 @@
+package opencode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"de-run/internal/api"
+	"de-run/internal/proc"
+	"de-run/internal/task"
+)
+
+// stop ends the work of the session and its descendants. A nil error is proof:
+// an abort's reply, then idle sessions, then the end of their commands.
+func (r *round) stop() error {
+	r.stopping = true
+	ctx, cancel := context.WithTimeout(r.server.ctx, r.timing.StopProof)
+	defer cancel()
+	if err := r.awaitPromptTaken(ctx); err != nil {
+		return api.Fail(api.KindEngine, "engine.not_taken", "log", r.server.logPath)
+	}
+	commands := r.runningCommands()
+	var groups []int
+	if len(commands) > 0 {
+		groups = r.server.child.Jobs()
+	}
+	if err := r.abortUntilIdle(ctx); err != nil {
+		return api.Fail(api.KindEngine, "engine.unproven", "cause", err, "log", r.server.logPath)
+	}
+	r.applyEvents()
+	// If this read fails the stop is still proven, and the events have told most of what it would.
+	transcriptIsFinal := r.catchUp(ctx) == nil
+	if transcriptIsFinal && len(r.children()) == 0 && r.root().hasReply() {
+		r.session.stoppedAt = r.root().last().ID
+	}
+	for _, a := range r.asks {
+		if !a.isQuestion() {
+			r.sendAnswer(ctx, a, task.Respond{})
+		}
+	}
+	aborted := slices.DeleteFunc(commands, r.neededNoAbort)
+	if err := r.awaitCommandsEnd(len(aborted), groups); err != nil {
+		return api.Fail(api.KindEngine, "engine.unproven", "cause", err, "log", r.server.logPath)
+	}
+	return nil
+}
+
+// neededNoAbort reports whether a command ended by itself, or never began because it waited for permission.
+func (r *round) neededNoAbort(command *item) bool {
+	for _, a := range r.asks {
+		if a.Tool.CallID == command.callID {
+			return true
+		}
+	}
+	return command.ExitCode != nil
+}
+
+// awaitPromptTaken must pass before an abort. An earlier abort is lost, and the prompt runs anyway.
+func (r *round) awaitPromptTaken(ctx context.Context) error {
+	began := time.Now()
+	poll := time.NewTicker(r.timing.ErrorGrace)
+	defer poll.Stop()
+	for {
+		r.applyEvents()
+		if r.isSafeToAbort(time.Since(began)) {
+			return nil
+		}
+		select {
+		case <-r.session.inbox.ready:
+		case <-poll.C:
+			_ = r.catchUp(ctx) // in case the stream is down
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (r *round) isSafeToAbort(waited time.Duration) bool {
+	if r.root().hasReply() {
+		return true
+	}
+	if !r.isPromptStored() {
+		return r.failure != nil && r.isErrorGraceOver()
+	}
+	endedWithoutReply := r.failure != nil || (r.wasBusy && r.root().isIdle())
+	waitedLongEnough := r.idlePolls > maxIdlePolls || waited > r.timing.AbortDelay
+	return endedWithoutReply || waitedLongEnough
+}
+
+// abortUntilIdle returns the first failure, which says most, if time runs out.
+func (r *round) abortUntilIdle(ctx context.Context) error {
+	var first error
+	for pause := r.timing.StopPoll; ; pause = min(2*pause, r.timing.MaxAbortPause) {
+		err := r.abortTree(ctx)
+		if err == nil {
+			return nil
+		}
+		first = cmp.Or(first, err)
+		if !sleep(ctx, pause) {
+			return first
+		}
+	}
+}
+
+func (r *round) abort(ctx context.Context, sessionID string) error {
+	return r.server.post(ctx, "/session/"+sessionID+"/abort", r.session.dirs.Dir, nil, nil)
+}
+
+// abortRoot aborts more than once when there are children. The engine stops them
+// first, and meanwhile lets the parent carry on with their failure; a second abort
+// finds them gone and stops the parent. All must have returned, or one could hit the next round.
+func (r *round) abortRoot(ctx context.Context) error {
+	var repeats errgroup.Group
+	if r.report().Actions[toolDelegate] > 0 {
+		for _, delay := range []time.Duration{0, r.timing.StopPoll} {
+			repeats.Go(func() error {
+				time.Sleep(delay)
+				return r.abort(ctx, r.session.id)
+			})
+		}
+	}
+	err := r.abort(ctx, r.session.id)
+	return errors.Join(err, repeats.Wait())
+}
+
+// abortTree is one try at stopping every session of the round.
+func (r *round) abortTree(ctx context.Context) error {
+	if err := r.abortRoot(ctx); err != nil {
+		return err
+	}
+	if r.awaitsChild() {
+		sleep(ctx, r.timing.ErrorGrace) // a child that finished just now is about to wake its parent
+	}
+	busy, err := r.session.busySessions(ctx)
+	if len(busy) > 0 {
+		err = r.findChildren(ctx) // a busy session could be a descendant that no event has named
+	}
+	if err != nil {
+		return err
+	}
+	if allIdle := r.updateStatuses(busy); allIdle {
+		return nil
+	}
+	for _, child := range r.children() {
+		if !child.isIdle() {
+			err = errors.Join(err, r.abort(ctx, child.id))
+		}
+	}
+	return cmp.Or(err, errors.New("the session is still busy"))
+}
+
+// awaitCommandsEnd waits for the process groups of the aborted commands. Nothing
+// tells those from other tasks' groups, except that their shells are the first to end.
+func (r *round) awaitCommandsEnd(aborted int, groups []int) error {
+	began := time.Now()
+	var shellGone []int
+	for {
+		if len(shellGone) < aborted {
+			shellGone = slices.DeleteFunc(slices.Clone(groups), proc.LeaderRuns)
+		}
+		running := slices.DeleteFunc(slices.Clone(shellGone), func(group int) bool { return !proc.GroupRuns(group) })
+		waited := time.Since(began)
+		timedOut := waited > r.timing.CommandEnd
+		allFound := len(shellGone) >= min(aborted, len(groups))
+		// With more shells gone than were aborted, a group that still runs could be another task's daemon.
+		surelyOurs := len(shellGone) == aborted
+		switch {
+		case len(running) == 0 && (allFound || timedOut):
+			return nil
+		case timedOut:
+			return fmt.Errorf("process group %d is still running", running[0])
+		case surelyOurs && waited > r.timing.TermGrace:
+			// The engine forgets a command once its shell is gone, though a process of it ignored SIGTERM.
+			for _, group := range running {
+				proc.KillGroup(group)
+			}
+		}
+		time.Sleep(r.timing.StopPoll)
+	}
+}
+
+// sleep is false if ctx ended it early.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

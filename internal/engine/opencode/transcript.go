@@ -1,0 +1,166 @@
+package opencode
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"de-run/internal/api"
+)
+
+// transcript is a round's messages, in its session and that session's descendants.
+// It keeps what a report needs and drops the bulk: tool inputs and outputs.
+type transcript struct {
+	// logs has the round's own session first.
+	logs []*sessionLog
+	// changed holds the items whose log step is out of date.
+	changed []*item
+	items   map[string]*item
+	seed    maphash.Seed
+	redact  func(string) string
+}
+
+// sessionLog is the round's messages in one session.
+type sessionLog struct {
+	id       string
+	status   sessionStatus
+	messages []*message
+	byID     map[string]*message
+	// finalCount counts the first messages, which were read from the engine and can no longer change.
+	finalCount int
+	// parentToWake is the parent of a background child, which does not wait for it.
+	parentToWake *sessionLog
+}
+
+type message struct {
+	messageInfo
+	items   []*item
+	isFinal bool
+}
+
+func newTranscript(sessionID string, redact func(string) string) transcript {
+	t := transcript{items: map[string]*item{}, seed: maphash.MakeSeed(), redact: redact}
+	t.logOf(sessionID)
+	return t
+}
+
+func (t *transcript) root() *sessionLog { return t.logs[0] }
+
+func (t *transcript) children() []*sessionLog { return t.logs[1:] }
+
+// findLog is nil for a session that is not the round's.
+func (t *transcript) findLog(sessionID string) *sessionLog {
+	if i := slices.IndexFunc(t.logs, func(log *sessionLog) bool { return log.id == sessionID }); i >= 0 {
+		return t.logs[i]
+	}
+	return nil
+}
+
+// logOf adds the session to the round if it is new.
+func (t *transcript) logOf(sessionID string) *sessionLog {
+	if log := t.findLog(sessionID); log != nil {
+		return log
+	}
+	log := &sessionLog{id: sessionID, byID: map[string]*message{}, status: sessionStatus{Type: statusIdle}}
+	t.logs = append(t.logs, log)
+	return log
+}
+
+func (log *sessionLog) isIdle() bool { return log.status.Type == statusIdle }
+
+func (log *sessionLog) put(info messageInfo) *message {
+	m := log.byID[info.ID]
+	if m == nil {
+		m = &message{}
+		log.byID[info.ID] = m
+		log.messages = append(log.messages, m)
+	}
+	if !m.isFinal {
+		m.messageInfo = info
+	}
+	return m
+}
+
+// last is an empty message when there is none.
+func (log *sessionLog) last() *message {
+	if len(log.messages) == 0 {
+		return &message{}
+	}
+	return log.messages[len(log.messages)-1]
+}
+
+// hasReply reports whether the engine has begun to answer.
+func (log *sessionLog) hasReply() bool { return log.lastReplyID() != "" }
+
+// lastReplyID is the ID of the newest assistant message.
+func (log *sessionLog) lastReplyID() string {
+	for _, m := range slices.Backward(log.messages) {
+		if m.Role == roleAssistant {
+			return m.ID
+		}
+	}
+	return ""
+}
+
+// replace puts what the engine has stored in place of all that is not final.
+func (t *transcript) replace(log *sessionLog, stored []storedMessage) {
+	for _, m := range log.messages[log.finalCount:] {
+		delete(log.byID, m.ID)
+	}
+	log.messages = log.messages[:log.finalCount]
+	for i := range stored {
+		t.putStored(log, &stored[i])
+	}
+	// A message is final once the engine has begun a later reply.
+	for i := len(log.messages) - 1; i > log.finalCount; i-- {
+		if log.messages[i].Role == roleAssistant {
+			for _, m := range log.messages[log.finalCount:i] {
+				m.isFinal = true
+			}
+			log.finalCount = i
+		}
+	}
+}
+
+func (t *transcript) putStored(log *sessionLog, stored *storedMessage) {
+	m := log.put(stored.Info)
+	for i := range stored.Parts {
+		t.putPart(log, m, &stored.Parts[i])
+	}
+}
+
+// takeSteps returns the log steps that are new or have changed.
+func (t *transcript) takeSteps() []api.Step {
+	steps := make([]api.Step, len(t.changed))
+	for i, it := range t.changed {
+		steps[i] = it.Step
+		it.stepChanged = false
+	}
+	t.changed = nil
+	return steps
+}
+
+// runningCommands lists the shell calls that are running.
+func (t *transcript) runningCommands() (running []*item) {
+	for _, it := range t.items {
+		if it.Tool == toolShell && it.State == api.StepRunning {
+			running = append(running, it)
+		}
+	}
+	return running
+}
+
+// awaitsChild reports whether a background child has yet to wake its parent with its result.
+func (t *transcript) awaitsChild() bool {
+	return slices.ContainsFunc(t.logs, func(child *sessionLog) bool {
+		return child.parentToWake != nil && !slices.ContainsFunc(child.parentToWake.messages, child.isReportedBy)
+	})
+}
+
+// isReportedBy reports whether the message is the one in which the engine tells a parent of this child's result.
+func (log *sessionLog) isReportedBy(m *message) bool {
+	if m.Role != roleUser || m.Time.Created < log.last().Time.Created {
+		return false
+	}
+	return slices.ContainsFunc(m.items, func(it *item) bool { return it.synthetic && strings.Contains(string(it.text), log.id) })
+}

@@ -1,0 +1,31 @@
+package engine
+
+import (
+	"context"
+
+	"de-run/internal/api"
+	"de-run/internal/task"
+)
+
+// SessionLister is a Driver that can list the engine's own sessions, newest first.
+type SessionLister interface {
+	ListSessions(ctx context.Context, launch Launch, limit int) ([]api.Session, error)
+}
+
+// LoginAdvisor is a Driver that knows of a login which would give the user more models.
+type LoginAdvisor interface {
+	// LoginAdvice is nil when the models show that login already.
+	LoginAdvice(models []api.Model) *api.Message
+}
+
+// ConsentChecker is a Directory whose engine calls no model until the user has accepted its terms.
+type ConsentChecker interface {
+	// CheckConsent is nil unless consent is known to be missing.
+	CheckConsent(ctx context.Context) *api.Fault
+}
+
+// RoundReader is a Directory that can read back a round whose process is gone.
+// Without it, a round that a crash cut short counts as failed.
+type RoundReader interface {
+	ReadRound(ctx context.Context, sessionID string, round *task.Round) (task.Report, []api.Step, error)
+}

@@ -1,0 +1,187 @@
+package pool
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"de-run/internal/engine"
+	"de-run/internal/turns"
+)
+
+// MaxEngineTries is how many engines may die under a task that is getting ready. None of them has done any of its work.
+const MaxEngineTries = 3
+
+// Purpose is what a lease is for.
+type Purpose int
+
+const (
+	// ForRound keeps the engine warm afterwards.
+	ForRound Purpose = iota
+	// ForLookup does not.
+	ForLookup
+)
+
+// wish is what someone needs an engine for.
+type wish struct {
+	driver      engine.Driver
+	launch      engine.Launch
+	dir         string
+	purpose     Purpose
+	fingerprint engine.Fingerprint
+}
+
+// Acquire returns a lease on an engine that is as fresh as a new one would be, with the directory loaded.
+func (p *Pool) Acquire(ctx context.Context, launch engine.Launch, dir string, purpose Purpose) (*Lease, error) {
+	driver, err := p.config.Drivers.Named(launch.Name)
+	if err != nil {
+		return nil, err
+	}
+	w := wish{driver: driver, launch: launch, dir: dir, purpose: purpose}
+	for try := 1; ; try++ {
+		lease, err := p.reserve(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		err = p.load(ctx, lease)
+		if err == nil {
+			return lease, nil
+		}
+		tryAgain := try < MaxEngineTries && ctx.Err() == nil && p.EngineDied(lease, err)
+		p.Release(lease)
+		if !tryAgain {
+			return nil, err
+		}
+	}
+}
+
+// reserve returns a lease on an engine that may still be starting.
+func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
+	var room *roomRequest
+	defer func() { p.leaveRoomRequest(room) }()
+	for {
+		// The config may have changed during a wait.
+		w.fingerprint = w.driver.Fingerprint(w.launch, w.dir)
+		attempt := p.tryReserve(w)
+		// The new request is joined first, so that a waiter keeps its place in the queue.
+		p.leaveRoomRequest(room)
+		room = attempt.room
+		if attempt.lease != nil || attempt.err != nil {
+			return attempt.lease, attempt.err
+		}
+		if err := attempt.wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// attempt is the outcome of tryReserve: a lease, an error, or one of two things to wait for.
+type attempt struct {
+	lease *Lease
+	err   error
+	pause *turns.Turn
+	room  *roomRequest
+	// changed also ends a wait.
+	changed <-chan struct{}
+}
+
+func (a attempt) wait(ctx context.Context) error {
+	defer a.pause.Release()
+	turn := a.pause
+	if turn == nil {
+		turn = a.room.turn
+	}
+	select {
+	case <-turn.Granted():
+	case <-a.changed:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func (p *Pool) tryReserve(w wish) attempt {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.isShutDown {
+		return attempt{err: ErrShutDown}
+	}
+	if e := p.match(w); e != nil {
+		return attempt{lease: e.newLease(w)}
+	}
+	key := w.fingerprint.Key
+	if until := p.worthWaitingUntil(key); until.After(time.Now()) {
+		return attempt{pause: p.config.Turns.Pause(until), changed: p.changed}
+	}
+	room := p.roomRequests[key]
+	if room == nil {
+		room = &roomRequest{key: key, turn: p.config.Turns.EngineRoom()}
+		p.roomRequests[key] = room
+	}
+	if room.turn.IsGranted() {
+		delete(p.roomRequests, key)
+		return attempt{lease: p.launch(w, room.turn).newLease(w)}
+	}
+	room.waiters++
+	p.retireLongestIdle()
+	return attempt{room: room, changed: p.changed}
+}
+
+// match finds the engine that shares the wish's key, and retires it if it cannot serve. It needs p.mu.
+func (p *Pool) match(w wish) *engineProcess {
+	for _, e := range p.engines {
+		if e.key != w.fingerprint.Key || e.retired {
+			continue
+		}
+		if e.canServe(w.dir, w.fingerprint) {
+			return e
+		}
+		e.retire()
+	}
+	return nil
+}
+
+// worthWaitingUntil is how long a full engine may well be about to end. Its successor
+// waits, so that the two do not take their memory at the same time. It needs p.mu.
+func (p *Pool) worthWaitingUntil(key string) (until time.Time) {
+	for _, e := range p.engines {
+		if e.key != key || !e.isFull() {
+			continue
+		}
+		if end := e.busySince().Add(p.config.Timing.BriefRound); end.After(until) {
+			until = end
+		}
+	}
+	return until
+}
+
+// retireLongestIdle makes room, unless an engine is on its way out already. It needs p.mu.
+func (p *Pool) retireLongestIdle() {
+	idle := slices.DeleteFunc(slices.Clone(p.engines), func(e *engineProcess) bool { return !e.isIdle() })
+	oneIsLeaving := slices.ContainsFunc(idle, func(e *engineProcess) bool { return e.retired })
+	if len(idle) == 0 || oneIsLeaving {
+		return
+	}
+	slices.MinFunc(idle, func(a, b *engineProcess) int { return a.idleSince.Compare(b.idleSince) }).retire()
+}
+
+// roomRequest is a wait for the room to start an engine. The pool's mutex guards it.
+type roomRequest struct {
+	key     string
+	turn    *turns.Turn
+	waiters int
+}
+
+// leaveRoomRequest gives the turn up with the last waiter, unless an engine has taken it.
+func (p *Pool) leaveRoomRequest(room *roomRequest) {
+	if room == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	room.waiters--
+	isUnused := p.roomRequests[room.key] == room
+	if isUnused && room.waiters == 0 {
+		delete(p.roomRequests, room.key)
+		room.turn.Release()
+	}
+}

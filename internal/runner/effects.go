@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"de-run/internal/api"
+	"de-run/internal/task"
+	"de-run/internal/turns"
+)
+
+// RequestSlot asks for a task's turn to work.
+func (s *Services) RequestSlot(state *task.State, env api.Env) *turns.Turn {
+	runID, _ := api.SplitID(state.ID)
+	return s.Turns.Slot(runID, state.Spec.Parallel, env.Depth())
+}
+
+// runEffects carries out the effects of a state that is now stored.
+func (r *Runner) runEffects() {
+	if r.state.Stage == task.Ended {
+		r.slot.Release()
+		r.slot = nil
+	}
+	for _, effect := range r.pendingEffects {
+		r.runEffect(effect)
+	}
+	r.pendingEffects = nil
+	if r.state.Stage != task.BackingOff {
+		r.endBackOff()
+	}
+	if status := r.state.Status(); status != r.storedStatus {
+		r.storedStatus = status
+		r.services.LogToRun(r.taskID, "%s round %d %s", status, r.state.Round.N, api.Value(r.state.Fault).Code)
+	}
+}
+
+func (r *Runner) runEffect(effect task.Effect) {
+	switch e := effect.(type) {
+	case task.Prepare:
+		if r.slot == nil {
+			r.slot = r.services.RequestSlot(&r.state, r.env)
+		}
+		r.startJob(job.prepare)
+	case task.Submit:
+		r.session = r.handle.session
+		r.startJob(job.submit)
+	case task.RunCheck:
+		r.startJob(job.check)
+	case task.Recover:
+		r.startJob(job.recoverOrphan)
+	case task.StopJob:
+		r.stopJob()
+	case task.BackOff:
+		r.backOff = r.services.Turns.Pause(e.Until)
+	case task.Respond:
+		r.session.Answer(e)
+	case task.Confirm:
+		r.sendReceipt(e.Receipt)
+	}
+}
+
+// startJob gives the job a copy of what it needs, and with that the session's handle.
+func (r *Runner) startJob(work func(job, context.Context) jobEvent) {
+	ctx, stop := context.WithCancel(context.Background())
+	r.stopJob = stop
+	r.resetClock(time.Now())
+	j := job{services: r.services, state: r.state, env: r.env, slot: r.slot, handle: r.takeHandle(), events: r.jobEvents}
+	go func() {
+		defer stop()
+		j.events <- work(j, ctx)
+	}()
+}
+
+// backOffEnded is nil, and so never ready, unless the task is backing off.
+func (r *Runner) backOffEnded() <-chan struct{} {
+	if r.backOff == nil {
+		return nil
+	}
+	return r.backOff.Granted()
+}
+
+func (r *Runner) endBackOff() {
+	r.backOff.Release()
+	r.backOff = nil
+}

@@ -1,0 +1,103 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"de-run/internal/api"
+	"de-run/internal/engine"
+	"de-run/internal/schema"
+	"de-run/internal/task"
+	"de-run/internal/turns"
+	"de-run/internal/workspace"
+)
+
+// job is the slow work of one stage. Each of its four entry points returns the
+// event that ends it, and takes a context that is cancelled when it should stop.
+type job struct {
+	services *Services
+	state    task.State
+	env      api.Env
+	slot     *turns.Turn
+	// handle is the job's to release, or to hand back with its last event.
+	handle *sessionHandle
+	events chan<- jobEvent
+}
+
+// jobEvent is what a job tells its runner.
+type jobEvent struct {
+	event  task.Event
+	steps  []api.Step
+	handle *sessionHandle
+}
+
+// mayStillRun is the error of a command whose end could not be proven.
+type mayStillRun struct{ *api.Fault }
+
+func stopUnconfirmed(err error, kind api.Kind, code string) jobEvent {
+	return jobEvent{event: task.StopUnconfirmed{Fault: api.AsFault(err, kind, code)}}
+}
+
+func (j job) space() workspace.Space { return j.services.Space(j.state.ID, &j.state.Spec, j.env) }
+
+func (j job) launch() engine.Launch { return engine.Launch{Engine: j.state.Spec.Engine, Env: j.env} }
+
+// submit sends the round's prompt, and follows the round to its end.
+func (j job) submit(ctx context.Context) jobEvent {
+	engines := j.services.Pool
+	handle := j.handle
+	engines.BeginRound(handle.lease)
+	report, err := handle.session.Run(ctx, j.state.Texts(), func(event task.Event, steps []api.Step) {
+		j.events <- jobEvent{event: event, steps: j.inThisRound(steps)}
+	})
+	if err != nil {
+		// The session stays locked for as long as the round may run.
+		engineEnded := engines.Quarantine(handle.lease)
+		go func() {
+			<-engineEnded
+			_ = handle.lock.Close()
+		}()
+		return stopUnconfirmed(err, api.KindEngine, "supervisor.failed")
+	}
+	engines.Release(handle.lease)
+	return jobEvent{event: j.finished(report), handle: &sessionHandle{lock: handle.lock, session: handle.session}}
+}
+
+func (j job) inThisRound(steps []api.Step) []api.Step {
+	for i := range steps {
+		steps[i].Round = j.state.Round.N
+	}
+	return steps
+}
+
+// finished adds to a round's report what only de-run can tell: the changed files, and whether the answer fits.
+func (j job) finished(report task.Report) task.Finished {
+	finished := task.Finished{Report: report, Changed: j.changes()}
+	if j.state.Spec.Schema != nil && report.Ending == task.Answered {
+		finished.Output, finished.SchemaProblem = schema.Extract(report.Answer, j.state.Spec.Schema)
+	}
+	return finished
+}
+
+// changes takes no heed of a stop, since a round that was stopped has changed files too.
+func (j job) changes() []api.Change {
+	ctx, cancel := context.WithTimeout(context.Background(), j.services.Timing.Runner.Git)
+	defer cancel()
+	changes, err := j.space().Changes(ctx)
+	if err != nil {
+		j.services.LogToRun(j.state.ID, "%v", err)
+	}
+	return changes
+}
+
+// check runs the task's check.
+func (j job) check(ctx context.Context) jobEvent {
+	result, err := j.runCommand(ctx, "check", j.state.Spec.Check)
+	if unproven, ok := errors.AsType[mayStillRun](err); ok {
+		return jobEvent{event: task.StopUnconfirmed{Fault: unproven.Fault}}
+	}
+	if err != nil {
+		result.Output = err.Error()
+	}
+	return jobEvent{event: task.Checked{Check: result, Changed: j.changes()}}
+}

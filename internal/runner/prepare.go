@@ -1,0 +1,175 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"de-run/internal/api"
+	"de-run/internal/engine"
+	"de-run/internal/pool"
+	"de-run/internal/task"
+)
+
+// sessionHandle is what a round holds until its stop is proven. The lock and the session then pass to a round that follows at once.
+type sessionHandle struct {
+	lease   *pool.Lease
+	lock    *flock.Flock
+	session engine.Session
+}
+
+// release empties the handle, which may be nil or only partly filled.
+func (h *sessionHandle) release(engines *pool.Pool) {
+	if h == nil {
+		return
+	}
+	if h.lock != nil {
+		_ = h.lock.Close()
+	}
+	if h.lease != nil {
+		engines.Release(h.lease)
+	}
+	*h = sessionHandle{}
+}
+
+// prepare gets the task a slot, an engine, a session and a model. It sends no prompt.
+func (j job) prepare(ctx context.Context) jobEvent {
+	handle := cmp.Or(j.handle, &sessionHandle{})
+	err := j.awaitSlot(ctx)
+	if err == nil {
+		err = j.setUp(ctx)
+	}
+	if err == nil {
+		err = j.openSessionOnLiveEngine(ctx, handle)
+	}
+	if err != nil {
+		handle.release(j.services.Pool)
+		if unproven, ok := errors.AsType[mayStillRun](err); ok {
+			return jobEvent{event: task.StopUnconfirmed{Fault: unproven.Fault}}
+		}
+		return jobEvent{event: task.PrepareFailed{Fault: api.AsFault(err, api.KindEngine, "supervisor.failed")}}
+	}
+	process := handle.lease.Process.Info()
+	j.services.LogToRun(j.state.ID, "engine %s %s pid %d log %s", process.Name, process.Version, process.PID, process.Log)
+	placement := handle.session.Placement()
+	placement.ProcessTag = process.Tag
+	return jobEvent{event: task.Prepared{Session: handle.session.ID(), Placement: placement}, handle: handle}
+}
+
+func (j job) awaitSlot(ctx context.Context) error {
+	select {
+	case <-j.slot.Granted():
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if !j.state.HasSlot {
+		j.events <- jobEvent{event: task.SlotGranted{}}
+	}
+	return nil
+}
+
+// checkWorkDir finds a directory that is gone, which the engine would notice only in the middle of the round.
+func (j job) checkWorkDir() error {
+	dir := j.space().WorkDir()
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return api.Fail(api.KindWorkspace, "task.dir_gone", "dir", dir)
+	}
+	return nil
+}
+
+// setUp runs --setup, until it has passed once.
+func (j job) setUp(ctx context.Context) error {
+	if err := j.checkWorkDir(); err != nil {
+		return err
+	}
+	command := j.state.Spec.Setup
+	doneFile := filepath.Join(j.space().Store, "setup.done")
+	if _, err := os.Stat(doneFile); command == "" || err == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(j.state.Spec.Timeout)*time.Second)
+	defer cancel()
+	result, err := j.runCommand(ctx, "setup", command)
+	if err != nil {
+		return err
+	}
+	if result.ExitCode != 0 {
+		return api.Fail(api.KindWorkspace, "task.setup", "command", command, "code", result.ExitCode, "output", lastBytes(result.Output, 600))
+	}
+	return os.WriteFile(doneFile, nil, 0o600)
+}
+
+// openSessionOnLiveEngine moves on to a new engine if the one that it was given dies.
+func (j job) openSessionOnLiveEngine(ctx context.Context, handle *sessionHandle) error {
+	engines := j.services.Pool
+	for try := 1; ; try++ {
+		err := j.openSession(ctx, handle)
+		if err == nil {
+			return nil
+		}
+		mayTryAgain := try < pool.MaxEngineTries && ctx.Err() == nil && handle.lease != nil
+		if !mayTryAgain || !engines.EngineDied(handle.lease, err) {
+			return err
+		}
+		handle.release(engines)
+	}
+}
+
+// openSession fills in the handle, which its caller releases after an error.
+func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error) {
+	if err := j.lockSession(handle, j.state.Session); err != nil {
+		return err
+	}
+	dirs := j.workDirs()
+	handle.lease, err = j.services.Pool.Acquire(ctx, j.launch(), dirs.Dir, pool.ForRound)
+	if err != nil {
+		return err
+	}
+	// The baseline follows the engine's loading, which may rewrite the project's config.
+	var baseline errgroup.Group
+	baseline.Go(j.takeBaseline)
+	handle.session, err = handle.lease.Directory.Open(ctx, engine.SessionSpec{
+		ID:        j.state.Session,
+		Task:      &j.state.Spec,
+		Dirs:      dirs,
+		LastModel: j.state.Round.Model,
+		Previous:  handle.session,
+	})
+	if err == nil {
+		err = j.lockSession(handle, handle.session.ID())
+	}
+	return errors.Join(err, baseline.Wait())
+}
+
+// lockSession does nothing for a session that has no ID yet, or whose lock the handle has.
+func (j job) lockSession(handle *sessionHandle, sessionID string) (err error) {
+	if sessionID != "" && handle.lock == nil {
+		handle.lock, err = j.services.Sessions.Lock(sessionID)
+	}
+	return err
+}
+
+func (j job) workDirs() engine.WorkDirs {
+	space := j.space()
+	if !space.Worktree {
+		return engine.WorkDirs{Dir: space.Dir}
+	}
+	return engine.WorkDirs{Dir: space.WorkDir(), Original: j.state.Spec.Project, Copy: space.Root()}
+}
+
+// takeBaseline fails only a task in a copy, whose work could not be applied without one.
+func (j job) takeBaseline() error {
+	ctx, cancel := context.WithTimeout(context.Background(), j.services.Timing.Runner.Git)
+	defer cancel()
+	err := j.space().TakeBaseline(ctx)
+	if err != nil && j.state.Spec.Worktree {
+		return api.AsFault(err, api.KindWorkspace, "workspace.git")
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+// Package runner runs one live task. It feeds events to the lifecycle, stores
+// each new state, and only then carries out the effects. Slow work runs as a
+// job beside the runner, so a command never waits for it.
+package runner
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"de-run/internal/api"
+	"de-run/internal/children"
+	"de-run/internal/engine"
+	"de-run/internal/home"
+	"de-run/internal/pool"
+	"de-run/internal/store"
+	"de-run/internal/task"
+	"de-run/internal/timing"
+	"de-run/internal/turns"
+	"de-run/internal/workspace"
+)
+
+// Services is what all runners share.
+type Services struct {
+	Home     home.Dir
+	Store    *store.Store
+	Turns    *turns.Dispenser
+	Pool     *pool.Pool
+	Children *children.Registry
+	Sessions *SessionLocks
+	Timing   timing.Timing
+	Log      *slog.Logger
+}
+
+// Space is a task's view of the files.
+func (s *Services) Space(taskID string, spec *api.Spec, env api.Env) workspace.Space {
+	return workspace.Space{Dir: spec.Dir, Store: s.Home.Task(taskID), Worktree: spec.Worktree, Env: env, Timing: s.Timing.Workspace}
+}
+
+// Runner owns one task, from when it is accepted or gets a command until it has ended.
+// Only the goroutine in Run touches the fields below requests.
+type Runner struct {
+	services *Services
+	taskID   string
+	// live follows the stored status.
+	live atomic.Bool
+
+	mu         sync.Mutex
+	hasExited  bool
+	requests   []Request
+	hasRequest chan struct{}
+
+	state task.State
+	// env is the environment of whoever started the task, or continued it after it had ended.
+	env api.Env
+	// callers await the receipts of the commands in state, by the command's ID.
+	callers map[string][]chan<- api.Receipt
+
+	// pendingEffects and pendingSteps wait for the state to be stored.
+	pendingEffects []task.Effect
+	pendingSteps   []api.Step
+	// saveDue is nil while all is stored. Otherwise it fires when storing is next tried.
+	saveDue      <-chan time.Time
+	lastSaveTook time.Duration
+	// storedStatus is the status as of the last effects that were carried out.
+	storedStatus api.Status
+
+	slot    *turns.Turn
+	backOff *turns.Turn
+	// handle is the session that waits between two jobs, and session the one whose round runs.
+	handle  *sessionHandle
+	session engine.Session
+
+	jobEvents chan jobEvent
+	stopJob   context.CancelFunc
+	tickDue   <-chan time.Time
+	lastTick  time.Time
+}
+
+// ForNewTask takes a task that is about to be stored, with its first effects and its request for a slot.
+func ForNewTask(services *Services, state task.State, effects []task.Effect, env api.Env, slot *turns.Turn) *Runner {
+	r := ForEndedTask(services, state)
+	r.pendingEffects = effects
+	r.env = env
+	r.slot = slot
+	return r
+}
+
+// ForEndedTask takes a stored task that is about to get a command.
+func ForEndedTask(services *Services, state task.State) *Runner {
+	r := &Runner{
+		services:     services,
+		taskID:       state.ID,
+		hasRequest:   make(chan struct{}, 1),
+		state:        state,
+		callers:      map[string][]chan<- api.Receipt{},
+		storedStatus: state.Status(),
+		jobEvents:    make(chan jobEvent),
+		stopJob:      func() {},
+	}
+	r.live.Store(state.Stage != task.Ended)
+	return r
+}
+
+// TaskID names the runner's task.
+func (r *Runner) TaskID() string { return r.taskID }
+
+// IsLive reports whether the task, as stored, has yet to end.
+func (r *Runner) IsLive() bool { return r.live.Load() }
+
+// Run returns when the task has ended, all is stored and no request waits.
+// Once closing is closed it no longer waits for a disk that takes no writes.
+func (r *Runner) Run(closing <-chan struct{}) {
+	r.runEffects()
+	for !r.tryExit(closing) {
+		select {
+		case <-r.hasRequest:
+			for _, request := range r.takeRequests() {
+				r.handleRequest(request)
+			}
+		case event := <-r.jobEvents:
+			r.handleJobEvent(event)
+		case now := <-r.tickDue:
+			r.tick(now)
+		case <-r.backOffEnded():
+			r.endBackOff()
+			r.apply(task.BackOffEnded{})
+		case <-r.saveDue:
+			r.saveAndRunEffects()
+		}
+	}
+}
+
+func (r *Runner) tryExit(closing <-chan struct{}) bool {
+	hasEnded := r.state.Stage == task.Ended
+	isDone := hasEnded && r.saveDue == nil
+	select {
+	case <-closing:
+		// With no job under way, a state that cannot be stored is left for the next supervisor to mark.
+		isDone = hasEnded || slices.ContainsFunc(r.pendingEffects, task.StartsJob)
+	default:
+	}
+	if !isDone {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hasExited = len(r.requests) == 0
+	return r.hasExited
+}
+
+func (r *Runner) handleJobEvent(e jobEvent) {
+	r.pendingSteps = append(r.pendingSteps, e.steps...)
+	if e.handle != nil {
+		r.handle = e.handle
+	}
+	r.apply(e.event)
+}
+
+func (r *Runner) tick(now time.Time) {
+	awake := min(now.Sub(r.lastTick), r.services.Timing.Runner.MaxTick)
+	r.resetClock(now)
+	r.apply(task.Ticked{By: awake})
+}
+
+// resetClock ticks only for a task at work: a run may have a thousand that wait.
+func (r *Runner) resetClock(now time.Time) {
+	r.lastTick = now
+	r.tickDue = nil
+	if r.state.IsWorking() {
+		r.tickDue = time.After(r.services.Timing.Runner.Tick)
+	}
+}
+
+// apply takes an event that cannot be refused, so the new state holds even if it cannot be stored yet.
+func (r *Runner) apply(event task.Event) {
+	updatedBefore := r.state.UpdatedAt
+	var effects []task.Effect
+	r.state, effects = task.Apply(r.state, time.Now(), event, r.services.Timing.Task)
+	r.pendingEffects = append(r.pendingEffects, effects...)
+
+	_, roundEnded := event.(task.Finished)
+	nextRoundFollows := roundEnded && r.state.Stage == task.Preparing
+	if !nextRoundFollows && r.state.Stage != task.Running {
+		r.takeHandle().release(r.services.Pool)
+	}
+	// Stopping needs no record, so a full disk cannot keep a round running.
+	if slices.Contains(effects, task.Effect(task.StopJob{})) {
+		r.stopJob()
+	}
+	switch {
+	case len(effects) > 0:
+		r.saveAndRunEffects()
+	case r.state.UpdatedAt != updatedBefore:
+		r.saveLater()
+	}
+}
+
+func (r *Runner) takeHandle() *sessionHandle {
+	handle := r.handle
+	r.handle = nil
+	return handle
+}

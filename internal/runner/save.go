@@ -1,0 +1,65 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"de-run/internal/api"
+	"de-run/internal/store"
+	"de-run/internal/task"
+)
+
+// saveLater gathers progress, and stores a large state less often.
+func (r *Runner) saveLater() {
+	if r.saveDue != nil {
+		return
+	}
+	delay := r.services.Timing.Runner.SaveDelay
+	const pausePerSaveTime = 20
+	r.saveDue = time.After(delay + pausePerSaveTime*min(r.lastSaveTook, delay/2))
+}
+
+func (r *Runner) saveAndRunEffects() {
+	if err := r.save(&r.state, r.pendingEffects); err != nil {
+		r.services.Log.Error("a task cannot be stored", "task", r.taskID, "cause", err)
+		r.saveDue = time.After(r.services.Timing.Runner.SaveRetry)
+		return
+	}
+	r.runEffects()
+}
+
+func (r *Runner) save(state *task.State, effects []task.Effect) error {
+	began := time.Now()
+	steps := slices.Concat(r.pendingSteps, lifecycleSteps(state, effects))
+	if err := r.services.Store.Save(store.Change{State: state, Effects: effects, Steps: steps}); err != nil {
+		return err
+	}
+	r.pendingSteps = nil
+	r.saveDue = nil
+	r.lastSaveTook = time.Since(began)
+	r.live.Store(state.Stage != task.Ended)
+	return nil
+}
+
+// lifecycleSteps are the log steps that stand around the engine's own: a round's prompt, its check and its end.
+func lifecycleSteps(state *task.State, effects []task.Effect) (steps []api.Step) {
+	add := func(round *task.Round, step api.Step) {
+		step.Key = fmt.Sprint(step.Kind, round.N)
+		step.Round = round.N
+		step.At = state.UpdatedAt
+		steps = append(steps, step)
+	}
+	for _, effect := range effects {
+		switch e := effect.(type) {
+		case task.Submit:
+			add(&state.Round, api.Step{Kind: "prompt", Text: api.Clip(state.Round.Prompt.Text, 1000)})
+		case task.Record:
+			if check := e.Round.Check; check != nil {
+				add(&e.Round, api.Step{Kind: "check", Text: check.Command, ExitCode: &check.ExitCode})
+			}
+			add(&e.Round, api.Step{Kind: "end", State: string(e.Round.Status)})
+		}
+	}
+	return steps
+}

@@ -1,0 +1,58 @@
+package supervisor
+
+import (
+	"context"
+
+	"de-run/internal/api"
+	"de-run/internal/runner"
+)
+
+// runCommands delivers every command before it waits for any, so that the tasks of a run stop side by side.
+func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Receipt, error) {
+	replies := make([]chan api.Receipt, len(commands))
+	for i, command := range commands {
+		replies[i] = make(chan api.Receipt, 1)
+		if err := s.deliver(runner.Request{Command: command, Env: env, Reply: replies[i]}); err != nil {
+			return nil, err
+		}
+	}
+	receipts := make([]api.Receipt, len(commands))
+	for i, command := range commands {
+		receipts[i] = <-replies[i]
+		if command.Verb == api.Discard && receipts[i].Fault == nil {
+			receipts[i].Fault = s.removeCopy(command.TaskID, env)
+		}
+	}
+	return receipts, nil
+}
+
+func (s *supervisor) removeCopy(taskID string, env api.Env) *api.Fault {
+	err := s.Space(taskID, &api.Spec{Options: api.Options{Worktree: true}}, env).Remove(context.Background())
+	return api.AsFault(err, api.KindWorkspace, "workspace.git")
+}
+
+// deliver hands a request to its task's runner, and starts one for a task that has ended.
+func (s *supervisor) deliver(request runner.Request) error {
+	taskID := request.Command.TaskID
+	runID, _ := api.SplitID(taskID)
+	defer s.runs.enter(runID)()
+	if taken, err := s.roster.enqueue(request); taken || err != nil {
+		return err
+	}
+	stored, err := s.Store.Get(taskID, false)
+	switch {
+	case err != nil:
+		return err
+	case len(stored) == 0 || stored[0].State.ID != taskID:
+		return api.Usage("usage.unknown_id", "id", taskID)
+	case stored[0].Err != nil:
+		return stored[0].Err
+	}
+	revived := runner.ForEndedTask(s.Services, stored[0].State)
+	revived.Enqueue(request)
+	if err := s.roster.add(revived); err != nil {
+		return err
+	}
+	s.roster.start(revived)
+	return nil
+}

@@ -1,0 +1,53 @@
+package supervisor
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"de-run/internal/api"
+	"de-run/internal/children"
+	"de-run/internal/engine"
+	"de-run/internal/proc"
+)
+
+// engineStarter gives each engine that a driver starts a tag, a folder and a record.
+type engineStarter struct {
+	folder   string
+	registry *children.Registry
+	cache    engine.FeatureCache
+	log      *slog.Logger
+}
+
+func (s engineStarter) start(ctx context.Context, driver engine.Driver, launch engine.Launch) (engine.Process, error) {
+	tag := s.registry.NewTag()
+	process, err := driver.Start(ctx, launch, engine.Host{
+		Folder: filepath.Join(s.folder, tag),
+		Cache:  s.cache,
+		Spawn: func(spec proc.Spec, output *os.File) (*proc.Child, error) {
+			spec.Tag = tag
+			return s.registry.StartEngine(spec, output)
+		},
+	})
+	if err == nil {
+		return recordedProcess{Process: process, registry: s.registry}, nil
+	}
+	if _, unproven := s.registry.Wait(tag); unproven != nil {
+		s.log.Error("an engine that failed to start may still run", "cause", unproven)
+		// The bare fault no longer invites a second try, which would run beside the first.
+		return nil, api.AsFault(err, api.KindEngine, "supervisor.failed")
+	}
+	return nil, err
+}
+
+// recordedProcess is an engine whose Wait also strikes it from the registry.
+type recordedProcess struct {
+	engine.Process
+	registry *children.Registry
+}
+
+func (p recordedProcess) Wait() error {
+	_, err := p.registry.Wait(p.Info().Tag)
+	return err
+}

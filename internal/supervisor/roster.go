@@ -1,0 +1,205 @@
+package supervisor
+
+import (
+	"errors"
+	"math"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"de-run/internal/api"
+	"de-run/internal/runner"
+	"de-run/internal/timing"
+)
+
+// errClosing sends the caller to this supervisor's successor.
+var errClosing = errors.New("the supervisor is exiting")
+
+// roster knows what is under way, and so decides when the supervisor closes. It does no I/O.
+type roster struct {
+	timing timing.Supervisor
+	// closing is closed when no more work is taken.
+	closing chan struct{}
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	runners map[string]*runner.Runner
+	// requests counts those that are being handled.
+	requests int
+	// refs counts the connections, runners and engines that keep the supervisor alive.
+	refs                 int
+	idleExit, freeMemory *time.Timer
+}
+
+func newRoster(limits timing.Supervisor) *roster {
+	r := &roster{timing: limits, closing: make(chan struct{}), runners: map[string]*runner.Runner{}}
+	r.idleExit = stoppedTimer(r.closeIfUnused)
+	r.freeMemory = stoppedTimer(debug.FreeOSMemory)
+	return r
+}
+
+func stoppedTimer(action func()) *time.Timer {
+	timer := time.AfterFunc(math.MaxInt64, action)
+	timer.Stop()
+	return timer
+}
+
+func (r *roster) isClosing() bool {
+	select {
+	case <-r.closing:
+		return true
+	default:
+		return false
+	}
+}
+
+// close needs r.mu.
+func (r *roster) close() {
+	if !r.isClosing() {
+		close(r.closing)
+	}
+}
+
+// keepAlive keeps the supervisor from exiting by itself until release is called.
+func (r *roster) keepAlive() (release func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.refs++
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.unref()
+	}
+}
+
+// unref needs r.mu.
+func (r *roster) unref() {
+	r.refs--
+	if r.refs == 0 {
+		r.idleExit.Reset(r.timing.IdleExit)
+	}
+}
+
+func (r *roster) closeIfUnused() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.refs == 0 {
+		r.close()
+	}
+}
+
+// beginRequest admits a request, which endRequest must follow. With stepDownIfIdle, an idle supervisor closes instead.
+func (r *roster) beginRequest(stepDownIfIdle bool) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	isIdle := r.requests == 0 && len(r.runners) == 0
+	if stepDownIfIdle && isIdle {
+		r.close()
+	}
+	if r.isClosing() {
+		return errClosing
+	}
+	r.requests++
+	return nil
+}
+
+func (r *roster) endRequest() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.requests--
+}
+
+// add takes all the runners or none. Each must then be started or removed.
+func (r *roster) add(runners ...*runner.Runner) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.isClosing() {
+		return errClosing
+	}
+	for _, added := range runners {
+		r.runners[added.TaskID()] = added
+	}
+	r.refs += len(runners)
+	r.running.Add(len(runners))
+	return nil
+}
+
+func (r *roster) start(added *runner.Runner) {
+	go func() {
+		defer r.remove(added)
+		added.Run(r.closing)
+	}()
+}
+
+func (r *roster) remove(added *runner.Runner) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// A command that came just after the runner's exit has given the task a new one.
+	if r.runners[added.TaskID()] == added {
+		delete(r.runners, added.TaskID())
+	}
+	if len(r.runners) == 0 {
+		r.freeMemory.Reset(r.timing.FreeMemory)
+	}
+	r.unref()
+	r.running.Done()
+}
+
+// enqueue is false if the task has no runner that will see the request.
+func (r *roster) enqueue(request runner.Request) (taken bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.isClosing() {
+		return false, errClosing
+	}
+	current := r.runners[request.Command.TaskID]
+	return current != nil && current.Enqueue(request), nil
+}
+
+func (r *roster) hasRunnerIn(runID string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for taskID := range r.runners {
+		if ofRun, _ := api.SplitID(taskID); ofRun == runID {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *roster) liveTasks() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.countLive()
+}
+
+// countLive needs r.mu.
+func (r *roster) countLive() (count int) {
+	for _, current := range r.runners {
+		if current.IsLive() {
+			count++
+		}
+	}
+	return count
+}
+
+// closeOnRequest refuses to close while tasks are live, unless it is forced.
+func (r *roster) closeOnRequest(force bool) (liveTasks int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	liveTasks = r.countLive()
+	if liveTasks > 0 && !force {
+		return liveTasks, api.Usage("supervisor.busy", "count", liveTasks)
+	}
+	r.close()
+	return liveTasks, nil
+}
+
+func (r *roster) closeAndStopTasks() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.close()
+	for taskID, current := range r.runners {
+		current.Enqueue(runner.Request{Command: api.Command{ID: api.NewID("cmd_"), TaskID: taskID, Verb: api.Stop}})
+	}
+}

@@ -1,0 +1,118 @@
+package supervisor
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"de-run/internal/api"
+	"de-run/internal/proc"
+	"de-run/internal/runner"
+	"de-run/internal/task"
+	"de-run/internal/turns"
+	"de-run/internal/workspace"
+)
+
+// startRun stores a run whole or not at all. A run that is stored already is left as it is.
+func (s *supervisor) startRun(run *api.Start, env api.Env) (notes []api.Message, err error) {
+	// The ID names a folder that is about to be emptied.
+	isPlainRunID := strings.HasPrefix(run.RunID, "run_") && filepath.Base(run.RunID) == run.RunID
+	if !isPlainRunID || len(run.Tasks) == 0 {
+		return nil, api.Usage("usage.unknown_id", "id", run.RunID)
+	}
+	defer s.runs.enter(run.RunID)()
+	if stored, err := s.isStored(run.RunID); stored || err != nil {
+		return nil, err
+	}
+	// A predecessor may have died in the middle of this very request.
+	if err := s.removeRunFiles(run.RunID, env); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(s.Home.Run(run.RunID), 0o700); err != nil {
+		return nil, api.Fail(api.KindCrash, "store.unwritable", "path", s.Home, "cause", err)
+	}
+	notes, err = s.makeCopies(run, env)
+	if err == nil {
+		err = s.acceptRun(run, env)
+	}
+	if err != nil {
+		_ = s.removeRunFiles(run.RunID, env) // clean removes what this cannot
+		return nil, err
+	}
+	if proc.DiesWithCaller() {
+		notes = append(notes, api.NewMessage("supervisor.caged"))
+	}
+	return notes, nil
+}
+
+func (s *supervisor) isStored(runID string) (bool, error) {
+	first, err := s.Store.Get(api.TaskID(runID, 1), false)
+	return len(first) > 0, err
+}
+
+func (s *supervisor) makeCopies(run *api.Start, env api.Env) ([]api.Message, error) {
+	var spaces []workspace.Space
+	for i := range run.Tasks {
+		spec := &run.Tasks[i].Spec
+		if !spec.Worktree {
+			continue
+		}
+		driver, err := s.drivers.Named(spec.Engine.Name)
+		if err != nil {
+			return nil, err
+		}
+		space := s.Space(api.TaskID(run.RunID, i+1), spec, env)
+		space.EngineFiles = driver.ProjectFiles()
+		spaces = append(spaces, space)
+	}
+	if spaces == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), s.Timing.Runner.Git)
+	defer cancel()
+	return workspace.Create(ctx, spaces)
+}
+
+// acceptRun puts the runners on the roster before it stores their tasks, so that
+// a supervisor which closes meanwhile stops those tasks rather than leaving them orphaned.
+func (s *supervisor) acceptRun(run *api.Start, env api.Env) error {
+	var states []task.State
+	var runners []*runner.Runner
+	var slots []*turns.Turn
+	for i, newTask := range run.Tasks {
+		state, effects := task.New(api.TaskID(run.RunID, i+1), newTask.Spec, newTask.Prompt, time.Now())
+		slot := s.RequestSlot(&state, env)
+		state.HasSlot = slot.IsGranted()
+		states = append(states, state)
+		slots = append(slots, slot)
+		runners = append(runners, runner.ForNewTask(s.Services, state, effects, env, slot))
+	}
+	if err := s.addAndStore(runners, states); err != nil {
+		// The last goes first, so that no slot passes to a task which is about to give it up.
+		for _, slot := range slices.Backward(slots) {
+			slot.Release()
+		}
+		return err
+	}
+	s.LogToRun(states[0].ID, "accepted, in a run of %d", len(states))
+	for _, added := range runners {
+		s.roster.start(added)
+	}
+	return nil
+}
+
+func (s *supervisor) addAndStore(runners []*runner.Runner, states []task.State) error {
+	if err := s.roster.add(runners...); err != nil {
+		return err
+	}
+	err := s.Store.Create(states)
+	if err != nil {
+		for _, added := range runners {
+			s.roster.remove(added)
+		}
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package task
+
+import (
+	"encoding/json"
+
+	"de-run/internal/api"
+)
+
+// Round is one prompt and all that followed from it.
+type Round struct {
+	N      int    `json:"n"`
+	Prompt Prompt `json:"prompt"`
+	Placement
+	Report    Report          `json:"report"`
+	StartedAt float64         `json:"started_at,omitempty"`
+	EndedAt   float64         `json:"ended_at,omitempty"`
+	Status    api.Status      `json:"status,omitempty"`
+	Fault     *api.Fault      `json:"fault,omitempty"`
+	Changed   []api.Change    `json:"changed"`
+	Check     *api.Check      `json:"check,omitempty"`
+	Output    json.RawMessage `json:"output,omitempty"`
+}
+
+// Placement is where a round runs: on which model, at which point of its session, in which process.
+type Placement struct {
+	Model       string `json:"model,omitempty"`
+	ModelSource string `json:"model_source,omitempty"`
+	// Cursor is the session's last message before the round.
+	Cursor string `json:"anchor,omitempty"`
+	// ProcessTag is in the environment of the engine and of all that it starts.
+	ProcessTag string `json:"mark,omitempty"`
+}
+
+// Ending is how the model's turn ended, in words that fit every engine.
+type Ending int
+
+const (
+	// NoReply means that no reply of the model has ended.
+	NoReply Ending = iota
+	// Answered means that the model ended its turn, by itself, with an answer.
+	Answered
+	// Empty means that the model ended its turn with no answer.
+	Empty
+	// TooLong means that the reply reached the model's limit on output.
+	TooLong
+	// Cut means that the reply broke off for any other reason.
+	Cut
+	// Denied means that the turn ended on a tool call, as it does when a permission is denied.
+	Denied
+	// Rejected means that the provider turned the session away before the model did anything.
+	Rejected
+)
+
+// Report is what a driver knows of a round.
+type Report struct {
+	// Ending is all that the lifecycle goes by. Of it, the store keeps Complete and RejectedUnstarted.
+	Ending            Ending `json:"-"`
+	Complete          bool   `json:"complete,omitempty"`
+	RejectedUnstarted bool   `json:"refused,omitempty"`
+	// Fault is the error that ended the round.
+	Fault *api.Fault `json:"fault,omitempty"`
+
+	// MessageID names the prompt, and is empty until the engine has shown that it has the prompt.
+	MessageID string `json:"message_id,omitempty"`
+	// Text is all that the model said, and Answer its final reply.
+	Text   string `json:"text,omitempty"`
+	Answer string `json:"answer,omitempty"`
+
+	// Actions counts the tool calls by name.
+	Actions map[string]int `json:"actions,omitempty"`
+	Tokens  int            `json:"tokens,omitempty"`
+	// CallsWithoutTool counts the latest model calls in a row that used no tool.
+	CallsWithoutTool int          `json:"spins,omitempty"`
+	Activity         api.Activity `json:"activity,omitzero"`
+	Retry            *Retry       `json:"retry,omitempty"`
+
+	// The remaining fields are the engine's own words, which are only shown: why
+	// the last reply ended, the session's status, and the record of being stopped.
+	Finish    string          `json:"finish,omitempty"`
+	Upstream  string          `json:"upstream,omitempty"`
+	IdleSince float64         `json:"idle_since,omitempty"`
+	Abort     json.RawMessage `json:"abort,omitempty"`
+}
+
+// ToolCalls counts the round's tool calls.
+func (r *Report) ToolCalls() (n int) {
+	for _, count := range r.Actions {
+		n += count
+	}
+	return n
+}
+
+// Retry is a model call that the engine will try again.
+type Retry struct {
+	Attempt     int     `json:"attempt"`
+	Message     string  `json:"message"`
+	Next        float64 `json:"next"`
+	RateLimited bool    `json:"rate_limited,omitempty"`
+}
+
+func (r *Round) setReport(report Report) {
+	report.Complete = report.Ending == Answered
+	report.RejectedUnstarted = report.Ending == Rejected
+	r.Report = report
+}
