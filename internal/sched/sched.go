@@ -160,7 +160,8 @@ func (s *Scheduler) grantThoseThatFit() (grants []Effect) {
 		}
 		s.take(r)
 		grants = append(grants, Grant{ID: r.ID})
-		if next := s.queue.remove(r); next != nil {
+		next := s.queue.remove(r)
+		if next != nil {
 			i, _ := slices.BinarySearchFunc(candidates, next, byAge)
 			candidates = slices.Insert(candidates, i, next)
 		}

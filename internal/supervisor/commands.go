@@ -36,7 +36,8 @@ func (s *supervisor) deliver(request runner.Request) error {
 	taskID := request.Command.TaskID
 	runID, _ := api.SplitID(taskID)
 	defer s.runs.enter(runID)()
-	if taken, err := s.roster.enqueue(request); taken || err != nil {
+	taken, err := s.roster.enqueue(request)
+	if taken || err != nil {
 		return err
 	}
 	stored, err := s.Store.Get(taskID, false)

@@ -33,7 +33,8 @@ func (s engineStarter) start(ctx context.Context, driver engine.Driver, launch e
 	if err == nil {
 		return recordedProcess{Process: process, registry: s.registry}, nil
 	}
-	if _, unproven := s.registry.Wait(tag); unproven != nil {
+	_, unproven := s.registry.Wait(tag)
+	if unproven != nil {
 		s.log.Error("an engine that failed to start may still run", "cause", unproven)
 		// The bare fault no longer invites a second try, which would run beside the first.
 		return nil, api.AsFault(err, api.KindEngine, "supervisor.failed")

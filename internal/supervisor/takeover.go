@@ -45,7 +45,8 @@ func (s *supervisor) markOrphans() error {
 			s.Log.Error("a task cannot be read", "task", record.State.ID, "cause", record.Err)
 			continue
 		}
-		if state, effects := task.MarkOrphaned(record.State, time.Now()); len(effects) > 0 {
+		state, effects := task.MarkOrphaned(record.State, time.Now())
+		if len(effects) > 0 {
 			changes = append(changes, store.Change{State: &state, Effects: effects})
 		}
 	}

@@ -18,7 +18,8 @@ func (r *round) checkEnded(ctx context.Context) (end roundEnd, isOver bool) {
 	if err != nil {
 		return end, false
 	}
-	if allIdle := r.updateStatuses(busy); !allIdle {
+	allIdle := r.updateStatuses(busy)
+	if !allIdle {
 		r.idlePolls = 0
 		if r.quietPolls > maxIdlePolls && r.isStuckBusy() {
 			return roundEnd{unproven: r.stop()}, true

@@ -107,7 +107,8 @@ func (r *round) follow(ctx context.Context) roundEnd {
 	for {
 		select {
 		case <-r.session.inbox.ready:
-			if someWereLost := r.applyEvents(); someWereLost {
+			someWereLost := r.applyEvents()
+			if someWereLost {
 				r.resync(ctx, r.catchUp)
 			}
 		case <-publishDue:
@@ -125,7 +126,8 @@ func (r *round) follow(ctx context.Context) roundEnd {
 		}
 		if r.seemsOver {
 			r.seemsOver = false
-			if end, over := r.checkEnded(ctx); over {
+			end, over := r.checkEnded(ctx)
+			if over {
 				return end
 			}
 			if r.failure != nil && !r.isPromptStored() {

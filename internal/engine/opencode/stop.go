@@ -143,7 +143,8 @@ func (r *round) abortTree(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if allIdle := r.updateStatuses(busy); allIdle {
+	allIdle := r.updateStatuses(busy)
+	if allIdle {
 		return nil
 	}
 	for _, child := range r.children() {
