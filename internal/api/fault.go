@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // Kind is a failure's stable class, which users see as error_kind.
@@ -71,13 +73,55 @@ func Usage(code string, pairs ...any) *Fault { return Fail(KindUsage, code, pair
 // Error is for logs; users get the catalogue's words.
 func (f *Fault) Error() string { return fmt.Sprint(f.Code, " ", f.Args) }
 
-// AsFault returns the Fault in err, or wraps err as the cause of one with the given code.
+// AsFault returns the first Fault in err, or wraps err as the cause of one with the given code.
+// Errors that were joined to that Fault become its OtherCauses.
 func AsFault(err error, kind Kind, code string) *Fault {
 	if err == nil {
 		return nil
 	}
-	if f, ok := errors.AsType[*Fault](err); ok {
-		return f
+	first, found := errors.AsType[*Fault](err)
+	if !found {
+		return Fail(kind, code, "cause", err)
 	}
-	return Fail(kind, code, "cause", err)
+	isFirst := func(cause Message) bool { return cause.Code == first.Code && maps.Equal(cause.Args, first.Args) }
+	others := slices.DeleteFunc(causesOf(err), isFirst)
+	if len(others) == 0 {
+		return first
+	}
+	others = append(first.OtherCauses(), others...)
+	encoded, _ := json.Marshal(others[:min(len(others), maxOtherCauses)]) // strings always encode
+	joined := *first
+	joined.Args = map[string]string{}
+	maps.Copy(joined.Args, first.Args)
+	joined.Args[otherCausesArg] = string(encoded)
+	return &joined
+}
+
+const (
+	// otherCausesArg holds a list of messages, as JSON. A field of its own would shut older builds out of a task that stores it.
+	otherCausesArg = "other_causes"
+	maxOtherCauses = 5
+)
+
+// OtherCauses returns what else went wrong at the same time.
+func (f *Fault) OtherCauses() (causes []Message) {
+	_ = json.Unmarshal([]byte(f.Args[otherCausesArg]), &causes) // most faults have none
+	return causes
+}
+
+// causesOf returns a message for each of the errors that err joins.
+func causesOf(err error) (causes []Message) {
+	fault, hasFault := errors.AsType[*Fault](err)
+	if !hasFault {
+		return []Message{NewMessage("usage.other", "cause", err)}
+	}
+	for wrapper := err; wrapper != nil; wrapper = errors.Unwrap(wrapper) {
+		if joined, isJoined := wrapper.(interface{ Unwrap() []error }); isJoined {
+			for _, part := range joined.Unwrap() {
+				causes = append(causes, causesOf(part)...)
+			}
+			return causes
+		}
+	}
+	return []Message{fault.Message}
 }

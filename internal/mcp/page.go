@@ -27,11 +27,11 @@ func (c *call) pageReply(t *api.Task, text string, number int) (reply, error) {
 	}
 	value := page{Page: number, Pages: pageCount, Text: text[pageEnd(text, number-1):pageEnd(text, number)]}
 	heading := c.printer.Line("mcp.page", "n", number, "count", pageCount)
-	if t != nil {
-		value.Status = t.Status
-		heading = c.printerNow().Headline(t) + heading
+	if t == nil {
+		return reply{text: heading + value.Text, value: value}, nil
 	}
-	return reply{text: heading + value.Text, value: value}, nil
+	value.Status = t.Status
+	return reply{text: c.printerNow().Headline(t) + heading + c.printer.ForeignText(value.Text), value: value}, nil
 }
 
 // pageEnd is the offset at which a page ends, which is never inside a character.

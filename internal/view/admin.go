@@ -9,7 +9,7 @@ import (
 
 // Models lists the models, and marks the one that a new task would get.
 func (p *Printer) Models(m *api.Models) string {
-	out := StripControls(p.Text("view.models", "engine", m.Engine, "version", m.EngineVersion, "dir", m.Dir)) + "\n"
+	out := p.Line("view.models", "engine", m.Engine, "version", m.EngineVersion, "dir", m.Dir)
 	if len(m.Models) == 0 {
 		failure := p.Explain(api.Fail(api.KindModel, "engine.no_models"), "engine", m.Engine)
 		return out + p.Warning(failure.Error) + p.labelledLine("view.next", failure.ErrorHint)

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode"
+	"unicode/utf16"
 
 	"de-run/internal/api"
 )
@@ -26,10 +26,12 @@ func JSON(value any, indent bool) (string, error) {
 	var out strings.Builder
 	out.Grow(len(raw))
 	for _, c := range string(raw) {
-		if c != '\n' && unicode.IsControl(c) {
-			fmt.Fprintf(&out, `\u%04x`, c)
-		} else {
+		if c == '\n' || !isControl(c) {
 			out.WriteRune(c)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, c) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
 	}
 	return out.String(), nil

@@ -127,6 +127,11 @@ func (m *Messages) Explain(fault *api.Fault, pairs ...any) api.Failure {
 	maps.Copy(values, api.NewMessage("", pairs...).Args)
 	maps.Copy(values, fault.Args)
 	cause := m.Render(api.Message{Code: fault.Code, Args: values})
+	for _, other := range fault.OtherCauses() {
+		otherValues := maps.Clone(values)
+		maps.Copy(otherValues, other.Args)
+		cause = m.Text("usage.also", "cause", cause, "other", m.Render(api.Message{Code: other.Code, Args: otherValues}))
+	}
 	if fault.Where != nil {
 		cause = m.Text("usage.placed", "where", m.Render(*fault.Where), "cause", cause)
 	}

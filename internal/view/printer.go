@@ -58,11 +58,17 @@ func (p *Printer) labelledLine(code, text string) string {
 	if text == "" {
 		return ""
 	}
-	return p.Line(code, "text", StripControls(text))
+	return p.Line(code, "text", text)
 }
 
-// Line is a message with a newline at its end.
-func (p *Printer) Line(code string, pairs ...any) string { return p.Text(code, pairs...) + "\n" }
+// Line is a message with a newline at its end. Its values may come from a model or a tool.
+func (p *Printer) Line(code string, pairs ...any) string {
+	message := api.NewMessage(code, pairs...)
+	for name, value := range message.Args {
+		message.Args[name] = p.foreignValue(value)
+	}
+	return p.Render(message) + "\n"
+}
 
 // age is the time from a moment until Now.
 func (p *Printer) age(moment float64) string { return FormatDuration(p.Now.Sub(api.Time(moment))) }

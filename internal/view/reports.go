@@ -50,7 +50,7 @@ func (p *Printer) reportOf(t *api.Task) report {
 	}
 	r := report{
 		above:  p.Headline(t) + p.errorLines(t),
-		answer: StripControls(AnswerText(t)),
+		answer: p.ForeignText(AnswerText(t)),
 		below:  p.checkLine(t) + failedCheckOutput(t) + p.changedLines(t),
 	}
 	if r.answer != "" && t.Status != api.OK {

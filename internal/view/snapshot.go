@@ -37,7 +37,7 @@ func (p *Printer) Progress(snapshot *api.Snapshot) string {
 		}
 		out += p.errorLines(t) + p.checkLine(t) + p.changedLines(t)
 		if t.Answer != "" {
-			out += "  " + OneLine(t.Answer, 160) + "\n"
+			out += "  " + p.ForeignText(OneLine(t.Answer, 160)) + "\n"
 		}
 		if t.Answer != "" && t.Unread && len(snapshot.Tasks) == 1 {
 			out += p.labelledLine("view.next", "de-run result "+t.TaskID)

@@ -33,8 +33,8 @@ func (p *Printer) Headline(t *api.Task) string {
 	}
 	line := strings.Join(parts, " | ") + "\n"
 	if p.Verbose {
-		line += StripControls(p.Text("view.details", "session", cmp.Or(api.Value(t.SessionID), "-"), "model", cmp.Or(api.Value(t.Model), "-"),
-			"engine", t.Engine, "dir", t.Dir)) + "\n"
+		line += p.Line("view.details", "session", cmp.Or(api.Value(t.SessionID), "-"), "model", cmp.Or(api.Value(t.Model), "-"),
+			"engine", t.Engine, "dir", t.Dir)
 	}
 	return line
 }
@@ -50,7 +50,7 @@ func (p *Printer) Blocked(b *api.Blocked) string {
 
 // ToolCall is a tool call with its outcome. Paths are shown from the task's directory.
 func (p *Printer) ToolCall(t *api.Task, step *api.Step, width int) string {
-	text := cmp.Or(step.Tool, step.Kind) + " " + OneLine(relativeToTask(t, step.Text), width)
+	text := OneLine(cmp.Or(step.Tool, step.Kind), 60) + " " + OneLine(relativeToTask(t, step.Text), width)
 	switch {
 	case step.State == api.StepRunning:
 		return text + " " + p.Text("view.call_running")
@@ -112,7 +112,7 @@ func (p *Printer) childMark(step *api.Step) string {
 }
 
 func (p *Printer) askLines(t *api.Task) string {
-	text := StripControls(api.Clip(t.Ask.Text, 2000))
+	text := api.Clip(t.Ask.Text, 2000)
 	if t.Ask.Kind == api.AskPermission {
 		return p.Line("view.ask_permission", "text", text, "task", t.TaskID)
 	}

@@ -25,13 +25,19 @@ func StripControls(text string) string {
 	}
 	return strings.Map(func(c rune) rune {
 		switch {
-		case c == '\r':
+		case c == '\r' || c == '\u2028' || c == '\u2029':
 			return '\n'
-		case c != '\n' && c != '\t' && unicode.IsControl(c):
+		case c != '\n' && c != '\t' && isControl(c):
 			return -1
 		}
 		return c
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// isControl also counts the characters that reorder text on a screen, and the tags, which spell text that only a model sees.
+func isControl(c rune) bool {
+	isTag := 0xE0000 <= c && c <= 0xE007F
+	return unicode.IsControl(c) || isTag || unicode.Is(unicode.Bidi_Control, c)
 }
 
 // OneLine is the start of text on one line of at most width columns.

@@ -109,7 +109,7 @@ func (m *model) action(t *api.Task) string {
 
 func (m *model) askText(ask *api.Ask) string {
 	if ask.Kind == api.AskPermission {
-		return m.printer.Text("watch.asks_permission", "text", ask.Text)
+		return m.printer.Text("watch.asks_permission", "text", m.printer.ForeignText(ask.Text))
 	}
-	return m.printer.Text("watch.asks", "text", strings.Join(append([]string{ask.Text}, ask.Options...), "\n  - "))
+	return m.printer.Text("watch.asks", "text", m.printer.ForeignText(strings.Join(append([]string{ask.Text}, ask.Options...), "\n  - ")))
 }
