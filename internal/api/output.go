@@ -175,20 +175,6 @@ type Overlap struct {
 	Tasks []string `json:"tasks"`
 }
 
-// Applied is the output of apply.
-type Applied struct {
-	TaskID    string   `json:"task_id"`
-	Status    Status   `json:"status"`
-	Applied   bool     `json:"applied"`
-	Changed   []Change `json:"changed"`
-	Conflicts []string `json:"conflicts"`
-	// Unmarked are the conflicts that markers cannot express, which stay unapplied.
-	Unmarked []string `json:"unmarked"`
-}
-
-// Complete reports whether all of the work reached the caller's files, if only as conflict markers.
-func (a *Applied) Complete() bool { return a.Applied && len(a.Unmarked) == 0 }
-
 // Cleaned is the output of clean.
 type Cleaned struct {
 	DryRun  bool     `json:"dry_run"`

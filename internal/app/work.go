@@ -2,133 +2,174 @@ package app
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
 
 	"de-run/internal/api"
 	"de-run/internal/store"
 	"de-run/internal/workspace"
 )
 
-// Diff returns the unapplied work of tasks or runs. For a task that works in place, it returns what changed while the task ran.
-func (a *App) Diff(ctx context.Context, refs []string, statOnly bool) (*api.Diff, error) {
+// workTarget is a task that apply or discard was given.
+type workTarget struct {
+	*loadedTask
+	// named is false for a task that came only as a part of its run.
+	named bool
+}
+
+// loadWorkTargets returns each task once, in the caller's order. A run of one task counts as that task.
+func (a *App) loadWorkTargets(refs []string) ([]workTarget, error) {
 	ids, err := a.resolveAll(refs)
 	if err != nil {
 		return nil, err
 	}
-	tasks, err := a.loadAll(ids, withoutHistory)
-	if err != nil {
-		return nil, err
-	}
-	diff := &api.Diff{Tasks: []api.TaskDiff{}}
-	changedBy := tasksByFile{}
-	for i := range tasks {
-		t := &tasks[i]
-		if t.isLegacy() {
-			return nil, legacyTaskError(t)
-		}
-		if t.tooNew != nil {
-			return nil, t.tooNew
-		}
-		// Among several tasks, the error of one that has nothing to compare must not hide the others.
-		if len(tasks) > 1 && !hasSomethingToCompare(t) {
-			continue
-		}
-		if t.state.Discarded {
-			return nil, api.Usage("task.discarded", "task", t.TaskID)
-		}
-		patch, changes, err := a.workspaceOf(t.state).Diff(ctx, false)
+	var targets []workTarget
+	indexByID := map[string]int{}
+	for _, id := range ids {
+		tasks, err := a.load(id, withoutHistory)
 		if err != nil {
 			return nil, err
 		}
-		taskDiff := api.TaskDiff{TaskID: t.TaskID, Name: t.Name, Status: t.Status, Changed: changes}
-		if !statOnly {
-			taskDiff.Patch = new(string(patch))
-		}
-		diff.Tasks = append(diff.Tasks, taskDiff)
-		if t.Worktree != nil {
-			changedBy.add(t, changes)
-		}
-	}
-	diff.Overlaps = changedBy.overlaps()
-	return diff, nil
-}
-
-func hasSomethingToCompare(t *loadedTask) bool {
-	return !t.state.Discarded && (t.Worktree != nil || t.Changed != nil)
-}
-
-type projectFile struct{ project, path string }
-
-// tasksByFile holds the IDs of the tasks that change each file.
-type tasksByFile map[projectFile][]string
-
-func (m tasksByFile) add(t *loadedTask, changes []api.Change) {
-	for _, change := range changes {
-		for _, path := range []string{change.Path, change.From} {
-			if path != "" {
-				file := projectFile{project: t.Project, path: path}
-				m[file] = append(m[file], t.TaskID)
+		named := len(tasks) == 1
+		for i := range tasks {
+			t := &tasks[i]
+			if err := refuseForeignTask(t); err != nil {
+				return nil, err
 			}
+			if earlier, seen := indexByID[t.TaskID]; seen {
+				targets[earlier].named = targets[earlier].named || named
+				continue
+			}
+			indexByID[t.TaskID] = len(targets)
+			targets = append(targets, workTarget{loadedTask: t, named: named})
 		}
 	}
+	return targets, nil
 }
 
-func (m tasksByFile) overlaps() []api.Overlap {
-	overlaps := []api.Overlap{}
-	for file, taskIDs := range m {
-		if len(taskIDs) > 1 {
-			overlaps = append(overlaps, api.Overlap{Path: file.path, Tasks: taskIDs})
-		}
-	}
-	slices.SortFunc(overlaps, func(a, b api.Overlap) int { return strings.Compare(a.Path, b.Path) })
-	return overlaps
-}
-
-// Apply brings a finished task's work into the caller's files.
-func (a *App) Apply(ctx context.Context, ref string, markers bool) (*api.Applied, error) {
-	t, err := a.loadWorktreeTask(ref)
-	switch {
-	case err != nil:
-		return nil, err
-	case t.state.Discarded:
-		return nil, api.Usage("task.discarded", "task", t.TaskID)
-	case t.Status == api.Orphaned:
-		return nil, api.Fail(api.KindCrash, "task.is_orphaned", "task", t.TaskID)
-	case store.GroupOf(t.Status) == store.Live:
-		return nil, api.Usage("task.still_live", "task", t.TaskID)
-	}
-	result, err := a.workspaceOf(t.state).Apply(ctx, workspace.ApplyOptions{Markers: markers})
-	// The lists are copied onto empty ones, since JSON would show a nil list as null.
-	return &api.Applied{
-		TaskID:    t.TaskID,
-		Status:    t.Status,
-		Applied:   result.Done,
-		Changed:   append([]api.Change{}, result.Changes...),
-		Conflicts: append([]string{}, result.Conflicts...),
-		Unmarked:  append([]string{}, result.Unmarked...),
-	}, err
-}
-
-// Discard removes a finished task's worktree, with any work in it.
-func (a *App) Discard(ctx context.Context, ref string) (*api.Receipt, error) {
-	t, err := a.loadWorktreeTask(ref)
-	if err != nil {
-		return nil, err
-	}
-	return a.commandTask(ctx, t, api.Discard, "")
-}
-
-func (a *App) loadWorktreeTask(ref string) (*loadedTask, error) {
-	t, err := a.loadCommandTarget(ref)
-	if err != nil {
-		return nil, err
+// refuseForeignTask refuses a task whose files this build cannot read.
+func refuseForeignTask(t *loadedTask) error {
+	if t.isLegacy() {
+		return legacyTaskError(t)
 	}
 	if t.tooNew != nil {
-		return nil, t.tooNew
+		return t.tooNew
 	}
-	if !t.state.Spec.Worktree {
-		return nil, api.Usage("usage.no_worktree", "task", t.TaskID)
-	}
-	return t, nil
+	return nil
 }
+
+// refuseUnfinished refuses a task that may still be writing its files.
+func refuseUnfinished(t *loadedTask) error {
+	switch store.GroupOf(t.Status) {
+	case store.Orphaned:
+		return api.Fail(api.KindCrash, "task.is_orphaned", "task", t.TaskID)
+	case store.Live:
+		return api.Usage("task.still_live", "task", t.TaskID)
+	}
+	return nil
+}
+
+// idleWorkspaceOf is the task's files for a merge. The merge is refused if, by the time that it
+// holds its locks, the task has been continued or discarded.
+func (a *App) idleWorkspaceOf(t *loadedTask) workspace.Space {
+	space := a.workspaceOf(t.state)
+	space.CheckIdle = func() error {
+		tasks, err := a.load(t.TaskID, withoutHistory)
+		if err != nil {
+			return err
+		}
+		now := &tasks[0]
+		if err := refuseUnfinished(now); err != nil {
+			return err
+		}
+		switch {
+		case now.state.Discarded != t.state.Discarded:
+			return api.Usage("task.discarded", "task", t.TaskID)
+		case now.Ends != t.Ends:
+			return api.Usage("work.moved_on", "task", t.TaskID)
+		}
+		return nil
+	}
+	return space
+}
+
+// lockCheckouts keeps every other apply and undo out of the tasks' checkouts. The workspace locks only
+// each merge, which would let one land between another and its check, and have the wrong task blamed.
+func (a *App) lockCheckouts(ctx context.Context, tasks ...*loadedTask) (unlock func(), err error) {
+	var roots []string
+	for _, t := range tasks {
+		roots = append(roots, a.workspaceOf(t.state).Origin())
+	}
+	// Two callers that lock in the same order cannot wait for each other.
+	slices.Sort(roots)
+	var locks []*flock.Flock
+	unlock = func() {
+		for _, lock := range locks {
+			_ = lock.Close() // the file is closed, and so unlocked, either way
+		}
+	}
+	for _, root := range slices.Compact(roots) {
+		lock, err := a.lockCheckout(ctx, root)
+		if err != nil {
+			unlock()
+			return nil, err
+		}
+		locks = append(locks, lock)
+	}
+	return unlock, nil
+}
+
+func (a *App) lockCheckout(ctx context.Context, root string) (*flock.Flock, error) {
+	if err := os.MkdirAll(a.Home.Checkouts(), 0o700); err != nil {
+		return nil, filesFault(err)
+	}
+	lock := flock.New(filepath.Join(a.Home.Checkouts(), shortHash(root)+".lock"))
+	_, err := lock.TryLockContext(ctx, a.Timing.Workspace.LockRetry)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, api.Fail(api.KindTimeout, "work.busy", "dir", root)
+	case err != nil:
+		return nil, filesFault(err)
+	}
+	return lock, nil
+}
+
+func filesFault(err error) *api.Fault { return api.AsFault(err, api.KindWorkspace, "workspace.files") }
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// projectRecords returns every task of a project that can be read.
+func (a *App) projectRecords(project string) ([]store.Record, error) {
+	records, err := a.queryRecords(func(db *store.Store) ([]store.Record, error) {
+		records, _, err := db.List(project, math.MaxInt32, withoutHistory)
+		return records, err
+	})
+	return slices.DeleteFunc(records, func(record store.Record) bool { return record.Err != nil }), err
+}
+
+func (a *App) explainFor(t *loadedTask, fault *api.Fault) *api.Failure {
+	return new(a.messages.Explain(fault, "task", t.TaskID, "engine", t.Engine))
+}
+
+// firstFew names some files or tasks in a message.
+func firstFew(names []string) string {
+	const few = 4
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s, ... (+%d)", strings.Join(names[:few], ", "), len(names)-few)
+}
+
+// neverNil is for a list that JSON must not show as null.
+func neverNil[T any](list []T) []T { return append([]T{}, list...) }

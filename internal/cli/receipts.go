@@ -16,11 +16,15 @@ func (c *invocation) printReceipts(whole any, receipts []api.Receipt) error {
 	if err != nil {
 		return err
 	}
+	return exitAfter(c.print(text), worstExitCode(receipts))
+}
+
+func worstExitCode(receipts []api.Receipt) exitCode {
 	worst := exitOK
 	for i := range receipts {
 		worst = max(worst, exitCodeOfReceipt(&receipts[i]))
 	}
-	return exitAfter(c.print(text), worst)
+	return worst
 }
 
 // receiptLine leaves session_id out unless its own SessionID is set, which hides the receipt's.

@@ -84,3 +84,27 @@ func (s *watchSource) Command(ctx context.Context, taskID string, verb api.Verb,
 	}
 	return a.Answer(ctx, taskID, verb == api.Allow, verb == api.Deny, text)
 }
+
+func (s *watchSource) Diff(ctx context.Context, taskID string, all bool) (*api.Diff, error) {
+	a := s.newApp()
+	defer a.Close()
+	return a.Diff(ctx, []string{taskID}, app.DiffOptions{All: all})
+}
+
+func (s *watchSource) Apply(ctx context.Context, taskID string) (*api.ApplyReport, error) {
+	a := s.newApp()
+	defer a.Close()
+	return a.Apply(ctx, app.ApplyOptions{Refs: []string{taskID}})
+}
+
+func (s *watchSource) Undo(ctx context.Context, taskID string) (*api.Undone, error) {
+	a := s.newApp()
+	defer a.Close()
+	return a.Undo(ctx, taskID, false)
+}
+
+func (s *watchSource) Discard(ctx context.Context, taskID string) (*api.Discarded, error) {
+	a := s.newApp()
+	defer a.Close()
+	return a.Discard(ctx, []string{taskID})
+}

@@ -5,13 +5,16 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"de-run/internal/app"
 	"de-run/internal/view"
 )
 
 func (c *invocation) diff(flags *pflag.FlagSet) runFunc {
-	statOnly := flags.Bool("stat", false, "")
+	var options app.DiffOptions
+	flags.BoolVar(&options.StatOnly, "stat", false, "")
+	flags.BoolVar(&options.All, "all", false, "")
 	return func(ctx context.Context, refs []string) error {
-		diff, err := c.app.Diff(ctx, refs, *statOnly)
+		diff, err := c.app.Diff(ctx, refs, options)
 		if err != nil {
 			return err
 		}
@@ -19,33 +22,71 @@ func (c *invocation) diff(flags *pflag.FlagSet) runFunc {
 			return c.printJSON(diff)
 		}
 		p := c.printer()
-		if p.OutputLimit == 0 {
-			return c.printExact(p.Diff(diff))
+		text := p.Diff(diff)
+		if p.FitsOutput(text) {
+			return c.printExact(text)
 		}
-		return c.print(p.TruncatePatch(p.Diff(diff)))
+		// A caller who pipes the patch to git apply never sees the notice in it.
+		c.warn(p.Text("work.diff_cut"))
+		return c.print(p.TruncatePatch(text))
 	}
 }
 
 func (c *invocation) apply(flags *pflag.FlagSet) runFunc {
-	markers := flags.Bool("markers", false, "")
-	return func(ctx context.Context, args []string) error {
-		applied, err := c.app.Apply(ctx, args[0], *markers)
+	var options app.ApplyOptions
+	flags.BoolVar(&options.Markers, "markers", false, "")
+	flags.BoolVar(&options.Force, "force", false, "")
+	check := flags.String("check", "", "")
+	return func(ctx context.Context, refs []string) error {
+		options.Refs = refs
+		if flags.Changed("check") {
+			options.Check = check
+		}
+		report, err := c.app.Apply(ctx, options)
+		if err != nil && ctx.Err() != nil {
+			c.warn(c.messages.Text("work.interrupted"))
+			return exitInterrupted
+		}
 		if err != nil {
 			return err
 		}
-		return exitAfter(printResult(c, applied, (*view.Printer).Applied), exitCodeFor(applied.Complete()))
+		if c.json {
+			err = c.printJSON(report.Output())
+		} else {
+			err = c.print(c.printer().ApplyReport(report))
+		}
+		if err != nil {
+			return err
+		}
+		app.ForgetProgress(report)
+		return exitCodeFor(report.Complete())
+	}
+}
+
+func (c *invocation) undo(flags *pflag.FlagSet) runFunc {
+	force := flags.Bool("force", false, "")
+	return func(ctx context.Context, args []string) error {
+		undone, err := c.app.Undo(ctx, args[0], *force)
+		if err != nil {
+			return err
+		}
+		return exitAfter(printResult(c, undone, (*view.Printer).Undone), exitCodeFor(undone.Undone))
 	}
 }
 
 func (c *invocation) discard(*pflag.FlagSet) runFunc {
-	return func(ctx context.Context, args []string) error {
-		receipt, err := c.app.Discard(ctx, args[0])
+	return func(ctx context.Context, refs []string) error {
+		discarded, err := c.app.Discard(ctx, refs)
 		if err != nil {
 			return err
 		}
-		if c.json || receipt.Failure != nil {
-			return c.printReceipt(receipt)
+		worst := worstExitCode(discarded.Tasks)
+		switch {
+		case c.json:
+			return exitAfter(c.printJSON(discarded.Output()), worst)
+		case discarded.OneTask && worst != exitOK:
+			return c.printReceipt(&discarded.Tasks[0])
 		}
-		return c.print(c.printer().Line("view.discarded", "task", receipt.TaskID))
+		return exitAfter(c.print(c.printer().Discarded(discarded)), worst)
 	}
 }

@@ -24,6 +24,8 @@ type reply struct {
 	failed bool
 	// markRead holds the tasks to mark read if the reply is delivered.
 	markRead *api.Snapshot
+	// forgetProgress is the apply that is over for good if the reply is delivered.
+	forgetProgress *api.ApplyReport
 }
 
 // briefSnapshot is the command line's --brief JSON. Expired stands for its exit code 124.

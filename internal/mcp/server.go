@@ -18,6 +18,7 @@ type server struct {
 	caller    app.Caller
 	messages  *view.Messages
 	transport *deliveryTransport
+	applies   *runningApplies
 	// ctx ends the calls in flight when the server is interrupted.
 	ctx context.Context
 }
@@ -33,6 +34,7 @@ func Serve(ctx context.Context, caller app.Caller, messages *view.Messages, in i
 		caller:    caller,
 		messages:  messages,
 		transport: newDeliveryTransport(&sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopWriteCloser{out}}),
+		applies:   newRunningApplies(ctx, caller, messages),
 		ctx:       ctx,
 	}
 	// Each verb that changes something is a tool of its own, since harnesses grant permission by tool.
@@ -47,7 +49,9 @@ func Serve(ctx context.Context, caller app.Caller, messages *view.Messages, in i
 	addTool(s, "recover", "mcp.recover", nil, (*call).recover)
 	addTool(s, "diff", "mcp.diff", readOnly, (*call).diff)
 	addTool(s, "apply", "mcp.apply", nil, (*call).apply)
+	addTool(s, "undo", "mcp.undo", nil, (*call).undo)
 	addTool(s, "discard", "mcp.discard", nil, (*call).discard)
+	defer s.applies.stop()
 	return s.sdk.Run(ctx, s.transport)
 }
 
@@ -83,6 +87,7 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 	c := &call{
 		app:     a,
 		printer: &view.Printer{Messages: s.messages, OutputLimit: view.DefaultOutputLimit, SaveOverflow: a.SaveOverflow},
+		applies: s.applies,
 		request: request,
 		began:   time.Now(),
 	}
@@ -99,6 +104,9 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 	if r.markRead != nil {
 		s.transport.onDelivery(request, func() { a.MarkRead(r.markRead) })
 	}
+	if r.forgetProgress != nil {
+		s.transport.onDelivery(request, func() { app.ForgetProgress(r.forgetProgress) })
+	}
 	return c.toolResult(r)
 }
 
@@ -106,6 +114,7 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 type call struct {
 	app     *app.App
 	printer *view.Printer
+	applies *runningApplies
 	request *sdk.CallToolRequest
 	began   time.Time
 	// warningLines go above the reply's text.

@@ -66,7 +66,9 @@ func TestNoOutputLetsAModelForgeALineOrReorderText(t *testing.T) {
 			"expired": p.Expired(snapshot, "de-run wait"),
 			"log":     p.Steps(&ended, []api.Step{step, {Kind: "text", Text: text}}),
 			"list":    p.Listing(&api.Listing{Recent: []api.Row{{Task: ended}}, Errors: []api.RunError{{Error: text}}}),
-			"apply":   p.Applied(&api.Applied{Conflicts: []string{text}}),
+			"apply":   p.ApplyReport(&api.ApplyReport{OneTask: true, Tasks: []api.Applied{{Conflicts: []string{text}}}}),
+			"applies": p.ApplyReport(&api.ApplyReport{Tasks: []api.Applied{{Check: ended.Check, Warnings: []string{text}, Failure: &api.Failure{Error: text}}}}),
+			"undo":    p.Undone(&api.Undone{Changed: ended.Changed}),
 			"error":   p.Failure(api.Failure{Error: text, ErrorHint: text}),
 		} {
 			if strings.ContainsAny(output, "\u202e\x1b\u200f\U000e0041") {

@@ -41,7 +41,8 @@ func prefixWithin(text string, maxSize int) string {
 	return text
 }
 
-func (p *Printer) fitsOutput(text string) bool {
+// FitsOutput reports whether a text can be printed without a cut.
+func (p *Printer) FitsOutput(text string) bool {
 	return p.OutputLimit == 0 || outputSize(text) < p.OutputLimit
 }
 
@@ -54,7 +55,7 @@ func (p *Printer) TruncatePatch(patch string) string {
 }
 
 func (p *Printer) truncateAndSave(shown, saved string) string {
-	if p.fitsOutput(shown) {
+	if p.FitsOutput(shown) {
 		return shown
 	}
 	notice := p.saveWithNotice(saved)
@@ -63,7 +64,7 @@ func (p *Printer) truncateAndSave(shown, saved string) string {
 
 // TruncateStart is Truncate for short lines of which the last matter most.
 func (p *Printer) TruncateStart(text string) string {
-	if p.fitsOutput(text) {
+	if p.FitsOutput(text) {
 		return text
 	}
 	notice := p.saveWithNotice(text)

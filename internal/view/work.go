@@ -34,25 +34,44 @@ func (p *Printer) Diff(d *api.Diff) string {
 	return cmp.Or(out.String(), p.Line("view.no_snapshots"))
 }
 
-// Applied says what reached the caller's files.
-func (p *Printer) Applied(a *api.Applied) string {
-	files := func(paths []string) string { return StripControls(strings.Join(paths, ", ")) }
-	if !a.Applied {
-		return p.Truncate(p.Line("view.conflict", "files", files(a.Conflicts), "task", a.TaskID))
+// Undone names each file that an undo changed, or says why it changed none.
+func (p *Printer) Undone(u *api.Undone) string {
+	if u.Failure != nil {
+		return p.Failure(*u.Failure)
+	}
+	if len(u.Changed) == 0 {
+		return p.Line("work.nothing_to_undo")
+	}
+	var rows [][]string
+	for _, c := range u.Changed {
+		rows = append(rows, changeCells(c))
+	}
+	return p.Truncate(p.Line("work.undone", "task", u.TaskID) + Table("  ", rows))
+}
+
+// Discarded counts the tasks that were discarded, and says why any other was not.
+func (p *Printer) Discarded(d *api.Discarded) string {
+	refused := slices.DeleteFunc(slices.Clone(d.Tasks), func(r api.Receipt) bool { return r.Failure == nil })
+	if d.OneTask && len(refused) == 0 {
+		return p.Line("view.discarded", "task", d.Tasks[0].TaskID)
 	}
 	out := ""
-	if len(a.Changed) > 0 {
-		out = p.Line("view.applied", "task", a.TaskID, "files", p.changeList(a.Changed))
+	if !d.OneTask {
+		out = p.Line("work.discarded", "count", len(d.Tasks)-len(refused))
 	}
-	marked := slices.DeleteFunc(slices.Clone(a.Conflicts), func(path string) bool { return slices.Contains(a.Unmarked, path) })
-	if len(marked) > 0 {
-		out += p.Line("view.marked", "files", files(marked))
+	if len(d.Unapplied) > 0 {
+		out += p.Warning(p.Text("work.discarded_unapplied", "tasks", p.firstTasks(d.Unapplied)))
 	}
-	if len(a.Unmarked) > 0 {
-		out += p.Line("view.unmarked", "files", files(a.Unmarked), "task", a.TaskID)
+	if len(refused) > 0 {
+		out += p.Receipts(refused)
 	}
-	if out != "" && a.Status != api.OK {
-		out += p.Warning(p.Text("view.applied_not_ok", "status", a.Status))
+	return p.Truncate(out)
+}
+
+// UndoneInBrief is Undone on one line, for a screen with no room for more.
+func (p *Printer) UndoneInBrief(u *api.Undone) string {
+	if len(u.Changed) == 0 {
+		return p.Undone(u)
 	}
-	return p.Truncate(cmp.Or(out, p.Line("view.nothing_to_apply")))
+	return p.Text("work.undone", "task", u.TaskID) + " " + p.changeList(u.Changed)
 }

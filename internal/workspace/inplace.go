@@ -51,6 +51,7 @@ func (s Space) beginRoundInPlace(ctx context.Context) error {
 		before = *st
 		if st.Begun {
 			st.SnapshotMissed = true
+			st.Discarded = false // only the undone work of earlier rounds was discarded
 		} else {
 			st = s.newStateInPlace()
 		}

@@ -29,6 +29,18 @@ func (s Space) Undo(ctx context.Context) (Outcome, error) {
 	})
 }
 
+// UndoTakesPeriods reports whether Undo would take back all that changed in the Periods, and not one Apply.
+func (s Space) UndoTakesPeriods() bool {
+	st, err := s.load()
+	return err == nil && !s.Worktree && len(st.Applies) == 0 && st.Last != st.Base
+}
+
+// HoldsUndoneWork reports whether the Store is the only place that has work which Undo took back.
+func (s Space) HoldsUndoneWork() bool {
+	st, err := s.load()
+	return err == nil && len(st.Undos) > 0
+}
+
 // callersWork is the snapshot with the part of the work that the caller has.
 func (st *state) callersWork() string {
 	if st.hasCopy() {

@@ -19,7 +19,7 @@ import (
 	"de-run/internal/testkit/harness"
 )
 
-func TestMCPListsTenSmallTools(t *testing.T) {
+func TestMCPListsAFewSmallTools(t *testing.T) {
 	t.Parallel()
 	c := shared(t)
 	_, keys, _ := strings.Cut(c.Run(0, "help", "start").Stdout, "override the flags:")
@@ -35,7 +35,7 @@ func TestMCPListsTenSmallTools(t *testing.T) {
 		for _, tool := range listing.Tools {
 			names = append(names, tool.Name)
 		}
-		assert.Equal(t, "tools", names, strings.Fields("answer apply cancel diff discard recover send start status wait"))
+		assert.Equal(t, "tools", names, strings.Fields("answer apply cancel diff discard recover send start status undo wait"))
 		start, err := json.Marshal(listing.Tools[slices.Index(names, "start")].InputSchema)
 		assert.NoError(t, err)
 		typed := strings.Fields(regexp.MustCompile(`[,.]`).ReplaceAllString(keys, ""))

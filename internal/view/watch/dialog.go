@@ -25,6 +25,10 @@ func (d *dialog) takesText() bool {
 	return d.verb == api.Send || d.verb == api.Queue || d.verb == api.Reply
 }
 
+func (d *dialog) actsOnWork() bool {
+	return d.verb == applyVerb || d.verb == undoVerb || d.verb == api.Discard
+}
+
 // onlyInforms is true of a dialog with no command. Such a dialog swallows the keys of a user
 // who was still typing, which would otherwise be taken as commands.
 func (d *dialog) onlyInforms() bool { return d.verb == "" }
@@ -40,6 +44,12 @@ func commandForKey(key string, t *api.Task) (verb api.Verb, titleCode string) {
 		return api.Queue, "watch.follow_up"
 	case key == "c":
 		return api.Cancel, "watch.cancel"
+	case key == "p":
+		return applyVerb, "watch.apply"
+	case key == "u":
+		return undoVerb, "watch.undo"
+	case key == "x":
+		return api.Discard, "watch.discard"
 	case t.Ask == nil:
 		return "", ""
 	case t.Ask.Kind == api.AskPermission:
@@ -65,6 +75,7 @@ func (m *model) openDialog(key string) (cmd tea.Cmd) {
 	// An ask is answered on the task's page, which has room for the whole of it.
 	if verb == api.Allow || verb == api.Reply {
 		m.dialog.ask = t.Ask
+		m.closeDiff()
 		cmd = m.openPage()
 		m.topLine = followEnd
 	}
@@ -92,6 +103,8 @@ func (m *model) handleDialogKey(key tea.KeyPressMsg) tea.Cmd {
 		}
 	case d.takesText():
 		d.editor.handleKey(key)
+	case isYes && d.actsOnWork():
+		return m.startWork()
 	case isYes:
 		return m.startCommand(d.verb, "")
 	case isNo && d.verb == api.Allow:

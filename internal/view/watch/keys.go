@@ -23,9 +23,15 @@ func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 	case "enter", "right", "l":
 		return m.openPage()
 	case "esc", "left", "h":
+		if m.diff != nil {
+			m.closeDiff()
+			return nil
+		}
 		m.pageOpen = false
 		return m.startRefresh()
-	case "s", "f", "a", "c":
+	case "d":
+		return m.toggleDiff()
+	case "s", "f", "a", "c", "p", "u", "x":
 		return m.openDialog(name)
 	}
 	if m.pageOpen {

@@ -18,6 +18,8 @@ func (m *model) pageScreen() []string {
 	rule := paint(faint, strings.Repeat("─", m.width))
 	if m.topLine != followEnd {
 		top = min(top, m.topLine)
+	}
+	if m.topLine != followEnd && m.diff == nil {
 		rule = paint(yellow, m.printer.Text("watch.paused")+" ") + rule
 	}
 	lines := []string{paint(styleOf(t.Status), status) + " " + paint(bold, rest), ansi.Truncate(rule, m.width, "")}
@@ -29,6 +31,9 @@ func (m *model) layOutPage() (lines []string) {
 	t := m.task
 	if t == nil {
 		return nil
+	}
+	if m.diff != nil {
+		return m.layOutDiff()
 	}
 	for i, step := range m.steps {
 		s := plain

@@ -56,6 +56,8 @@ func (m *model) applyRefresh(result refreshResult) {
 	if result.task != nil {
 		m.task = result.task
 		m.steps = result.steps
+	}
+	if result.task != nil && m.diff == nil {
 		m.pageLines = m.layOutPage()
 	}
 	if result.listing != nil {

@@ -49,8 +49,19 @@ func (m *model) footer() []string {
 		return append(lines, paint(bold, d.title)+"  "+paint(faint, m.printer.Text("watch.keys_text")), paint(plain, inputPrompt+text))
 	case d != nil:
 		return append(lines, paint(urgent, d.title))
-	case m.pageOpen:
-		return append(lines, paint(faint, m.printer.Text("watch.keys_page")))
 	}
-	return append(lines, paint(faint, m.printer.Text("watch.keys_list")))
+	return append(lines, paint(faint, m.keysLine()))
+}
+
+// keysLine offers the keys that suit the selected task, since all of them would not fit.
+func (m *model) keysLine() string {
+	code := "watch.keys_list"
+	if m.pageOpen {
+		code = "watch.keys_page"
+	}
+	taskKeys := m.printer.Text("watch.keys_live")
+	if t := m.selectedTask(); t != nil && t.Status.Ended() {
+		taskKeys = m.printer.Text("watch.keys_ended")
+	}
+	return m.printer.Text(code, "task_keys", taskKeys)
 }

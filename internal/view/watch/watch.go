@@ -19,6 +19,11 @@ type Source interface {
 	TaskAndSteps(taskID string) (*api.Task, []api.Step, error)
 	// Command carries out a send, a queue, a cancel, or one of the answers.
 	Command(ctx context.Context, taskID string, verb api.Verb, text string) (*api.Receipt, error)
+
+	Diff(ctx context.Context, taskID string, all bool) (*api.Diff, error)
+	Apply(ctx context.Context, taskID string) (*api.ApplyReport, error)
+	Undo(ctx context.Context, taskID string) (*api.Undone, error)
+	Discard(ctx context.Context, taskID string) (*api.Discarded, error)
 }
 
 // Config is what the view shows, and where.
@@ -60,6 +65,8 @@ type model struct {
 	pageOpen bool
 	task     *api.Task
 	steps    []api.Step
+	// diff, if set, is shown on the page in the place of the steps.
+	diff *diffResult
 	// pageLines are made only when the task or the width changes, since a long log is slow to wrap.
 	pageLines []string
 	// topLine is the page's first line on the screen, or followEnd.
@@ -113,6 +120,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case commandResult:
 		m.showCommandResult(msg)
 		cmd = m.startRefresh()
+	case workResult:
+		m.showWorkResult(msg)
+		cmd = m.startRefresh()
+	case diffResult:
+		cmd = m.showDiff(msg)
 	case tea.PasteMsg:
 		if m.dialog != nil {
 			m.dialog.editor.insert(msg.Content)

@@ -25,6 +25,7 @@ type fixture struct {
 	log        []api.Step
 	commandErr error
 	commands   []string
+	applied    bool
 }
 
 func newFixture(t *testing.T, lang string, tasks ...api.Task) *fixture {
@@ -58,6 +59,32 @@ func (f *fixture) TaskAndSteps(id string) (*api.Task, []api.Step, error) {
 func (f *fixture) Command(_ context.Context, id string, verb api.Verb, text string) (*api.Receipt, error) {
 	f.commands = append(f.commands, strings.TrimSpace(fmt.Sprint(verb, " ", id, " ", text)))
 	return &api.Receipt{TaskID: id, Status: api.Running}, f.commandErr
+}
+
+func (f *fixture) Diff(_ context.Context, id string, all bool) (*api.Diff, error) {
+	diff := api.TaskDiff{TaskID: id}
+	if all || !f.applied {
+		diff.Changed = []api.Change{{Path: "a", Status: "modified"}}
+		diff.Patch = new("diff --git a/a b/a\n-old\n+new\x1b]0;title\a\n" + strings.Repeat(" context\n", 40) + "+last\n")
+	}
+	return &api.Diff{Tasks: []api.TaskDiff{diff}}, f.commandErr
+}
+
+func (f *fixture) Apply(_ context.Context, id string) (*api.ApplyReport, error) {
+	f.commands = append(f.commands, "apply "+id)
+	f.applied = true
+	applied := api.Applied{TaskID: id, Status: api.OK, Applied: true, Changed: []api.Change{{Path: "a", Status: "modified"}}}
+	return &api.ApplyReport{OneTask: true, Tasks: []api.Applied{applied}}, f.commandErr
+}
+
+func (f *fixture) Undo(_ context.Context, id string) (*api.Undone, error) {
+	f.commands = append(f.commands, "undo "+id)
+	return &api.Undone{TaskID: id, Undone: true, Changed: []api.Change{{Path: "a", Status: "modified"}}}, f.commandErr
+}
+
+func (f *fixture) Discard(_ context.Context, id string) (*api.Discarded, error) {
+	f.commands = append(f.commands, "discard "+id)
+	return &api.Discarded{OneTask: true, Tasks: []api.Receipt{{TaskID: id}}}, f.commandErr
 }
 
 // send gives a message, then those that follow from it, up to the timer that a refresh sets.
