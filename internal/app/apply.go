@@ -30,9 +30,13 @@ func (a *App) Apply(ctx context.Context, options ApplyOptions) (*api.ApplyReport
 	if err != nil {
 		return nil, err
 	}
+	unlock, err := a.lockCheckouts(ctx, tasksOf(targets)...)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	report := &api.ApplyReport{Tasks: []api.Applied{}, OneTask: len(targets) == 1}
 	run := &applyRun{App: a, options: options, oneTask: report.OneTask}
-	var tasks []*loadedTask
 	for _, t := range targets {
 		space := a.idleWorkspaceOf(t.loadedTask)
 		hasWork := a.hasSeparateWork(t.loadedTask)
@@ -40,16 +44,10 @@ func (a *App) Apply(ctx context.Context, options ApplyOptions) (*api.ApplyReport
 		switch {
 		case t.named, awaitsCheck, hasWork && t.Status == api.OK:
 			run.steps = append(run.steps, newApplyStep(t, space))
-			tasks = append(tasks, t.loadedTask)
 		case hasWork && space.Work() != workspace.WorkApplied:
 			report.Skipped = append(report.Skipped, api.SkippedTask{TaskID: t.TaskID, Status: t.Status})
 		}
 	}
-	unlock, err := a.lockCheckouts(ctx, tasks...)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
 	if options.Check == nil {
 		err = run.applyUnchecked(ctx)
 	} else {
@@ -144,6 +142,10 @@ func (r *applyRun) applyUnchecked(ctx context.Context) error {
 func (r *applyRun) merge(ctx context.Context, step *applyStep, check *workspace.Check) error {
 	var outcome workspace.Outcome
 	err := r.refuseApply(step.loadedTask)
+	if err == nil {
+		// The workspace asks too, but only if the task's files are still there.
+		err = step.space.CheckIdle()
+	}
 	if err == nil {
 		outcome, err = step.space.Apply(ctx, workspace.ApplyOptions{Markers: r.options.Markers, Force: r.options.Force, Check: check})
 	}

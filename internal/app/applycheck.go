@@ -165,8 +165,11 @@ func newestFirst(steps []*applyStep) []*applyStep {
 
 // takeBack undoes each merge of the task's that has not passed a check, and returns what kept it from that.
 func takeBack(ctx context.Context, space workspace.Space) *api.Fault {
-	// A merge is undone from its record, so it does not matter that the task was continued or discarded during the check.
+	// A merge is undone from its record, so it does not matter that the task was continued during the check.
 	space.CheckIdle = nil
+	if space.Unchecked() == nil {
+		return api.Fail(api.KindWorkspace, "work.record_gone")
+	}
 	for space.Unchecked() != nil {
 		outcome, err := space.Undo(ctx)
 		if err != nil {

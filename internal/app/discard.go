@@ -20,6 +20,12 @@ func (a *App) Discard(ctx context.Context, refs []string) (*api.Discarded, error
 	}
 	discarded := &api.Discarded{Tasks: []api.Receipt{}, Unapplied: []string{}, OneTask: len(targets) == 1}
 	targets = slices.DeleteFunc(targets, func(t workTarget) bool { return !t.named && !a.hasSomethingToDiscard(t.loadedTask) })
+	// An apply --check that is under way may yet have to take a task's work back.
+	unlock, err := a.lockCheckouts(ctx, tasksOf(targets)...)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	guests, err := a.guestsByHost(targets)
 	if err != nil {
 		return nil, err

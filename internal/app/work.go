@@ -25,6 +25,13 @@ type workTarget struct {
 	named bool
 }
 
+func tasksOf(targets []workTarget) (tasks []*loadedTask) {
+	for _, t := range targets {
+		tasks = append(tasks, t.loadedTask)
+	}
+	return tasks
+}
+
 // loadWorkTargets returns each task once, in the caller's order. A run of one task counts as that task.
 func (a *App) loadWorkTargets(refs []string) ([]workTarget, error) {
 	ids, err := a.resolveAll(refs)
@@ -101,7 +108,7 @@ func (a *App) idleWorkspaceOf(t *loadedTask) workspace.Space {
 	return space
 }
 
-// lockCheckouts keeps every other apply and undo out of the tasks' checkouts. The workspace locks only
+// lockCheckouts keeps every other apply, undo and discard out of the tasks' checkouts. The workspace locks only
 // each merge, which would let one land between another and its check, and have the wrong task blamed.
 func (a *App) lockCheckouts(ctx context.Context, tasks ...*loadedTask) (unlock func(), err error) {
 	var roots []string

@@ -44,7 +44,7 @@ func (d Dir) Engines() string { return d.join("engines") }
 // Sessions holds the session locks, which the Python tool takes too.
 func (d Dir) Sessions() string { return d.join("sessions") }
 
-// Checkouts holds a lock for each checkout that apply or undo has worked in.
+// Checkouts holds a lock for each checkout that apply, undo or discard has worked in.
 func (d Dir) Checkouts() string { return d.join("checkouts") }
 
 // Output holds plain output that was too long to print.

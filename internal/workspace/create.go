@@ -125,6 +125,9 @@ func (s Space) makeFolders(st *state) error {
 	if err := s.save(st); err != nil {
 		return err
 	}
+	if err := s.signInAsGuest(); err != nil {
+		return err
+	}
 	holder := s.holder(st)
 	if err := makeHiddenDir(holder); err != nil {
 		return err

@@ -46,6 +46,9 @@ func (s Space) beginRoundInPlace(ctx context.Context) error {
 	if err := makeHiddenDir(s.Store); err != nil {
 		return err
 	}
+	if err := s.signInAsGuest(); err != nil {
+		return err
+	}
 	var before state
 	err := s.withStore(ctx, func(st *state) error {
 		before = *st

@@ -8,7 +8,8 @@ import (
 )
 
 // Unapplied reports whether Remove would lose work; when in doubt, it would. Besides what Apply would bring, that
-// is what the task left on ignored paths, in its stash, or on a branch that the caller lacks. It needs only Store.
+// is what the task left on ignored paths, in its stash, or on a branch that the caller lacks, and the
+// work of any task that was started in the copy. It needs only Store.
 func (s Space) Unapplied(ctx context.Context) bool {
 	st, err := s.load()
 	switch {
@@ -16,6 +17,8 @@ func (s Space) Unapplied(ctx context.Context) bool {
 		return true
 	case st.Discarded:
 		return false
+	case s.hasGuests():
+		return true
 	case !st.hasCopy():
 		return exists(s.path(holderDir)) || len(st.Rescued) > 0
 	case !st.Begun:

@@ -72,6 +72,7 @@ const (
 	recordsDir   = "merges"
 	includedFile = "included" // the ignored files that the copy was given
 	ignoredFile  = "ignored"  // the copy's ignored files at the baseline
+	guestsDir    = "guests"   // a file for each task that was started in the copy, which names its Store
 	refsFile     = "refs"     // the caller's refs, as the copy was given them
 )
 
