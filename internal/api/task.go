@@ -68,6 +68,10 @@ type Task struct {
 	Output    json.RawMessage `json:"output"`
 	// Activity is null unless the task is live.
 	Activity *Activity `json:"activity"`
+	// Work is null for a task that works in place, unless its work was undone.
+	Work *Work `json:"work"`
+	// Warnings are what the caller should know of this task, though it stopped nothing.
+	Warnings []string `json:"warnings"`
 
 	// Cause is Error as one sentence.
 	Cause string `json:"-"`
@@ -93,6 +97,17 @@ func (t *Task) DisplayName() string { return cmp.Or(Value(t.Name), t.Title) }
 
 // HasUnreadReport reports whether the task has ended since its report was last shown.
 func (t *Task) HasUnreadReport() bool { return t.Unread && t.Status.Ended() }
+
+// Work says where a task's work is.
+type Work string
+
+// The values of Work.
+const (
+	WorkNone      Work = "none"
+	WorkUnapplied Work = "unapplied"
+	WorkApplied   Work = "applied"
+	WorkDiscarded Work = "discarded"
+)
 
 // Round is an ended round in a task's history.
 type Round struct {

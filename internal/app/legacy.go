@@ -24,6 +24,7 @@ func (a *App) loadLegacyRun(runID string) ([]loadedTask, error) {
 		t.parallel = run.Parallel
 		t.Project = workspace.Project(t.Dir)
 		t.WorkDir = t.Dir
+		t.Warnings = []string{}
 		if run.Abandoned && !t.Status.Ended() {
 			t.Status = api.Orphaned
 			a.setError(&t.Task, api.Fail(api.KindCrash, "task.legacy_orphan", "log", run.Log, "command", resumeCommand(&t.Task)))

@@ -41,6 +41,8 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Ends:      state.Ends,
 		History:   []api.Round{},
 		Pending:   []string{},
+		Warnings:  []string{},
+		Work:      a.presentWork(state),
 
 		Dir:       spec.Dir,
 		WorkDir:   spec.Dir,
@@ -93,6 +95,9 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		t.Worktree = new(space.Root())
 		t.WorkDir = space.WorkDir()
 	}
+	for _, warning := range state.AllWarnings() {
+		t.Warnings = append(t.Warnings, a.messages.Render(warning))
+	}
 	for _, prompt := range state.Pending {
 		t.Pending = append(t.Pending, prompt.Text)
 	}
@@ -100,6 +105,14 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		t.History = append(t.History, a.presentRound(state, &record.History[i]))
 	}
 	return t
+}
+
+// presentWork asks the task's files, since apply and undo do not pass through the supervisor.
+func (a *App) presentWork(state *task.State) *api.Work {
+	if state.Discarded {
+		return new(api.WorkDiscarded)
+	}
+	return api.OrNull(a.workspaceOf(state).Work())
 }
 
 // presentActivity shows a running check as the latest call.

@@ -72,22 +72,12 @@ func (j job) inThisRound(steps []api.Step) []api.Step {
 
 // finished adds to a round's report what only de-run can tell: the changed files, and whether the answer fits.
 func (j job) finished(report task.Report) task.Finished {
-	finished := task.Finished{Report: report, Changed: j.changes()}
+	finished := task.Finished{Report: report}
+	finished.Changed, finished.Copy = j.inspectFiles()
 	if j.state.Spec.Schema != nil && report.Ending == task.Answered {
 		finished.Output, finished.SchemaProblem = schema.Extract(report.Answer, j.state.Spec.Schema)
 	}
 	return finished
-}
-
-// changes takes no heed of a stop, since a round that was stopped has changed files too.
-func (j job) changes() []api.Change {
-	ctx, cancel := context.WithTimeout(context.Background(), j.services.Timing.Runner.Git)
-	defer cancel()
-	changes, err := j.space().Changes(ctx)
-	if err != nil {
-		j.services.LogToRun(j.state.ID, "%v", err)
-	}
-	return changes
 }
 
 // check runs the task's check.
@@ -99,5 +89,7 @@ func (j job) check(ctx context.Context) jobEvent {
 	if err != nil {
 		result.Output = err.Error()
 	}
-	return jobEvent{event: task.Checked{Check: result, Changed: j.changes()}}
+	checked := task.Checked{Check: result}
+	checked.Changed, checked.Copy = j.inspectFiles()
+	return jobEvent{event: checked}
 }

@@ -26,7 +26,7 @@ type formats []format
 // knownFormats only ever grows. Every read must work on each of them, since a reader never migrates.
 func knownFormats() formats {
 	return formats{
-		{migration: createTables, keys: format1Keys},
+		{migration: createTables, keys: format1SafeKeys},
 		{}, // format 2 has the same tables, and shuts out the release that drops unknown keys
 	}
 }

@@ -49,6 +49,9 @@ func format1Keys() keyTree {
 		with("round", round)
 }
 
+// format1SafeKeys adds the keys that are only shown, so that a task runs the same if the first release drops them.
+func format1SafeKeys() keyTree { return format1Keys().with("warnings", nil) }
+
 func (t keyTree) coversJSON(text string) (bool, error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber() // a schema or an answer may hold a number that no float can

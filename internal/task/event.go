@@ -36,6 +36,8 @@ type (
 	Prepared struct {
 		Session   string
 		Placement Placement
+		// Warnings are kept for the task's life.
+		Warnings []api.Message
 	}
 	// PrepareFailed ends Prepare with nothing sent and nothing running.
 	PrepareFailed struct{ Fault *api.Fault }
@@ -43,6 +45,7 @@ type (
 	Finished struct {
 		Report  Report
 		Changed []api.Change
+		Copy    CopyReport
 		// Output is the answer's value if it fits the task's schema. Otherwise SchemaProblem says why not.
 		Output        json.RawMessage
 		SchemaProblem string
@@ -51,6 +54,7 @@ type (
 	Checked struct {
 		Check   api.Check
 		Changed []api.Change
+		Copy    CopyReport
 	}
 	// StopUnconfirmed ends any job that may have left work running.
 	StopUnconfirmed struct{ Fault *api.Fault }

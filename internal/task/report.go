@@ -59,6 +59,8 @@ type Report struct {
 	RejectedUnstarted bool   `json:"refused,omitempty"`
 	// Fault is the error that ended the round.
 	Fault *api.Fault `json:"fault,omitempty"`
+	// Warnings are taken from a round's last report, and kept for the task's life.
+	Warnings []api.Message `json:"-"`
 
 	// MessageID names the prompt, and is empty until the engine has shown that it has the prompt.
 	MessageID string `json:"message_id,omitempty"`

@@ -30,6 +30,7 @@ func (e Prepared) applyTo(m *machine) {
 		m.AutoPrompts = nil
 	}
 	m.Session = e.Session
+	m.warn(e.Warnings)
 	m.RoundOpen = true
 	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Placement: e.Placement, StartedAt: api.Seconds(m.now), Changed: m.Round.Changed}
 	m.enter(Running, Submit{})
@@ -55,6 +56,8 @@ func (m *machine) finishRound(e Finished) {
 	e.Report.MessageID = cmp.Or(e.Report.MessageID, m.Round.Report.MessageID)
 	m.Round.setReport(e.Report)
 	m.Round.Changed = e.Changed
+	m.warn(e.Report.Warnings)
+	m.noteCopy(e.Copy)
 	report := &m.Round.Report
 
 	// A limit can pass after the answer is complete, as during the closing snapshot.
@@ -65,6 +68,8 @@ func (m *machine) finishRound(e Finished) {
 	switch {
 	case m.StopReason == byCommand:
 		m.recordStop()
+	case e.Copy.Fault != nil:
+		m.fail(api.Failed, e.Copy.Fault)
 	case m.StopReason == byTimeout:
 		m.fail(api.Timeout, m.Round.Fault)
 	case m.StopReason == byNoProgress:
@@ -133,9 +138,12 @@ func (m *machine) testAnswer(e Finished) {
 func (e Checked) applyTo(m *machine) {
 	m.Round.Check = &e.Check
 	m.Round.Changed = e.Changed
+	m.noteCopy(e.Copy)
 	switch {
 	case m.StopReason == byCommand:
 		m.recordStop()
+	case e.Copy.Fault != nil:
+		m.fail(api.Failed, e.Copy.Fault)
 	case e.Check.ExitCode == 0:
 		m.succeed()
 	default:

@@ -68,6 +68,10 @@ type State struct {
 	// CancelUnconfirmed means that a cancel of the last round could not be proven. Recovery then writes no prompt of its own.
 	CancelUnconfirmed bool `json:"unwanted,omitempty"`
 
+	// Warnings stay for the task's life, and CopyWarnings until its copy is next inspected.
+	Warnings     []api.Message `json:"warnings,omitempty"`
+	CopyWarnings []api.Message `json:"copy_warnings,omitempty"`
+
 	BackOffUntil float64 `json:"hold_until,omitempty"`
 	Stalled      bool    `json:"stalled,omitempty"`
 	Discarded    bool    `json:"discarded,omitempty"`

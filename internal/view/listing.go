@@ -23,6 +23,9 @@ func (p *Printer) Listing(l *api.Listing) string {
 			row = append(row, api.Value(r.SessionID))
 		}
 		prompt := OneLine(api.Value(r.Prompt), 36)
+		if r.Status.Ended() && r.Work != nil && *r.Work != api.WorkNone {
+			prompt = "[" + string(*r.Work) + "] " + prompt
+		}
 		if r.Blocked != nil {
 			prompt = "(" + r.Blocked.Kind + ") " + prompt
 		}

@@ -51,7 +51,7 @@ func (p *Printer) reportOf(t *api.Task) report {
 	r := report{
 		above:  p.Headline(t) + p.errorLines(t),
 		answer: p.ForeignText(AnswerText(t)),
-		below:  p.checkLine(t) + failedCheckOutput(t) + p.changedLines(t),
+		below:  p.checkLine(t) + failedCheckOutput(t) + p.changedLines(t) + p.warningLines(t),
 	}
 	if r.answer != "" && t.Status != api.OK {
 		r.above += p.Line("view.partial")

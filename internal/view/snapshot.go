@@ -32,10 +32,10 @@ func (p *Printer) Progress(snapshot *api.Snapshot) string {
 		t := &snapshot.Tasks[i]
 		out += p.Headline(t)
 		if !t.Status.Ended() {
-			out += p.liveLines(t)
+			out += p.liveLines(t) + p.warningLines(t)
 			continue
 		}
-		out += p.errorLines(t) + p.checkLine(t) + p.changedLines(t)
+		out += p.errorLines(t) + p.checkLine(t) + p.changedLines(t) + p.warningLines(t)
 		if t.Answer != "" {
 			out += "  " + p.ForeignText(OneLine(t.Answer, 160)) + "\n"
 		}

@@ -161,11 +161,31 @@ func (p *Printer) changedLines(t *api.Task) string {
 		}
 		return ""
 	}
-	out := p.Line("view.changed", "files", p.changeList(t.Changed))
-	if t.Worktree != nil && t.Status != api.Orphaned {
-		out += p.Line("view.worktree_next", "task", t.TaskID)
+	return p.Line("view.changed", "files", p.changeList(t.Changed)) + p.workLine(t)
+}
+
+// workLine says whether the caller has the task's changes.
+func (p *Printer) workLine(t *api.Task) string {
+	work := api.Value(t.Work)
+	switch {
+	case work == api.WorkApplied:
+		return p.Line("copy.work_applied")
+	case work == api.WorkDiscarded:
+		return p.Line("copy.work_discarded")
+	case work != api.WorkUnapplied || t.Status == api.Orphaned:
+		return ""
+	case t.Worktree == nil:
+		return p.Line("copy.work_undone", "task", t.TaskID)
 	}
-	return out
+	return p.Line("view.worktree_next", "task", t.TaskID)
+}
+
+func (p *Printer) warningLines(t *api.Task) string {
+	var out strings.Builder
+	for _, warning := range t.Warnings {
+		out.WriteString(p.labelledLine("copy.warning", OneLine(warning, 1000)))
+	}
+	return out.String()
 }
 
 func (p *Printer) changeList(changes []api.Change) string {

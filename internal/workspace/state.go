@@ -97,16 +97,16 @@ func (st *state) hasCopy() bool { return st.Name != "" }
 func (st *state) isLinkedWorktree() bool { return st.hasCopy() && len(st.Starts) == 0 }
 
 // Work says where a task's work is.
-type Work string
+type Work = api.Work
 
 // The values of Work.
 const (
 	// WorkInPlace is for a task that works in the caller's files, and was never undone.
 	WorkInPlace   Work = ""
-	WorkNone      Work = "none"
-	WorkUnapplied Work = "unapplied"
-	WorkApplied   Work = "applied"
-	WorkDiscarded Work = "discarded"
+	WorkNone           = api.WorkNone
+	WorkUnapplied      = api.WorkUnapplied
+	WorkApplied        = api.WorkApplied
+	WorkDiscarded      = api.WorkDiscarded
 )
 
 // Work goes by the newest snapshot and merge. It cannot see that the caller has backed work out by hand.

@@ -1,0 +1,26 @@
+package task
+
+import (
+	"slices"
+
+	"de-run/internal/api"
+)
+
+// A task has two kinds of warning. One that comes in Prepared or in a Report tells of something that
+// happened, and stays for the task's life. Those in a CopyReport tell how the copy stands, and each report replaces the last.
+
+// warn keeps warnings for the task's life. A later one takes the place of an earlier one with its code.
+func (m *machine) warn(warnings []api.Message) {
+	for _, warning := range warnings {
+		others := slices.DeleteFunc(slices.Clone(m.Warnings), func(earlier api.Message) bool { return earlier.Code == warning.Code })
+		m.Warnings = append(others, warning)
+	}
+}
+
+// AllWarnings is what the caller should know of the task, though it stopped nothing.
+func (s *State) AllWarnings() []api.Message {
+	if s.Discarded {
+		return s.Warnings
+	}
+	return slices.Concat(s.Warnings, s.CopyWarnings)
+}
