@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -47,7 +48,8 @@ func (p *Pool) Acquire(ctx context.Context, launch engine.Launch, dir string, pu
 		if err == nil {
 			return lease, nil
 		}
-		tryAgain := try < MaxEngineTries && ctx.Err() == nil && p.EngineDied(lease, err)
+		mayTryAgain := try < MaxEngineTries && ctx.Err() == nil
+		tryAgain := mayTryAgain && (errors.Is(err, errUnloadFailed) || p.EngineDied(lease, err))
 		p.Release(lease)
 		if !tryAgain {
 			return nil, err
@@ -140,8 +142,8 @@ func (p *Pool) match(w wish) *engineProcess {
 	return nil
 }
 
-// worthWaitingUntil is how long a full engine may well be about to end. Its successor
-// waits, so that the two do not take their memory at the same time. It needs p.mu.
+// worthWaitingUntil is the time by which a full engine with brief rounds has probably ended. Its
+// successor waits until then, so that the machine needs memory for only one. It needs p.mu.
 func (p *Pool) worthWaitingUntil(key string) (until time.Time) {
 	for _, e := range p.engines {
 		if e.key != key || !e.isFull() {
@@ -179,8 +181,8 @@ func (p *Pool) leaveRoomRequest(room *roomRequest) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	room.waiters--
-	isUnused := p.roomRequests[room.key] == room
-	if isUnused && room.waiters == 0 {
+	noEngineTookIt := p.roomRequests[room.key] == room
+	if noEngineTookIt && room.waiters == 0 {
 		delete(p.roomRequests, room.key)
 		room.turn.Release()
 	}

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 
 // keptDirectories is how many idle directories an engine keeps loaded.
 const keptDirectories = 2
+
+// errUnloadFailed sends a lease on to another engine.
+var errUnloadFailed = errors.New("the engine did not confirm that it had unloaded the directory")
 
 // directory is one path on one engine. The pool's mutex guards the fields above loading.
 type directory struct {
@@ -26,6 +30,8 @@ type directory struct {
 	loaded  engine.Directory
 	// loginSum is of the logins that the directory was last loaded with in full.
 	loginSum string
+	// unloadFailed means that the engine might still unload the directory, in the middle of a later round.
+	unloadFailed bool
 }
 
 func (d *directory) isInUse() bool { return d.leases > 0 || d.isQuarantined }
@@ -76,6 +82,9 @@ func (p *Pool) loadFresh(lease *Lease) (engine.Directory, error) {
 		return refreshed, err
 	default:
 		p.unload(e, d)
+	}
+	if d.unloadFailed {
+		return nil, errUnloadFailed
 	}
 	loaded, err := e.process.Load(d.path)
 	if err == nil {
@@ -149,7 +158,7 @@ func (p *Pool) unload(e *engineProcess, d *directory) {
 	err := d.loaded.Unload()
 	d.loaded = nil
 	if err != nil {
-		// The engine might still unload the directory, in the middle of a later round.
+		d.unloadFailed = true
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		e.retire()

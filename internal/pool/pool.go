@@ -23,7 +23,7 @@ type Config struct {
 	Drivers engine.Drivers
 	// Start starts one process, which ends when ctx does. After an error nothing of it runs, or the error says so.
 	Start func(ctx context.Context, driver engine.Driver, launch engine.Launch) (engine.Process, error)
-	// KeepAlive is called for each process, and what it returns when that process has ended.
+	// KeepAlive is called when a process is added. Its release is called when that process has ended.
 	KeepAlive func() (release func())
 	Turns     *turns.Dispenser
 	// Linger is how long an idle process stays.

@@ -158,6 +158,14 @@ func TestTasksThatArriveTogetherDoNotHoldAnOldLogin(t *testing.T) {
 	})
 }
 
+func TestNoRoundRunsWhereAnUnloadMayStillCome(t *testing.T) {
+	withPool(t, func(f *fixture) {
+		f.driver.UnloadErr = errors.New("no reply")
+		f.Release(f.acquire("/a"))
+		assert.Equal(f.t, "the engine", f.acquire("/a", "LOGIN=2").Process.Info().PID, 2)
+	})
+}
+
 func TestOnlyAFewIdleDirectoriesStayLoaded(t *testing.T) {
 	withPool(t, func(f *fixture) {
 		for _, dir := range []string{"/a", "/b", "/c"} {

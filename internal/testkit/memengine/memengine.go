@@ -23,6 +23,8 @@ type Driver struct {
 	Play func(ctx context.Context, texts []string) (task.Report, error)
 	// Boot, if set, runs before a process is ready, and its error fails the start.
 	Boot func() error
+	// UnloadErr is what unloading a directory returns.
+	UnloadErr error
 
 	mu        sync.Mutex
 	events    []string
@@ -151,7 +153,7 @@ func (d directory) Refresh() (engine.Directory, error) {
 
 func (d directory) Unload() error {
 	d.process.driver.record("unload %d %s", d.process.number, d.path)
-	return nil
+	return d.process.driver.UnloadErr
 }
 
 type session struct {
