@@ -1,6 +1,6 @@
 // Package runner runs one live task. It feeds events to the lifecycle, stores
 // each new state, and only then carries out the effects. Slow work runs as a
-// job beside the runner, so a command never waits for it.
+// job beside the runner, so a command is stored at once.
 package runner
 
 import (
@@ -41,7 +41,7 @@ func (s *Services) Space(taskID string, spec *api.Spec, env api.Env) workspace.S
 }
 
 // Runner owns one task, from when it is accepted or gets a command until it has ended.
-// Only the goroutine in Run touches the fields below requests.
+// Only the goroutine in Run touches state and the fields below it.
 type Runner struct {
 	services *Services
 	taskID   string

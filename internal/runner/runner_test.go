@@ -128,6 +128,21 @@ func TestARoundIsStoredBeforeItsPromptGoesOut(t *testing.T) {
 	})
 }
 
+func TestAnAnswerShowsThatTheEngineHadThePrompt(t *testing.T) {
+	withServices(t, func(f fixture) {
+		sent := 0
+		f.driver.Play = func(context.Context, []string) (task.Report, error) {
+			sent++
+			if sent > 1 {
+				return task.Report{Ending: task.Cut}, nil
+			}
+			return task.Report{Ending: task.Answered, Answer: "with no message ID"}, nil
+		}
+		assert.Equal(t, "status", f.awaitEnd(f.start("work")).Status(), api.OK)
+		assert.Equal(t, "prompts sent", sent, 1)
+	})
+}
+
 func TestACancelIsConfirmedOnlyAfterTheStopAndFreesTheSlot(t *testing.T) {
 	withServices(t, func(f fixture) {
 		f.driver.Play = workUntilStopped

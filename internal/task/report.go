@@ -53,7 +53,7 @@ const (
 
 // Report is what a driver knows of a round.
 type Report struct {
-	// Ending is all that the lifecycle goes by. Of it, the store keeps Complete and RejectedUnstarted.
+	// Ending tells the lifecycle whether there is an answer. Of it, the store keeps Complete and RejectedUnstarted.
 	Ending            Ending `json:"-"`
 	Complete          bool   `json:"complete,omitempty"`
 	RejectedUnstarted bool   `json:"refused,omitempty"`

@@ -227,7 +227,7 @@ func (m *machine) record(status api.Status, fault *api.Fault) {
 	m.RoundOpen = false
 	m.Resends = 0
 	// Without the caller's prompt, a later "continue" would have nothing to continue.
-	engineLacksPrompt := round.Report.MessageID == ""
+	engineLacksPrompt := round.Report.MessageID == "" && !round.Report.Complete
 	if engineLacksPrompt && !round.Prompt.isAutomatic() {
 		m.runFirst(round.Prompt)
 	}

@@ -60,7 +60,7 @@ type State struct {
 	// RoundOpen means that Round's prompt may have reached the engine, and its end is not recorded.
 	RoundOpen bool `json:"open,omitempty"`
 
-	// FailedChecks counts failed checks, and Resends rejected submissions, since the caller's last prompt.
+	// FailedChecks counts failed checks since the caller's last prompt, and Resends rejected submissions since the last recorded round.
 	FailedChecks int `json:"checks,omitempty"`
 	Resends      int `json:"resends,omitempty"`
 	// AutoPrompts has the Repair and Resume prompts since the caller's last prompt, or the last Fix.
