@@ -36,7 +36,7 @@ func (s engineStarter) start(ctx context.Context, driver engine.Driver, launch e
 	_, unproven := s.registry.Wait(tag)
 	if unproven != nil {
 		s.log.Error("an engine that failed to start may still run", "cause", unproven)
-		// The bare fault no longer invites a second try, which would run beside the first.
+		// AsFault drops ErrExitedEarly, so that the pool starts no second engine beside this one.
 		return nil, api.AsFault(err, api.KindEngine, "supervisor.failed")
 	}
 	return nil, err

@@ -3,7 +3,8 @@ package supervisor
 import "sync"
 
 // runGates lets one request at a time store a run, delete it, or give one of its tasks a
-// runner. So a task with no runner is as the store has it, and no other run waits for the disk meanwhile.
+// runner. Inside its run's gate, a request can trust the stored state of a task that has no runner.
+// There is a gate for each run so that one run's disk writes hold up no other.
 type runGates struct {
 	mu sync.Mutex
 	// entered has a channel for each run that a request is at, which is closed when that request leaves.
