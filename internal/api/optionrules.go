@@ -3,6 +3,7 @@ package api
 import (
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // ApplyRules drops the options that do not apply to this task, and then refuses
@@ -15,9 +16,12 @@ func (input *TaskInput) ApplyRules() error {
 			continue
 		}
 		if option.Type == NumberOption && option.isChosen(input) {
-			if err := option.checkRange(int(reflect.Indirect(field).Int())); err != nil {
+			if err := option.checkRange(option.numberIn(input)); err != nil {
 				return err
 			}
+		}
+		if err := option.checkText(input); err != nil {
+			return err
 		}
 	}
 	for _, option := range TaskOptions() {
@@ -32,9 +36,51 @@ func (input *TaskInput) ApplyRules() error {
 func (f FlagValues) CheckUsed(inputs []TaskInput) error {
 	for _, value := range f {
 		other := value.Option.onlyWith
-		if other != nil && !slices.ContainsFunc(inputs, func(input TaskInput) bool { return other.isChosen(&input) }) {
+		if other != nil && !other.isChosenByAny(inputs) {
 			return value.Option.needsError(other)
 		}
+	}
+	return nil
+}
+
+// UnusedOptions warns of each option that some task has chosen, and every task would drop.
+func UnusedOptions(inputs []TaskInput) (warnings []Message) {
+	for _, option := range TaskOptions() {
+		if option.onlyWith != nil && option.isChosenByAny(inputs) && !option.onlyWith.isChosenByAny(inputs) {
+			warnings = append(warnings, NewMessage("input.no_effect_without", "name", option.Key, "other", option.onlyWith.Key))
+		}
+	}
+	return warnings
+}
+
+func (o *Option) isChosenByAny(inputs []TaskInput) bool {
+	return slices.ContainsFunc(inputs, func(input TaskInput) bool { return o.isChosen(&input) })
+}
+
+// maxTextBytes is below the 128 KiB that Linux allows one argument of a command.
+const maxTextBytes = 100 << 10
+
+// checkText refuses text that could be no command, path or name. A prompt has rules of its own.
+func (o *Option) checkText(input *TaskInput) error {
+	var texts []string
+	switch {
+	case o.Key == "prompt":
+	case o.Key == checkKey:
+		texts = input.Checks()
+	case o.Type == TextOption:
+		texts = []string{o.field(input).String()}
+	case o.Type == ListOption:
+		texts = o.field(input).Interface().([]string)
+	}
+	joined := strings.Join(texts, "")
+	isBlank := func(text string) bool { return text != "" && strings.TrimSpace(text) == "" }
+	switch {
+	case len(joined) > maxTextBytes:
+		return Usage("input.text_size", "key", o.Key)
+	case strings.Contains(joined, "\x00"):
+		return Usage("input.text_nul", "key", o.Key)
+	case o.notBlank && slices.ContainsFunc(texts, isBlank):
+		return Usage("input.text_blank", "key", o.Key)
 	}
 	return nil
 }
@@ -52,6 +98,8 @@ func (o *Option) isChosen(input *TaskInput) bool {
 	o.setDefault(unchosen)
 	return !field.Equal(unchosen)
 }
+
+func (o *Option) numberIn(input *TaskInput) int { return int(reflect.Indirect(o.field(input)).Int()) }
 
 func (o *Option) checkRange(n int) error {
 	tooSmall := o.min != nil && n < *o.min

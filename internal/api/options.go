@@ -11,6 +11,7 @@ import "encoding/json"
 // A field is a string, a bool, an int, an *int or a []string. Its tags are:
 //
 //	json       the key, with omitempty. The flag is the key, with dashes for underscores.
+//	alias      a second key, which is also a flag.
 //	arg        what stands for the flag's value in the help. A bool has none.
 //	default    the value when none is given. An *int is stored only when it is given, and is read
 //	           through WithDefaults: use one for a new default, which an older supervisor would refuse.
@@ -21,6 +22,7 @@ import "encoding/json"
 //	           batch in which only some tasks have that option.
 //	flag       not_blank refuses an empty value, which an unset shell variable would give. repeatable
 //	           has completion offer the flag again, as it does for a list. none means no flag.
+//	option     no marks a field that is stored, but set through another option.
 type Options struct {
 	Model    string `json:"model,omitempty" arg:"P/M"`
 	Agent    string `json:"agent,omitempty" arg:"A"`
@@ -30,12 +32,14 @@ type Options struct {
 	Worktree bool   `json:"worktree,omitempty"`
 	Ask      bool   `json:"ask,omitempty"`
 	// Timeout is each round's limit, in seconds. More than a year could overflow a duration.
-	Timeout   int `json:"timeout" arg:"SEC" default:"900" min:"1" max:"31536000" range:"usage.timeout"`
+	Timeout   int `json:"timeout" alias:"round_timeout" arg:"SEC" default:"900" min:"1" max:"31536000" range:"usage.timeout"`
 	Rounds    int `json:"rounds,omitempty" arg:"N" default:"3" min:"1" only_with:"check"`
 	MaxSteps  int `json:"max_steps,omitempty" arg:"N" min:"1"`
 	MaxTokens int `json:"max_tokens,omitempty" arg:"N" min:"1"`
 	// Schema is a JSON Schema. In a TaskInput it may also be the path of one, as a JSON string.
 	Schema json.RawMessage `json:"schema,omitempty" arg:"F" flag:"not_blank"`
+	// MoreChecks must pass after Check has. They have a key of their own, so that a build which would run only Check refuses the task.
+	MoreChecks []string `json:"more_checks,omitempty" option:"no"`
 }
 
 // TaskInput is one task as a caller describes it: in flags, in a tasks file or over MCP.

@@ -26,7 +26,8 @@ func parseFlags(t *testing.T, words string) (flags FlagValues) {
 	t.Helper()
 	for word := range strings.FieldsSeq(words) {
 		key, text, _ := strings.Cut(word, "=")
-		assert.NoError(t, flags.Add(optionByKey(t, TaskOptions(), key), text))
+		option := optionByKey(t, TaskOptions(), key)
+		assert.NoError(t, flags.Add(FlagValue{Option: option, Flag: option.Flag, Text: text}))
 	}
 	return flags
 }

@@ -24,8 +24,10 @@ const (
 
 // Option describes one field of TaskInput, as its tags declare it.
 type Option struct {
-	Key  string
-	Type OptionType
+	Key string
+	// Alias is a second key, or empty.
+	Alias string
+	Type  OptionType
 	// Flag has no leading dashes. It is empty for an option that has no flag.
 	Flag string
 	// Arg stands for the flag's value in the help.
@@ -42,6 +44,17 @@ type Option struct {
 	fieldIndex      []int
 }
 
+// Keys returns the option's key and any alias.
+func (o *Option) Keys() []string { return strings.Fields(o.Key + " " + o.Alias) }
+
+// Flags returns a flag for each of Keys, or none.
+func (o *Option) Flags() []string {
+	if o.Flag == "" {
+		return nil
+	}
+	return strings.Fields(o.Flag + " " + strings.ReplaceAll(o.Alias, "_", "-"))
+}
+
 // The table is built on first use, so that the commands that only read never pay for it.
 var taskOptions = sync.OnceValue(func() []*Option { return declaredOptions(reflect.TypeFor[TaskInput]()) })
 
@@ -50,7 +63,9 @@ func TaskOptions() []*Option { return taskOptions() }
 
 // declaredOptions reads the tags of a struct. A bad tag is a mistake in our own code, which any test that starts a task meets, so it panics.
 func declaredOptions(structType reflect.Type) []*Option {
-	fields := slices.DeleteFunc(reflect.VisibleFields(structType), func(field reflect.StructField) bool { return field.Anonymous })
+	fields := slices.DeleteFunc(reflect.VisibleFields(structType), func(field reflect.StructField) bool {
+		return field.Anonymous || field.Tag.Get("option") == "no"
+	})
 	options := make([]*Option, len(fields))
 	for i, field := range fields {
 		options[i] = declaredOption(field)
@@ -69,6 +84,7 @@ func declaredOption(field reflect.StructField) *Option {
 	}
 	option := &Option{
 		Key:        key,
+		Alias:      field.Tag.Get("alias"),
 		Type:       optionType(field),
 		Flag:       strings.ReplaceAll(key, "_", "-"),
 		Arg:        field.Tag.Get("arg"),

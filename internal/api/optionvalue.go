@@ -84,7 +84,18 @@ func parseNumber(text string) (int, error) {
 
 // SetFromJSON sets the option from its value in a tasks file. A list is replaced, and one string is a list of one.
 func (o *Option) SetFromJSON(input *TaskInput, raw []byte) error {
+	if o.Key == checkKey {
+		return input.setChecksFromJSON(raw)
+	}
 	return o.decodeInto(o.field(input), raw)
+}
+
+// Copy gives one input the option's value in another.
+func (o *Option) Copy(to, from *TaskInput) {
+	o.field(to).Set(o.field(from))
+	if o.Key == checkKey {
+		to.MoreChecks = from.MoreChecks
+	}
 }
 
 func (o *Option) decodeInto(field reflect.Value, raw []byte) error {
@@ -143,41 +154,4 @@ func hadLoneSurrogate(decoded string, raw []byte) bool {
 	}
 	inRaw := bytes.Count(raw, []byte("\ufffd")) + bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`))
 	return inDecoded > inRaw
-}
-
-// FlagValue is one use of an option's flag.
-type FlagValue struct {
-	Option *Option
-	Text   string
-}
-
-// FlagValues are the options on a command line. Every use is kept, in order, so that values can be paired with tasks.
-type FlagValues []FlagValue
-
-// Add records one use of a flag, or refuses a value that the option cannot hold.
-func (f *FlagValues) Add(option *Option, text string) error {
-	if err := option.SetFromFlag(&TaskInput{}, text); err != nil {
-		return err
-	}
-	*f = append(*f, FlagValue{Option: option, Text: text})
-	return nil
-}
-
-// Texts returns the values that were given for one option.
-func (f FlagValues) Texts(key string) (texts []string) {
-	for _, value := range f {
-		if value.Option.Key == key {
-			texts = append(texts, value.Text)
-		}
-	}
-	return texts
-}
-
-// Input returns the defaults with every flag applied in order, so that the last value wins and a list has them all.
-func (f FlagValues) Input() TaskInput {
-	input := NewTaskInput()
-	for _, value := range f {
-		_ = value.Option.SetFromFlag(&input, value.Text) // Add has accepted the value
-	}
-	return input
 }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"de-run/internal/api"
@@ -10,68 +11,109 @@ import (
 const maxTasksFileBytes = 16 << 20
 
 // taskInputs returns one input for each task that a batch describes.
-func (a *App) taskInputs(ctx context.Context, batch Batch) ([]api.TaskInput, []api.Message, error) {
-	if batch.Tasks != nil {
-		return batch.Tasks, nil, nil
+func (a *App) taskInputs(ctx context.Context, batch Batch) (inputs []api.TaskInput, warnings []api.Message, err error) {
+	switch {
+	case batch.Tasks != nil:
+		inputs = batch.Tasks
+	case batch.TasksFile != "":
+		inputs, warnings, err = a.inputsFromTasksFile(ctx, batch.TasksFile, batch.Flags)
+	default:
+		inputs, warnings, err = a.inputsFromFlags(ctx, batch.Flags)
 	}
-	fromFlags, err := a.inputsFromFlags(ctx, batch.Flags)
-	if err != nil || batch.TasksFile == "" {
-		return fromFlags, nil, err
+	return inputs, slices.Concat(batch.Warnings, warnings, api.UnusedOptions(inputs)), err
+}
+
+// inputsFromFlags makes as many tasks as there are directories or prompts.
+func (a *App) inputsFromFlags(ctx context.Context, flags api.FlagValues) ([]api.TaskInput, []api.Message, error) {
+	dirCount := len(flags.Texts("dir"))
+	promptCount := len(PromptSources(flags))
+	nameCount := len(flags.Texts("name"))
+	taskCount := max(dirCount, promptCount, 1)
+	switch {
+	case dirCount > 1 && promptCount > 1 && dirCount != promptCount:
+		return nil, nil, api.Usage("usage.pairs", "dirs", dirCount, "prompts", promptCount)
+	case nameCount > 0 && nameCount != taskCount:
+		return nil, nil, api.Usage("usage.one_each", "flag", "--name", "given", nameCount, "tasks", taskCount)
 	}
-	if len(fromFlags) > 1 {
-		return nil, nil, api.Usage("usage.tasks_and_lists")
-	}
-	text, err := a.readText(ctx, batch.TasksFile, maxTasksFileBytes, api.Usage("usage.tasks_size", "file", batch.TasksFile))
+	inputs, warnings, err := a.shareFlags(ctx, flags, taskCount)
 	if err != nil {
 		return nil, nil, err
 	}
-	parser := tasksFileParser{fileName: batch.TasksFile, defaults: fromFlags[0]}
-	inputs, err := parser.parse(text)
-	return inputs, parser.warnings, err
+	// A session takes one task at a time, so the tasks after the last session get new ones.
+	sessions := flags.Texts("session")
+	for i := range inputs {
+		inputs[i].Session = nthOrEmpty(sessions, i)
+	}
+	// A caller who gives both may well mean one task, with the file as material for the text.
+	if len(flags.Texts("prompt")) > 0 && len(flags.Texts("prompt_file")) > 0 {
+		warnings = append(warnings, api.NewMessage("input.prompt_and_file", "count", taskCount))
+	}
+	return inputs, warnings, nil
 }
 
-// inputsFromFlags pairs the directories, prompts, sessions and names in order. A single
-// directory or prompt serves every task, as every other flag does.
-func (a *App) inputsFromFlags(ctx context.Context, flags api.FlagValues) ([]api.TaskInput, error) {
-	shared := flags.Input()
-	// The files are read here, and not for each task, because one of them may be standard input.
-	schema, err := a.readSchema(ctx, shared.Schema)
-	if err != nil {
-		return nil, err
+// inputsFromTasksFile applies each task's keys on top of what the flags give it.
+func (a *App) inputsFromTasksFile(ctx context.Context, fileName string, flags api.FlagValues) ([]api.TaskInput, []api.Message, error) {
+	if len(flags.Texts("dir")) > 1 || len(PromptSources(flags)) > 1 {
+		return nil, nil, api.Usage("usage.tasks_and_lists")
 	}
-	shared.Schema = schema
-	shared.PromptFile = ""
+	if a.isJSONInPlaceOfPath(fileName) {
+		return nil, nil, api.Usage("input.tasks_inline")
+	}
+	text, err := a.readText(ctx, fileName, maxTasksFileBytes, api.Usage("usage.tasks_size", "file", fileName))
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := parseTasksFile(text, fileName)
+	if err != nil {
+		return nil, nil, err
+	}
+	inputs, warnings, err := a.shareFlags(ctx, flags, len(file.tasks))
+	if err != nil {
+		return nil, nil, err
+	}
+	for i := range inputs {
+		inputs[i].Session = onlyOrNth(flags.Texts("session"), i)
+	}
+	if err := file.applyTo(inputs); err != nil {
+		return nil, nil, err
+	}
+	return inputs, append(warnings, file.warnings()...), nil
+}
 
-	dirs := flags.Texts("dir")
-	sessions := flags.Texts("session")
-	names := flags.Texts("name")
-	sources := PromptSources(flags)
-	count := max(len(dirs), len(sources), 1)
-	switch {
-	case len(dirs) > 1 && len(sources) > 1 && len(dirs) != len(sources):
-		return nil, api.Usage("usage.pairs", "dirs", len(dirs), "prompts", len(sources))
-	case len(sessions) > count:
-		return nil, api.Usage("usage.one_each", "flag", "--session", "given", len(sessions), "tasks", count)
-	case len(names) > 0 && len(names) != count:
-		return nil, api.Usage("usage.one_each", "flag", "--name", "given", len(names), "tasks", count)
+// shareFlags gives each task its flags, but for --session. The files that they name are read here,
+// and not for each task, because one of them may be standard input.
+func (a *App) shareFlags(ctx context.Context, flags api.FlagValues, taskCount int) ([]api.TaskInput, []api.Message, error) {
+	// The last of several names or sessions does not win, since each stands for a task that the caller expects.
+	for _, key := range []string{"session", "name"} {
+		if given := len(flags.Texts(key)); given > taskCount {
+			return nil, nil, api.Usage("usage.one_each", "flag", "--"+key, "given", given, "tasks", taskCount)
+		}
+	}
+	inputs, warnings, err := flags.Without("prompt", "prompt_file", "session").Inputs(taskCount)
+	if err != nil {
+		return nil, nil, err
 	}
 	var prompts []string
-	for _, source := range sources {
+	for _, source := range PromptSources(flags) {
 		prompt, err := a.readPrompt(ctx, source)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		prompts = append(prompts, prompt)
 	}
-
-	inputs := slices.Repeat([]api.TaskInput{shared}, count)
+	schemas := map[string]json.RawMessage{}
 	for i := range inputs {
-		inputs[i].Dir = onlyOrNth(dirs, i)
+		given := string(inputs[i].Schema)
+		if schemas[given] == nil {
+			schemas[given], err = a.readSchema(ctx, inputs[i].Schema)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		inputs[i].Schema = schemas[given]
 		inputs[i].Prompt = onlyOrNth(prompts, i)
-		inputs[i].Session = nthOrEmpty(sessions, i)
-		inputs[i].Name = nthOrEmpty(names, i)
 	}
-	return inputs, nil
+	return inputs, warnings, nil
 }
 
 // PromptSources returns the uses of --prompt and --prompt-file as one list, in the order that they were given.

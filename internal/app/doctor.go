@@ -21,7 +21,7 @@ func (a *App) Doctor(ctx context.Context, dir, engineChoice string) *api.Diagnos
 	}
 	report := &doctorReport{messages: a.messages, engineName: found.Name}
 	report.add("engine", engineDetail, found.missing)
-	report.add("state", string(a.Home), cmp.Or(a.checkHomeWritable(), a.checkNoOrphans()))
+	report.add("state", string(a.Home), errors.Join(a.checkHomeWritable(), a.checkNoOrphans()))
 	supervisorWorks := a.diagnoseSupervisor(ctx, report)
 	if supervisorWorks && found.missing == nil {
 		a.diagnoseModels(ctx, report, dir, engineChoice)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -54,22 +55,21 @@ func checkPrompt(text string) error {
 	return nil
 }
 
-// readSchema takes a schema, or the path of one as a JSON string, and returns the schema once it is known to be usable.
+// readSchema takes a schema or, as a JSON string, the text or the path of one. It returns the schema once it is known to be usable.
 func (a *App) readSchema(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {
 	if len(raw) == 0 {
 		return nil, nil
 	}
-	var path string
-	if json.Unmarshal(raw, &path) == nil {
-		text, err := a.readText(ctx, path, maxSchemaBytes, api.Usage("usage.schema_size", "file", path))
+	var pathOrText string
+	if json.Unmarshal(raw, &pathOrText) == nil {
+		var err error
+		raw, err = a.parseSchema(ctx, pathOrText)
 		if err != nil {
 			return nil, err
 		}
-		value, err := parseLenientJSON(text, path)
-		if err != nil {
-			return nil, err
-		}
-		raw = value.Pack()
+	}
+	if len(raw) > maxSchemaBytes {
+		return nil, api.Usage("usage.schema_size", "file", "schema")
 	}
 	prepared, err := schema.Prepare(raw)
 	if err != nil {
@@ -78,11 +78,38 @@ func (a *App) readSchema(ctx context.Context, raw json.RawMessage) (json.RawMess
 	return prepared, nil
 }
 
+func (a *App) parseSchema(ctx context.Context, pathOrText string) (json.RawMessage, error) {
+	name, text := "schema", []byte(pathOrText)
+	if !a.isJSONInPlaceOfPath(pathOrText) {
+		name = pathOrText
+		var err error
+		text, err = a.readText(ctx, name, maxSchemaBytes, api.Usage("usage.schema_size", "file", name))
+		if err != nil {
+			return nil, err
+		}
+	}
+	body, _ := withoutFence(withUnixLineEnds(text))
+	value, err := parseLenientJSON(body, name)
+	if err != nil {
+		return nil, err
+	}
+	return value.Pack(), nil
+}
+
+// isJSONInPlaceOfPath is false for the name of a file that exists, whatever it begins with.
+func (a *App) isJSONInPlaceOfPath(text string) bool {
+	if strings.IndexAny(strings.TrimSpace(text), "{[") != 0 {
+		return false
+	}
+	_, err := os.Stat(a.absolutePath(text))
+	return err != nil
+}
+
 // readText reads a file, or standard input for "-", and returns tooLarge if it has more than maxBytes.
 func (a *App) readText(ctx context.Context, path string, maxBytes int64, tooLarge error) ([]byte, error) {
 	raw, err := a.readBytes(ctx, path, maxBytes+1)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, api.Usage("usage.file", "file", path, "cause", pathErr.Err)
+		return nil, api.Usage("usage.file", "file", api.Clip(path, 300), "cause", pathErr.Err)
 	}
 	if err != nil {
 		return nil, err
@@ -94,17 +121,19 @@ func (a *App) readText(ctx context.Context, path string, maxBytes int64, tooLarg
 }
 
 func (a *App) readBytes(ctx context.Context, path string, maxBytes int64) ([]byte, error) {
-	source, err := a.openInput(path)
+	open, err := a.inputOpener(path)
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
-	// The read has its own goroutine because a pipe may never close, and Ctrl-C must still work.
+	// A named pipe may never open, and any pipe may never close, while Ctrl-C must still work.
 	var raw []byte
 	done := make(chan error, 1)
 	go func() {
-		var err error
-		raw, err = io.ReadAll(io.LimitReader(source, maxBytes))
+		source, err := open()
+		if err == nil {
+			defer source.Close()
+			raw, err = io.ReadAll(io.LimitReader(source, maxBytes))
+		}
 		done <- err
 	}()
 	select {
@@ -115,17 +144,19 @@ func (a *App) readBytes(ctx context.Context, path string, maxBytes int64) ([]byt
 	}
 }
 
-// openInput opens a file, or standard input for "-". Standard input can be opened only once.
-func (a *App) openInput(path string) (io.ReadCloser, error) {
-	if path != "-" {
-		return os.Open(a.absolutePath(path))
+// inputOpener returns what opens a file, or standard input. Standard input can be had only once.
+func (a *App) inputOpener(path string) (func() (io.ReadCloser, error), error) {
+	// Under its other names, standard input would be read even where it carries MCP's messages.
+	isStdin := slices.Contains([]string{"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"}, path)
+	if !isStdin {
+		return func() (io.ReadCloser, error) { return os.Open(a.absolutePath(path)) }, nil
 	}
 	if a.Stdin == nil {
 		return nil, api.Usage("usage.stdin")
 	}
 	stdin := io.NopCloser(a.Stdin)
 	a.Stdin = nil
-	return stdin, nil
+	return func() (io.ReadCloser, error) { return stdin, nil }, nil
 }
 
 // decodeText takes UTF-8, and UTF-16 with the byte order mark that PowerShell writes.

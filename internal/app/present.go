@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"de-run/internal/api"
 	"de-run/internal/store"
@@ -120,7 +121,7 @@ func presentActivity(state *task.State) *api.Activity {
 	activity := state.Round.Report.Activity
 	activity.Calls = append([]api.Step{}, activity.Calls...)
 	if state.Stage == task.Checking {
-		activity.Calls = append(activity.Calls, api.Step{Kind: "check", Text: state.Spec.Check, State: api.StepRunning, At: state.UpdatedAt})
+		activity.Calls = append(activity.Calls, api.Step{Kind: "check", Text: strings.Join(state.Spec.Checks(), " && "), State: api.StepRunning, At: state.UpdatedAt})
 	}
 	return &activity
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,25 +19,52 @@ func (a *App) Recover(ctx context.Context, ref string) (*api.Snapshot, error) {
 		return nil, err
 	}
 	orphans := orphansAmong(tasks)
+	var warnings []string
 	if ref == "" {
 		tasks = orphans
+		warnings = a.passedOverWarnings()
 	}
 	if len(tasks) == 0 {
-		return &api.Snapshot{PendingCommands: []api.PendingCommand{}, Tasks: []api.Task{}}, nil
+		return &api.Snapshot{PendingCommands: []api.PendingCommand{}, Tasks: []api.Task{}, Warnings: warnings}, nil
 	}
 	for i := range orphans {
 		if orphans[i].isLegacy() {
 			return nil, legacyTaskError(&orphans[i])
 		}
 	}
-	if _, err := a.commandTasks(ctx, a.Timing.Caller.Recover, api.Recover, "", orphans); err != nil {
+	receipts, err := a.commandTasks(ctx, a.Timing.Caller.Recover, api.Recover, "", orphans)
+	if err != nil {
 		return nil, err
+	}
+	for _, receipt := range receipts {
+		if failure := receipt.Failure; failure != nil {
+			warnings = append(warnings, a.text("input.not_recovered", "task", receipt.TaskID, "cause", failure.Error, "hint", failure.ErrorHint))
+		}
 	}
 	ids := make([]string, len(tasks))
 	for i := range tasks {
 		ids[i] = tasks[i].TaskID
 	}
-	return a.loadSnapshot(ids)
+	snapshot, err := a.loadSnapshot(ids)
+	if err != nil {
+		return nil, err
+	}
+	snapshot.Warnings = append(snapshot.Warnings, warnings...)
+	return snapshot, nil
+}
+
+// passedOverWarnings says why for each unfinished task that this build cannot read, or may not change.
+func (a *App) passedOverWarnings() (warnings []string) {
+	records, _ := a.queryRecords((*store.Store).Unfinished) // Recover has just run this query
+	for i := range records {
+		record := &records[i]
+		fault := cmp.Or(api.AsFault(record.Err, api.KindCrash, "usage.other"), record.TooNew)
+		if fault != nil {
+			failure := a.messages.Explain(fault, "task", record.State.ID)
+			warnings = append(warnings, a.text("input.not_recovered", "task", record.State.ID, "cause", failure.Error, "hint", failure.ErrorHint))
+		}
+	}
+	return warnings
 }
 
 // loadAfterTakeover is loadRecoverable, with every orphan shown as one. Orphans look live while a new

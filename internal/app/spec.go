@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -70,7 +71,7 @@ func checkFormats(input *api.TaskInput) error {
 		return api.Usage("usage.name", "value", input.Name)
 	case input.Model != "" && !isProviderAndModel(input.Model):
 		return api.Usage("usage.model", "value", input.Model)
-	case runtime.GOOS == "windows" && (hasSeveralLines(input.Check) || hasSeveralLines(input.Setup)):
+	case runtime.GOOS == "windows" && (slices.ContainsFunc(input.Checks(), hasSeveralLines) || hasSeveralLines(input.Setup)):
 		return api.Usage("usage.one_line")
 	}
 	return nil

@@ -2,7 +2,9 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"de-run/internal/api"
 )
@@ -11,7 +13,7 @@ import (
 const (
 	maxTasks    = 1000
 	maxParallel = 6
-	// maxRunBytes bounds the prompts and schemas, since one prompt given to many directories is sent once for each.
+	// maxRunBytes bounds the prompts, schemas and commands, since one prompt given to many directories is sent once for each.
 	maxRunBytes = 64 << 20
 )
 
@@ -25,6 +27,9 @@ type Batch struct {
 
 	// Parallel is nil for the default.
 	Parallel *int
+
+	// Warnings are the front end's own, for the receipt.
+	Warnings []api.Message
 }
 
 // Start stores a run and returns its first snapshot. If one task is bad, none starts.
@@ -43,12 +48,17 @@ func (a *App) Start(ctx context.Context, batch Batch) (*api.Snapshot, error) {
 	}
 	snapshot, err := a.loadSnapshot([]string{runID})
 	if err != nil {
-		return nil, err
+		return nil, AfterStart(runID, err)
 	}
 	for _, warning := range slices.Concat(warnings, response.Notes) {
 		snapshot.Warnings = append(snapshot.Warnings, a.messages.Render(warning))
 	}
 	return snapshot, nil
+}
+
+// AfterStart explains an error that came once a run was stored. A caller who saw only the error would start the run again.
+func AfterStart(runID string, err error) error {
+	return errors.Join(api.Fail(api.KindCrash, "input.started_unseen", "run", runID), err)
 }
 
 // planRun turns a batch into the tasks that the supervisor is asked for.
@@ -61,6 +71,7 @@ func (a *App) planRun(ctx context.Context, batch Batch) ([]api.NewTask, []api.Me
 	if err != nil {
 		return nil, nil, err
 	}
+	a.fillSessionDirs(ctx, inputs)
 	tasks, err := a.planTasks(ctx, inputs, batch.TasksFile)
 	if err != nil {
 		return nil, nil, err
@@ -110,7 +121,7 @@ func (a *App) planTasks(ctx context.Context, inputs []api.TaskInput, tasksFile s
 			return nil, inTask(api.Usage("usage.name_twice", "name", input.Name), i, len(inputs), tasksFile)
 		}
 		nameTaken[input.Name] = true
-		totalBytes += len(planned.Prompt) + len(planned.Spec.Schema)
+		totalBytes += len(planned.Prompt) + len(planned.Spec.Schema) + len(planned.Spec.Title+planned.Spec.Setup) + len(strings.Join(planned.Spec.Checks(), ""))
 		if totalBytes > maxRunBytes {
 			return nil, api.Usage("usage.run_size")
 		}

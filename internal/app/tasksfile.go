@@ -1,162 +1,188 @@
 package app
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tailscale/hujson"
 
 	"de-run/internal/api"
 )
 
-const maxUnknownKeyWarnings = 5
+// tasksFile is a tasks file that has been parsed. The keys of its tasks and its defaults are those of api.TaskOptions.
+type tasksFile struct {
+	name  string
+	tasks []hujson.Value
+	// defaults is nil if the file has none.
+	defaults *hujson.Value
 
-// tasksFileParser reads the tasks of one file. Their keys are those of api.TaskOptions.
-type tasksFileParser struct {
-	fileName string
-	// defaults is what each task starts from.
-	defaults api.TaskInput
-	warnings []api.Message
+	hasTextOutsideFence bool
+	ignoredKeys         map[string]bool
 }
 
-// parse takes a list of tasks, {"tasks": [...]}, or a single task.
-func (p *tasksFileParser) parse(text []byte) ([]api.TaskInput, error) {
-	root, err := parseLenientJSON(text, p.fileName)
+// parseTasksFile takes a list of tasks, one task, JSON Lines, or {"defaults": {...}, "tasks": [...]}.
+func parseTasksFile(text []byte, fileName string) (*tasksFile, error) {
+	file := &tasksFile{name: fileName, ignoredKeys: map[string]bool{}}
+	var body string
+	body, file.hasTextOutsideFence = withoutFence(withUnixLineEnds(text))
+	root, err := parseLenientJSON(linesAsList(body), fileName)
 	if err != nil {
 		return nil, err
 	}
-	root, err = p.unwrapTasks(root)
+	root, err = file.unwrapTasks(root)
 	if err != nil {
 		return nil, err
 	}
-	values := []hujson.Value{root}
+	file.tasks = []hujson.Value{root}
 	if list, ok := root.Value.(*hujson.Array); ok {
-		values = list.Elements
+		file.tasks = list.Elements
 	}
-	if len(values) > maxTasks {
-		return nil, api.Usage("usage.too_many", "count", len(values), "limit", maxTasks)
+	if len(file.tasks) > maxTasks {
+		return nil, api.Usage("usage.too_many", "count", len(file.tasks), "limit", maxTasks)
 	}
-	if len(values) == 0 {
-		return nil, api.Usage("usage.no_tasks", "file", p.fileName)
+	if len(file.tasks) == 0 {
+		return nil, api.Usage("usage.no_tasks", "file", fileName)
 	}
-	var inputs []api.TaskInput
-	for i, value := range values {
-		input, err := p.parseTask(value)
-		if err != nil {
-			return nil, withLocation(err, api.NewMessage("usage.in_item", "file", p.fileName, "n", i+1))
-		}
-		inputs = append(inputs, input)
-	}
-	return inputs, nil
+	return file, nil
 }
 
 // unwrapTasks returns the list of {"tasks": [...]}, and any other value as it is.
-func (p *tasksFileParser) unwrapTasks(root hujson.Value) (hujson.Value, error) {
+func (f *tasksFile) unwrapTasks(root hujson.Value) (hujson.Value, error) {
 	wrapper, isObject := root.Value.(*hujson.Object)
-	if !isObject {
-		return root, nil
-	}
 	isTasks := func(member hujson.ObjectMember) bool { return api.NormalizeKey(keyOf(member)) == "tasks" }
-	tasksIndex := slices.IndexFunc(wrapper.Members, isTasks)
-	if tasksIndex < 0 {
+	if !isObject || !slices.ContainsFunc(wrapper.Members, isTasks) {
 		return root, nil
 	}
-	for i, member := range wrapper.Members {
+	inFile := api.NewMessage("usage.in_file", "file", f.name)
+	var tasks *hujson.Value
+	for _, member := range wrapper.Members {
 		key := keyOf(member)
+		isDefaults := api.NormalizeKey(key) == "defaults"
 		switch {
-		case i == tasksIndex:
+		case (isTasks(member) && tasks != nil) || (isDefaults && f.defaults != nil):
+			return root, withLocation(api.Usage("usage.key_twice", "key", key), inFile)
 		case isTasks(member):
-			return root, withLocation(api.Usage("usage.key_twice", "key", key), api.NewMessage("usage.in_file", "file", p.fileName))
+			tasks = &member.Value
+		case isNull(member.Value):
+		case isDefaults:
+			f.defaults = &member.Value
 		case affectsTasks(key):
 			// If the key were ignored, a "read_only" meant for all the tasks would let them write.
-			return root, api.Usage("usage.key_outside", "file", p.fileName, "key", key)
+			return root, api.Usage("usage.key_outside", "file", f.name, "key", key)
 		default:
-			p.warnOfUnknownKey(key)
+			if err := checkKeyOutsideTasks(member); err != nil {
+				return root, withLocation(err, inFile)
+			}
+			f.ignore(key)
 		}
 	}
-	return wrapper.Members[tasksIndex].Value, nil
+	return *tasks, nil
 }
 
-// affectsTasks is false for a name or a title, which may simply label the file.
-func affectsTasks(key string) bool {
-	option := optionForKey(key)
-	return option != nil && option.Key != "name" && option.Key != "title"
+// applyTo applies the defaults, and then each task's own keys, to the input at the task's place.
+func (f *tasksFile) applyTo(inputs []api.TaskInput) error {
+	var defaults taskKeys
+	if f.defaults != nil {
+		var err error
+		defaults, err = f.readKeys(*f.defaults)
+		if err != nil {
+			return withLocation(err, api.NewMessage("input.in_defaults", "file", f.name))
+		}
+	}
+	for i, task := range f.tasks {
+		own, err := f.readKeys(task)
+		if err != nil {
+			return withLocation(err, api.NewMessage("usage.in_item", "file", f.name, "n", i+1))
+		}
+		defaults.applyTo(&inputs[i])
+		own.applyTo(&inputs[i])
+	}
+	return nil
 }
 
-// parseTask returns the defaults with the object's keys applied. A null is a key left out.
-func (p *tasksFileParser) parseTask(value hujson.Value) (api.TaskInput, error) {
-	input := p.defaults
+// taskKeys are the options that one object of the file gives.
+type taskKeys struct {
+	given  []*api.Option
+	values api.TaskInput
+}
+
+func (k *taskKeys) has(key string) bool {
+	return slices.ContainsFunc(k.given, func(option *api.Option) bool { return option.Key == key })
+}
+
+func (k *taskKeys) applyTo(input *api.TaskInput) {
+	// A prompt replaces the one from the flags or the defaults, in whichever form each is given.
+	if k.has("prompt") || k.has("prompt_file") {
+		input.Prompt = ""
+		input.PromptFile = ""
+	}
+	for _, option := range k.given {
+		option.Copy(input, &k.values)
+	}
+}
+
+// readKeys reads a task, or the defaults. A null is a key left out.
+func (f *tasksFile) readKeys(value hujson.Value) (keys taskKeys, err error) {
 	object, isObject := value.Value.(*hujson.Object)
 	if !isObject {
-		return input, api.Usage("usage.not_object")
+		return keys, api.Usage("usage.not_object")
 	}
-	given := map[string]bool{}
-	var unknownKeys []string
+	var unknown []hujson.ObjectMember
 	for _, member := range object.Members {
 		option := optionForKey(keyOf(member))
 		switch {
 		case option == nil:
-			unknownKeys = append(unknownKeys, keyOf(member))
-		case given[option.Key]:
-			return input, api.Usage("usage.key_twice", "key", option.Key)
-		case !isNull(member.Value):
-			given[option.Key] = true
-			if err := option.SetFromJSON(&input, member.Value.Pack()); err != nil {
-				return input, err
+			unknown = append(unknown, member)
+		case isNull(member.Value):
+		case keys.has(option.Key):
+			return keys, api.Usage("usage.key_twice", "key", option.Key)
+		default:
+			keys.given = append(keys.given, option)
+			if err := option.SetFromJSON(&keys.values, member.Value.Pack()); err != nil {
+				return keys, err
 			}
 		}
 	}
-	for _, key := range unknownKeys {
+	for _, member := range unknown {
+		key := keyOf(member)
 		// Ignoring a misspelt key would start a task other than the one that was meant.
-		if meant := intendedKey(key); meant != "" && !given[meant] {
-			return input, api.Usage("usage.key_misspelt", "key", key, "meant", meant)
+		if meant := intendedKey(key); meant != "" && !keys.has(meant) {
+			return keys, api.Usage("usage.key_misspelt", "key", key, "meant", meant)
 		}
-		p.warnOfUnknownKey(key)
+		if err := checkSafeToIgnore(member); err != nil {
+			return keys, err
+		}
+		f.ignore(key)
 	}
-	// A task's own prompt replaces the default prompt, in whichever form each is given.
-	if given["prompt"] && !given["prompt_file"] {
-		input.PromptFile = ""
-	}
-	if given["prompt_file"] && !given["prompt"] {
-		input.Prompt = ""
-	}
-	return input, nil
+	return keys, nil
 }
 
-func (p *tasksFileParser) warnOfUnknownKey(key string) {
-	key = api.Clip(key, 40)
-	alreadyWarned := slices.ContainsFunc(p.warnings, func(warning api.Message) bool { return warning.Args["key"] == key })
-	if !alreadyWarned && len(p.warnings) < maxUnknownKeyWarnings {
-		p.warnings = append(p.warnings, api.NewMessage("usage.key_unknown", "file", p.fileName, "key", key))
+func (f *tasksFile) ignore(key string) { f.ignoredKeys[api.Clip(key, 40)] = true }
+
+// warnings name what the file holds that no task gets.
+func (f *tasksFile) warnings() (warnings []api.Message) {
+	const maxNamedKeys = 5
+	if f.hasTextOutsideFence {
+		warnings = append(warnings, api.NewMessage("input.outside_fence", "file", f.name))
 	}
+	keys := slices.Sorted(maps.Keys(f.ignoredKeys))
+	for _, key := range keys[:min(len(keys), maxNamedKeys)] {
+		warnings = append(warnings, api.NewMessage("usage.key_unknown", "file", f.name, "key", key))
+	}
+	if len(keys) > maxNamedKeys {
+		warnings = append(warnings, api.NewMessage("input.more_keys_unknown", "file", f.name, "count", len(keys)-maxNamedKeys))
+	}
+	return warnings
 }
 
 // optionForKey ignores case and separators. It returns nil for an unknown key.
 func optionForKey(key string) *api.Option {
 	key = api.NormalizeKey(key)
 	for _, option := range api.TaskOptions() {
-		if api.NormalizeKey(option.Key) == key {
+		if slices.ContainsFunc(option.Keys(), func(own string) bool { return strings.ReplaceAll(own, "_", "") == key }) {
 			return option
 		}
 	}
 	return nil
-}
-
-// intendedKey returns the key of which an unknown key is a synonym or a misspelling, or "".
-func intendedKey(unknown string) string {
-	switch api.NormalizeKey(unknown) {
-	case "sessionid":
-		return "session"
-	case "directory", "cwd", "workdir", "path", "folder":
-		return "dir"
-	case "task", "text", "message":
-		return "prompt"
-	case "modelid":
-		return "model"
-	}
-	var keys []string
-	for _, option := range api.TaskOptions() {
-		keys = append(keys, option.Key)
-	}
-	slices.Sort(keys)
-	return api.Closest(unknown, keys)
 }

@@ -38,6 +38,10 @@ func (c *invocation) clean(flags *pflag.FlagSet) runFunc {
 	dir := flags.String("dir", "", "")
 	dryRun := flags.Bool("dry-run", false, "")
 	return func(ctx context.Context, _ []string) error {
+		// An unset shell variable would otherwise clean every project.
+		if flags.Changed("dir") && *dir == "" {
+			return api.Usage("usage.flag_value", "flag", "--dir", "value", "", "verb", "clean")
+		}
 		cleaned, err := c.app.Clean(ctx, *olderThan, *dir, *dryRun)
 		if err != nil {
 			return err

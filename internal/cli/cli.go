@@ -36,6 +36,8 @@ type invocation struct {
 	messages *view.Messages
 	// app is nil until a verb is about to run.
 	app *app.App
+	// warnings are about the command line, and have yet to be printed.
+	warnings []api.Message
 
 	// The flags that every verb has. truncate is negative unless it was given.
 	json, brief, verbose bool
@@ -107,7 +109,8 @@ func (c *invocation) dispatch(ctx context.Context, args []string) error {
 func (c *invocation) runVerb(ctx context.Context, v *verb, words []string) error {
 	errorsAsJSON := c.json
 	flags, run := c.defineVerb(v)
-	args, err := parseFlags(flags, words)
+	line, err := parseFlags(flags, words)
+	args := line.args
 	switch {
 	case err != nil:
 		c.json = errorsAsJSON
@@ -123,12 +126,20 @@ func (c *invocation) runVerb(ctx context.Context, v *verb, words []string) error
 	case len(args) < v.minArgs:
 		return api.Usage("usage.too_few_arguments", "verb", v.name)
 	case len(args) > v.maxArgs:
-		return api.Usage("usage.extra_argument", "verb", v.name, "value", api.Clip(args[v.maxArgs], 80))
+		return extraArgumentError(v, args[v.maxArgs])
+	case v.takesTasks && len(args) > 0 && args[0] == "":
+		// An unset shell variable must not turn a command for one task into one for all.
+		return api.Usage("usage.unknown_id", "id", "")
 	case c.truncate < 0 && flags.Changed("truncate"):
 		return api.Usage("usage.not_negative", "name", "--truncate", "value", c.truncate)
 	}
 	if err := c.openApp(); err != nil {
 		return err
+	}
+	c.warnings = c.ignoredInputWarnings(flags, line)
+	// Those of start go into its receipt.
+	if v.name != "start" {
+		c.printWarnings()
 	}
 	return run(ctx, args)
 }

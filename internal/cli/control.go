@@ -20,23 +20,25 @@ func (c *invocation) send(flags *pflag.FlagSet) runFunc {
 		if len(args) == 2 {
 			sources = append(sources, app.PromptSource{Text: args[1]})
 		}
-		hasWaitFlags := wait.raw || wait.Timeout != nil
 		switch {
 		case len(sources) == 0:
-			return api.Usage("usage.no_prompt")
+			return api.Usage("input.no_text")
 		case len(sources) > 1:
 			return api.Usage("usage.one_text")
-		case hasWaitFlags && !*thenWait:
-			return api.Usage("usage.needs", "verb", "send", "flag", "--raw, --timeout", "other", "--wait")
+		}
+		if err := wait.refuseWithoutWait("send"); err != nil && !*thenWait {
+			return err
 		}
 		receipt, err := c.app.Send(ctx, args[0], sources[0], *queue)
 		if err != nil {
 			return err
 		}
+		c.warn(c.unreadInputWarnings()...)
 		if !*thenWait || receipt.Failure != nil {
 			return c.printReceipt(receipt)
 		}
-		c.warn(c.printer().DisplacedTextWarnings(receipt)...)
+		wait.warnings = c.printer().DisplacedTextWarnings(receipt)
+		c.warn(wait.warnings...)
 		return c.waitAndReport(ctx, *wait, receipt.TaskID)
 	}
 }
@@ -72,6 +74,7 @@ func (c *invocation) recover(*pflag.FlagSet) runFunc {
 		if err != nil {
 			return err
 		}
+		c.warn(snapshot.Warnings...)
 		return exitAfter(c.printSnapshot(snapshot, (*view.Printer).Progress), exitCodeFor(!snapshot.Has(api.Orphaned)))
 	}
 }

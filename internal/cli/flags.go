@@ -15,12 +15,14 @@ func addOptionFlags(flags *pflag.FlagSet, keys ...string) *api.FlagValues {
 	values := &api.FlagValues{}
 	for _, option := range api.TaskOptions() {
 		wanted := len(keys) == 0 || slices.Contains(keys, option.Key)
-		if !wanted || option.Flag == "" {
+		if !wanted {
 			continue
 		}
-		flag := flags.VarPF(optionFlag{option: option, values: values}, option.Flag, "", "")
-		if option.Type == api.BoolOption {
-			flag.NoOptDefVal = "true"
+		for _, name := range option.Flags() {
+			flag := flags.VarPF(optionFlag{option: option, name: name, values: values}, name, "", "")
+			if option.Type == api.BoolOption {
+				flag.NoOptDefVal = "true"
+			}
 		}
 	}
 	return values
@@ -29,10 +31,13 @@ func addOptionFlags(flags *pflag.FlagSet, keys ...string) *api.FlagValues {
 // optionFlag is a task option as a pflag.Value.
 type optionFlag struct {
 	option *api.Option
+	name   string
 	values *api.FlagValues
 }
 
-func (f optionFlag) Set(text string) error { return f.values.Add(f.option, text) }
+func (f optionFlag) Set(text string) error {
+	return f.values.Add(api.FlagValue{Option: f.option, Flag: f.name, Text: text})
+}
 
 func (f optionFlag) String() string { return "" }
 

@@ -9,35 +9,46 @@ import (
 	"de-run/internal/api"
 )
 
-// parseFlags sets a verb's flags and returns the other words. It follows Python's argparse where
+// commandLine is what follows a verb.
+type commandLine struct {
+	// args are the words that are not flags.
+	args []string
+	// values has every value of each flag, in order, by the flag's full name.
+	values map[string][]string
+}
+
+// parseFlags sets a verb's flags. It follows Python's argparse where
 // pflag's own parser differs: prefixes, optional values, and text that starts with a dash.
-func parseFlags(flags *pflag.FlagSet, words []string) (args []string, err error) {
+func parseFlags(flags *pflag.FlagSet, words []string) (line commandLine, err error) {
+	line.values = map[string][]string{}
 	for len(words) > 0 {
 		word := words[0]
 		words = words[1:]
 		if word == "--" {
-			return append(args, words...), nil
+			line.args = append(line.args, words...)
+			return line, nil
 		}
 		name, value, hasInlineValue := strings.Cut(word, "=")
 		if !looksLikeFlag(name) {
-			args = append(args, word)
+			line.args = append(line.args, word)
 			continue
 		}
 		flag, err := resolveFlag(flags, name)
 		if err != nil {
-			return nil, err
+			return line, err
 		}
 		if !hasInlineValue {
 			value, words, err = takeValue(flags, flag, words)
 			if err != nil {
-				return nil, err
+				return line, err
 			}
 		}
 		if flags.Set(flag.Name, value) != nil {
-			return nil, api.Usage("usage.flag_value", "flag", "--"+flag.Name, "value", api.Clip(value, 80), "verb", flags.Name())
+			return line, api.Usage("usage.flag_value", "flag", "--"+flag.Name, "value", api.Clip(value, 80), "verb", flags.Name())
 		}
+		line.values[flag.Name] = append(line.values[flag.Name], value)
 	}
-	return args, nil
+	return line, nil
 }
 
 // takeValue returns the value of a flag that had none after "=", and the words that are left.

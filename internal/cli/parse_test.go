@@ -23,7 +23,7 @@ func describeParse(words string) string {
 	options := addOptionFlags(flags)
 	count := flags.Int("count", 0, "")
 	flags.Lookup("count").NoOptDefVal = "15"
-	args, err := parseFlags(flags, strings.Split(words, "|"))
+	line, err := parseFlags(flags, strings.Split(words, "|"))
 	if fault, ok := errors.AsType[*api.Fault](err); ok {
 		return fault.Code
 	}
@@ -34,7 +34,7 @@ func describeParse(words string) string {
 	if *count != 0 {
 		parts = append(parts, "count="+flags.Lookup("count").Value.String())
 	}
-	return strings.Join(append(parts, args...), "|")
+	return strings.Join(append(parts, line.args...), "|")
 }
 
 func TestParsingFollowsArgparse(t *testing.T) {
@@ -86,7 +86,7 @@ func TestAReleasedFlagWinsAPrefixOverANewOne(t *testing.T) {
 		"m":      "",
 		"max":    "max-parallel",
 		"checkp": "checkpoint",
-		"round-": "round-limit",
+		"round-l": "round-limit",
 	} {
 		assert.Equal(t, "--"+prefix, resolvedName(flags, prefix), want)
 	}

@@ -61,6 +61,9 @@ func resolveFlag(flags *pflag.FlagSet, word string) (*pflag.Flag, error) {
 			}
 		}
 	}
+	if prefix == "round-timeout" && flags.Lookup("wait-timeout") != nil {
+		return nil, api.Usage("input.round_timeout_elsewhere", "verb", flags.Name())
+	}
 	if meant := api.Closest(prefix, allNames); meant != "" {
 		return nil, api.Usage("usage.flag_like", "flag", word, "meant", meant, "verb", flags.Name())
 	}

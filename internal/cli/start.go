@@ -17,22 +17,30 @@ func (c *invocation) start(flags *pflag.FlagSet) runFunc {
 	flags.StringVar(&batch.TasksFile, "tasks", "", "")
 	addOptionalInt(flags, "max-parallel", &batch.Parallel)
 	thenWait := flags.Bool("wait", false, "")
-	raw := flags.Bool("raw", false, "")
+	wait := addWaitFlags(flags)
 	var sessionCount *int
 	addOptionalInt(flags, "sessions", &sessionCount)
 	flags.Lookup("sessions").NoOptDefVal = "15"
 	return func(ctx context.Context, _ []string) error {
 		if sessionCount != nil {
+			c.warnings = append(c.warnings, api.LastValueWins("engine", options.Texts("engine"))...)
+			c.printWarnings()
 			return c.printSessions(ctx, *sessionCount, options.Input().Engine)
 		}
-		if *raw && !*thenWait {
-			return api.Usage("usage.needs", "verb", "start", "flag", "--raw", "other", "--wait")
+		if err := wait.refuseWithoutWait("start"); err != nil && !*thenWait {
+			return err
+		}
+		// Beside --wait, a caller may well take --timeout for the limit of the wait, as it is on send.
+		if *thenWait && flags.Changed("timeout") && wait.Timeout == nil {
+			c.warnings = append(c.warnings, api.NewMessage("input.timeout_is_for_rounds"))
 		}
 		batch.Flags = *options
+		batch.Warnings = c.warnings
 		started, err := c.app.Start(ctx, batch)
 		if err != nil {
 			return err
 		}
+		started.Warnings = append(started.Warnings, c.unreadInputWarnings()...)
 		if !*thenWait {
 			c.warn(started.Warnings...)
 			return c.printSnapshot(started, (*view.Printer).Started)
@@ -40,7 +48,8 @@ func (c *invocation) start(flags *pflag.FlagSet) runFunc {
 		// The ID goes out first, in case the caller's shell is killed during the wait.
 		c.printStderr(c.printer().Line("view.started", "run", started.RunID))
 		c.warn(started.Warnings...)
-		return c.waitAndReport(ctx, waitFlags{raw: *raw}, started.RunID)
+		wait.warnings = started.Warnings
+		return c.waitAndReport(ctx, *wait, started.RunID)
 	}
 }
 

@@ -13,6 +13,8 @@ type Streams struct {
 	Out, Err io.Writer
 
 	InIsTerminal, OutIsTerminal bool
+	// InHasData reports, without reading or waiting, whether text has been piped to In. It may be nil.
+	InHasData func() bool
 	// OutIsFile means that the output goes to a regular file, where it needs no limit.
 	OutIsFile bool
 	// EnableColour prepares Out for escape codes, and reports whether Out takes them. It may be nil.
@@ -28,6 +30,7 @@ func FileStreams(stdin, stdout, stderr *os.File) Streams {
 		Out:           stdout,
 		Err:           stderr,
 		InIsTerminal:  isTerminal(stdin),
+		InHasData:     func() bool { return hasUnreadData(stdin) },
 		OutIsTerminal: isTerminal(stdout),
 		EnableColour:  func() bool { return enableColour(stdout) },
 	}
@@ -38,6 +41,19 @@ func FileStreams(stdin, stdout, stderr *os.File) Streams {
 		streams.ErrColumns = columns
 	}
 	return streams
+}
+
+// hasUnreadData is false for a terminal, and for the empty pipe that many harnesses leave open.
+func hasUnreadData(file *os.File) bool {
+	info, err := file.Stat()
+	switch {
+	case err != nil || info.Mode()&os.ModeDevice != 0:
+		return false
+	case info.Mode().IsRegular():
+		offset, err := file.Seek(0, io.SeekCurrent)
+		return err == nil && offset < info.Size()
+	}
+	return bytesInPipe(file) > 0
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

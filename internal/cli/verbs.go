@@ -74,6 +74,20 @@ func unknownVerbError(word string) error {
 	return api.Usage("usage.verb", "value", api.Clip(word, 80))
 }
 
+// extraArgumentError advises quotes only where the verb takes text.
+func extraArgumentError(v *verb, extra string) error {
+	code := "input.extra_argument"
+	switch {
+	case v.name == "start":
+		code = "input.start_argument"
+	case v.name == "send" || v.name == "answer":
+		code = "usage.extra_argument"
+	case v.takesTasks:
+		code = "input.extra_id"
+	}
+	return api.Usage(code, "verb", v.name, "value", api.Clip(extra, 80))
+}
+
 // optionalArg returns the argument at an index, or "" if it was left out.
 func optionalArg(args []string, index int) string {
 	if index < len(args) {

@@ -40,20 +40,45 @@ func (c *invocation) result(flags *pflag.FlagSet) runFunc {
 type waitFlags struct {
 	app.WaitOptions
 	raw bool
+	// timeoutFlag is the name under which the limit was given.
+	timeoutFlag string
+	// warnings go into the JSON. Plain output has had them already.
+	warnings []string
 }
 
+// addWaitFlags gives the wait's limit the name --timeout too, unless the verb has another use for that.
 func addWaitFlags(flags *pflag.FlagSet) *waitFlags {
 	wait := &waitFlags{}
 	flags.BoolVar(&wait.raw, "raw", false, "")
-	flags.Func("timeout", "", func(text string) error {
-		seconds, err := strconv.ParseFloat(text, 64)
-		if err != nil || seconds < 0 || math.IsNaN(seconds) {
-			return strconv.ErrRange
+	for _, name := range []string{"timeout", "wait-timeout"} {
+		if flags.Lookup(name) != nil {
+			continue
 		}
-		wait.SetTimeoutSeconds(seconds)
-		return nil
-	})
+		flags.Func(name, "", func(text string) error {
+			seconds, err := strconv.ParseFloat(text, 64)
+			if err != nil || seconds < 0 || math.IsNaN(seconds) {
+				return strconv.ErrRange
+			}
+			isOverridden := name == "timeout" && wait.timeoutFlag == "wait-timeout"
+			if !isOverridden {
+				wait.SetTimeoutSeconds(seconds)
+				wait.timeoutFlag = name
+			}
+			return nil
+		})
+	}
 	return wait
+}
+
+// refuseWithoutWait refuses the flags that a verb takes only with --wait.
+func (w *waitFlags) refuseWithoutWait(verbName string) error {
+	switch {
+	case w.Timeout != nil:
+		return api.Usage("input.timeout_needs_wait", "verb", verbName, "flag", "--"+w.timeoutFlag)
+	case w.raw:
+		return api.Usage("usage.needs", "verb", verbName, "flag", "--raw", "other", "--wait")
+	}
+	return nil
 }
 
 func (c *invocation) waitAndReport(ctx context.Context, wait waitFlags, refs ...string) error {
@@ -61,6 +86,9 @@ func (c *invocation) waitAndReport(ctx context.Context, wait waitFlags, refs ...
 	snapshot, expired, err := c.waitWithProgress(ctx, wait.WaitOptions)
 	if err != nil {
 		return err
+	}
+	if c.json {
+		snapshot.Warnings = append(snapshot.Warnings, wait.warnings...)
 	}
 	if !expired {
 		return c.printReports(snapshot, wait.raw, exitAsk)

@@ -71,5 +71,6 @@ func (c *call) recover(ctx context.Context, in recoverInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	c.warn(snapshot.Warnings)
 	return reply{text: c.printerNow().Progress(snapshot), value: briefSnapshotOf(snapshot), failed: snapshot.Has(api.Orphaned)}, nil
 }

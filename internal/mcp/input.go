@@ -43,6 +43,9 @@ func decodeInput(raw json.RawMessage, schema *jsonschema.Schema, input any) erro
 	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return api.Usage("mcp.wrong_type", "key", typeErr.Field, "found", api.Clip(typeErr.Value, 40), "keys", shapeOf(schema))
 	}
+	if fault, ok := errors.AsType[*api.Fault](err); ok {
+		return fault
+	}
 	if err != nil {
 		return api.Usage("mcp.bad_input", "cause", api.Clip(strings.TrimPrefix(err.Error(), "json: "), 200), "keys", shapeOf(schema))
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -89,10 +90,22 @@ func (c *call) saveOversized(value any, raw []byte, text string) oversizedValue 
 
 // warn puts warnings above the reply's text, and takes their room from the text's limit.
 func (c *call) warn(warnings []string) {
-	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
+	if len(warnings) > maxWarnings {
+		warnings = append(slices.Clone(warnings[:maxWarnings]), c.printer.Text("view.more", "count", len(warnings)-maxWarnings))
+	}
+	for _, warning := range warnings {
 		line := c.printer.Warning(api.Clip(warning, 300))
 		c.warningLines += line
 		c.printer.OutputLimit -= len(line)
+	}
+}
+
+// warnOfIgnored warns of the keys that were given, but have no effect beside another key.
+func (c *call) warnOfIgnored(beside string, given map[string]bool) {
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if given[key] {
+			c.warn([]string{c.printer.Text("input.no_effect_with", "name", key, "other", beside)})
+		}
 	}
 }
 

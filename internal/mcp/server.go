@@ -4,6 +4,7 @@ package mcp
 import (
 	"context"
 	"io"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -21,6 +22,8 @@ type server struct {
 	applies   *runningApplies
 	// ctx ends the calls in flight when the server is interrupted.
 	ctx context.Context
+	// lateWarning arose after its call's result had gone out, so the next call gives it.
+	lateWarning atomic.Pointer[string]
 }
 
 // Serve speaks MCP until the client hangs up or ctx is done. Neither stops a task, since tasks belong to the supervisor.
@@ -91,6 +94,9 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 		request: request,
 		began:   time.Now(),
 	}
+	if warning := s.lateWarning.Swap(nil); warning != nil {
+		c.warn([]string{*warning})
+	}
 	var r reply
 	if err == nil {
 		r, err = run(ctx, c)
@@ -102,7 +108,11 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 		r = c.failureReply(s.messages.ExplainError(err))
 	}
 	if r.markRead != nil {
-		s.transport.onDelivery(request, func() { a.MarkRead(r.markRead) })
+		s.transport.onDelivery(request, func() {
+			if warning := a.MarkRead(r.markRead); warning != "" {
+				s.lateWarning.Store(&warning)
+			}
+		})
 	}
 	if r.forgetProgress != nil {
 		s.transport.onDelivery(request, func() { app.ForgetProgress(r.forgetProgress) })

@@ -29,26 +29,40 @@ func (c *call) start(ctx context.Context, in startInput) (reply, error) {
 		return reply{}, err
 	}
 	c.warn(started.Warnings)
-	if in.Wait {
-		return c.waitAndReport(ctx, app.WaitOptions{Refs: []string{started.RunID}}, started.Warnings)
+	if !in.Wait {
+		return reply{text: c.printerNow().Started(started), value: briefSnapshotOf(started)}, nil
 	}
-	return reply{text: c.printerNow().Started(started), value: briefSnapshotOf(started)}, nil
+	waited, err := c.waitAndReport(ctx, app.WaitOptions{Refs: []string{started.RunID}}, started.Warnings)
+	if err != nil {
+		return reply{}, app.AfterStart(started.RunID, err)
+	}
+	return waited, nil
 }
 
 // taskInput is an api.TaskInput that is decoded on top of the defaults.
 type taskInput api.TaskInput
 
 func (t *taskInput) UnmarshalJSON(raw []byte) error {
-	input := api.NewTaskInput()
+	input := struct {
+		api.TaskInput
+		RoundTimeout *int `json:"round_timeout"`
+	}{TaskInput: api.NewTaskInput()}
 	err := decodeStrictly(raw, &input)
-	// The decoder's path to a wrong value names the embedded struct, of which callers know nothing.
+	// The decoder's path to a wrong value names the embedded structs, of which callers know nothing.
 	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		typeErr.Field = strings.TrimPrefix(typeErr.Field, "Options.")
+		typeErr.Field = strings.TrimPrefix(strings.TrimPrefix(typeErr.Field, "TaskInput."), "Options.")
 	}
 	if string(input.Schema) == "null" {
 		input.Schema = nil
 	}
-	*t = taskInput(input)
+	if input.RoundTimeout != nil {
+		timeoutDiffers := input.Timeout != api.NewTaskInput().Timeout && input.Timeout != *input.RoundTimeout
+		if timeoutDiffers {
+			return api.Usage("usage.exclusive", "flag", "timeout", "other", "round_timeout")
+		}
+		input.Timeout = *input.RoundTimeout
+	}
+	*t = taskInput(input.TaskInput)
 	return err
 }
 
@@ -62,7 +76,10 @@ func taskInputSchema(messages *view.Messages) *jsonschema.Schema {
 			property.Items = &jsonschema.Schema{Type: "string"}
 		}
 		schema.Properties[option.Key] = property
-		schema.PropertyOrder = append(schema.PropertyOrder, option.Key)
+		if option.Alias != "" {
+			schema.Properties[option.Alias] = &jsonschema.Schema{Type: property.Type, Description: "= " + option.Key}
+		}
+		schema.PropertyOrder = append(schema.PropertyOrder, option.Keys()...)
 	}
 	return schema
 }

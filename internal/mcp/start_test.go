@@ -33,3 +33,11 @@ func TestAWrongTypeIsNamedByTheCallersKey(t *testing.T) {
 	}
 	assert.Equal(t, "key", fault.Args["key"], "tasks.timeout")
 }
+
+func TestRoundTimeoutIsTheTimeoutOfATask(t *testing.T) {
+	input, err := decodeStart(`{"tasks": [{"round_timeout": 5}]}`)
+	assert.NoError(t, err)
+	assert.Equal(t, "timeout", input.Tasks[0].Timeout, 5)
+	_, err = decodeStart(`{"tasks": [{"round_timeout": 5, "timeout": 6}]}`)
+	assert.Equal(t, "fault", api.AsFault(err, "", "").Code, "usage.exclusive")
+}

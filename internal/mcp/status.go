@@ -22,8 +22,15 @@ type statusInput struct {
 
 // status also does the work of the verbs models, log and list.
 func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
+	if in.Since != 0 && !in.Log {
+		c.warn([]string{c.printer.Text("input.no_effect_without", "name", "since", "other", "log")})
+	}
+	if len(in.IDs) > 0 && !in.Models {
+		c.warnOfIgnored("ids", map[string]bool{"dir": in.Dir != "", "recent": in.Recent != nil})
+	}
 	switch {
 	case in.Models:
+		c.warnOfIgnored("models", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "recent": in.Recent != nil})
 		return c.models(ctx, in.Dir)
 	case in.Log && len(in.IDs) != 1:
 		return reply{}, api.Usage("mcp.log_of_one")

@@ -30,6 +30,7 @@ func (c *call) wait(ctx context.Context, in waitInput) (reply, error) {
 	if in.Round == 0 && in.Page == 0 {
 		return c.waitAndReport(ctx, options, nil)
 	}
+	c.warnOfIgnored("round, page", map[string]bool{"any": in.Any})
 	snapshot, err := c.app.Result(api.OrNull(in.Round), in.IDs...)
 	if err != nil {
 		return reply{}, err
@@ -63,7 +64,7 @@ func (c *call) waitAndReport(ctx context.Context, options app.WaitOptions, warni
 	if err != nil {
 		return reply{}, err
 	}
-	snapshot.Warnings = warnings
+	snapshot.Warnings = append(snapshot.Warnings, warnings...)
 	if !expired {
 		return c.reportsReply(snapshot), nil
 	}

@@ -82,7 +82,7 @@ func (j job) finished(report task.Report) task.Finished {
 
 // check runs the task's check.
 func (j job) check(ctx context.Context) jobEvent {
-	result, err := j.runCommand(ctx, "check", j.state.Spec.Check)
+	result, err := j.runChecks(ctx)
 	if unproven, ok := errors.AsType[mayStillRun](err); ok {
 		return jobEvent{event: task.StopUnconfirmed{Fault: unproven.Fault}}
 	}

@@ -17,7 +17,7 @@ import (
 
 const format1Rows = `
 	INSERT INTO tasks VALUES ('task_a_1', 'run_a', 1, '/p', '/p', 'old', 'live', 0, 1, 0, 5,
-		'{"id": "task_a_1", "stage": "ended", "outcome": "ok", "ends": 1, "round": {"n": 1}}');
+		'{"id": "task_a_1", "session": "ses_a", "stage": "ended", "outcome": "ok", "ends": 1, "round": {"n": 1}}');
 	UPDATE tasks SET shelf = 'finished';
 	INSERT INTO tasks VALUES ('task_b_1', 'run_b', 1, '/p', '/p', NULL, 'live', 1, 0, 0, 6, '{"id": "task_b_1", "stage": "running"}');
 	INSERT INTO rounds VALUES ('task_a_1', 1, '{"n": 1}');
@@ -68,6 +68,10 @@ var reads = map[string]func(*testing.T, *Store){
 	"Named": func(t *testing.T, s *Store) {
 		id, _, err := s.Named("old", "/p")
 		expect(t, "ID", "task_a_1")(id, err)
+	},
+	"MakerOfSession": func(t *testing.T, s *Store) {
+		records, err := s.MakerOfSession("ses_a")
+		expect(t, "tasks", []string{"task_a_1"})(idsOf(records), err)
 	},
 	"Steps": func(t *testing.T, s *Store) {
 		expect(t, "steps", []api.Step{{TaskID: "task_a_1", N: 1, Text: "hi"}})(s.Steps("task_a_1", 0))

@@ -56,6 +56,16 @@ func (s *Store) Unfinished() ([]Record, error) {
 	return records, err
 }
 
+// MakerOfSession returns the task that made an engine's session, or none. It scans the tasks.
+func (s *Store) MakerOfSession(session string) (records []Record, err error) {
+	const madeSession = `iif(json_valid(state), state ->> '$.session' = ? AND state ->> '$.spec.session' IS NULL, 0)`
+	err = s.transact(func(tx *sql.Tx) (err error) {
+		records, err = s.selectRecords(tx, false, madeSession+` LIMIT 1`, session)
+		return err
+	})
+	return records, err
+}
+
 // RunFlags is what a wait needs to know of a run or a task.
 type RunFlags struct{ Live, Asking bool }
 

@@ -1,0 +1,150 @@
+package app
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tailscale/hujson"
+
+	"de-run/internal/api"
+)
+
+// keyMeaning is a class of keys that other tools have, and that a task must not start without.
+type keyMeaning struct {
+	// words each match a word of a key or, if they end in *, its start. Chinese ones match anywhere in it.
+	words string
+	// code names the message that refuses such a key.
+	code string
+	// emptyListIsHarmless is false where an empty list is the strictest choice, as in "tools": [].
+	emptyListIsHarmless bool
+}
+
+func keyMeanings() []keyMeaning {
+	return []keyMeaning{
+		{
+			code: "input.key_protection",
+			words: "isolat* sandbox* worktree* container* confine* readonly only writ* edit edits editable mutat* permission* permit* allow* " +
+				"disallow* deny denied forbid* restrict* protect* guard* policy tool tools safe* unsafe secur* dry dryrun approv* confirm* " +
+				"mode access network exclud* scope lock locks verif* validat* test tests check checks gate assert* acceptance lint " +
+				"schema budget limit limits max timeout deadline " +
+				"只读 隔离 沙箱 权限 禁止 验证 校验 检查 测试 超时",
+		},
+		{
+			code: "input.key_place",
+			words: "repo repos repository dir dirs director* cwd wd pwd workdir folder* path paths root workspace* project branch base " +
+				"location where target host " +
+				"目录 仓库 路径 分支 项目",
+		},
+		{
+			code: "input.key_order",
+			words: "depend* dep deps after before needs require requires prereq* precondition* wait blocked blocks order sequen* serial* " +
+				"parallel* concurren* stage phase wave then next previous parent upstream follows subtasks tasks " +
+				"依赖 顺序 之后 前置 阶段",
+			emptyListIsHarmless: true,
+		},
+	}
+}
+
+func (m keyMeaning) matches(key string) bool {
+	keyWords := wordsOfKey(key)
+	for word := range strings.FieldsSeq(m.words) {
+		stem, isStem := strings.CutSuffix(word, "*")
+		isChinese := word[0] > unicode.MaxASCII
+		matchesWord := func(keyWord string) bool { return keyWord == stem || (isStem && strings.HasPrefix(keyWord, stem)) }
+		if slices.ContainsFunc(keyWords, matchesWord) || (isChinese && strings.Contains(key, word)) {
+			return true
+		}
+	}
+	return false
+}
+
+// wordsOfKey splits depends_on, depends-on and dependsOn alike, into lower case.
+func wordsOfKey(key string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, c := range key {
+		if unicode.IsUpper(c) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(c))
+		previous = c
+	}
+	return strings.FieldsFunc(spaced.String(), func(c rune) bool { return !unicode.IsLetter(c) })
+}
+
+// checkSafeToIgnore refuses an unknown key that asks for a protection, a place or an order, or that holds a key which does.
+func checkSafeToIgnore(member hujson.ObjectMember) error {
+	key := api.Clip(keyOf(member), 80)
+	if isNull(member.Value) {
+		return nil
+	}
+	list, isList := member.Value.Value.(*hujson.Array)
+	isEmptyList := isList && len(list.Elements) == 0
+	for _, meaning := range keyMeanings() {
+		isHarmless := isEmptyList && meaning.emptyListIsHarmless
+		if !isHarmless && meaning.matches(key) {
+			return api.Usage(meaning.code, "key", key)
+		}
+	}
+	group, isGroup := member.Value.Value.(*hujson.Object)
+	if !isGroup {
+		return nil
+	}
+	for _, inner := range group.Members {
+		if affectsTasks(keyOf(inner)) {
+			return api.Usage("input.key_nested", "key", keyOf(inner), "outer", key)
+		}
+		if err := checkSafeToIgnore(inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkKeyOutsideTasks checks a key beside "tasks" that is no option.
+func checkKeyOutsideTasks(member hujson.ObjectMember) error {
+	key := keyOf(member)
+	if api.NormalizeKey(key) == "maxparallel" {
+		return api.Usage("input.key_is_flag", "key", key, "flag", "--max-parallel")
+	}
+	// "$schema" tells an editor the form of the file itself.
+	if key == "$schema" {
+		return nil
+	}
+	if meant := api.Closest(key, append(optionKeys(), "defaults")); meant == "defaults" || affectsTasks(meant) {
+		return api.Usage("usage.key_misspelt", "key", key, "meant", meant)
+	}
+	return checkSafeToIgnore(member)
+}
+
+// affectsTasks is false for a name or a title, which may simply be a label.
+func affectsTasks(key string) bool {
+	option := optionForKey(key)
+	return option != nil && option.Key != "name" && option.Key != "title"
+}
+
+// intendedKey returns the key of which an unknown key is a synonym or a misspelling, or "".
+func intendedKey(unknown string) string {
+	switch api.NormalizeKey(unknown) {
+	case "sessionid":
+		return "session"
+	case "directory", "cwd", "workdir", "path", "folder":
+		return "dir"
+	case "task", "text", "message", "instruction", "instructions":
+		return "prompt"
+	case "modelid", "modelname":
+		return "model"
+	case "subagenttype", "agenttype", "agentname":
+		return "agent"
+	}
+	return api.Closest(unknown, optionKeys())
+}
+
+func optionKeys() (keys []string) {
+	for _, option := range api.TaskOptions() {
+		keys = append(keys, option.Key)
+	}
+	slices.Sort(keys)
+	return keys
+}
