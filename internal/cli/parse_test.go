@@ -80,12 +80,12 @@ func TestAReleasedFlagWinsAPrefixOverANewOne(t *testing.T) {
 		flags.Bool(name, false, "")
 	}
 	for prefix, want := range map[string]string{
-		"c":      "check",
-		"round":  "rounds",
-		"d":      "dir",
-		"m":      "",
-		"max":    "max-parallel",
-		"checkp": "checkpoint",
+		"c":       "check",
+		"round":   "rounds",
+		"d":       "dir",
+		"m":       "",
+		"max":     "max-parallel",
+		"checkp":  "checkpoint",
 		"round-l": "round-limit",
 	} {
 		assert.Equal(t, "--"+prefix, resolvedName(flags, prefix), want)
