@@ -24,9 +24,11 @@ type layer struct {
 var layers = map[string]layer{
 	"api":    {"", "every package imports it"},
 	"timing": {"", "every package imports it"},
-	"task":   {"", "the lifecycle is tested with no process, file or engine"},
+	"task":   {"reply", "the lifecycle is tested with no process, file or engine"},
 	"sched":  {"", "the scheduler knows counters and times, and nothing of what they stand for"},
 	"schema": {"", "judging an answer depends on the answer and the schema alone"},
+	"reply":  {"", "what a reply is depends on its text alone"},
+	"shell":  {"", "it reads a command, and runs nothing"},
 
 	"home":       {"", "it only names settings and paths"},
 	"sqlitefile": {"", "it only names a file to SQLite"},
@@ -42,10 +44,10 @@ var layers = map[string]layer{
 	"turns":      {"sched", "it only runs the scheduler"},
 	"children":   {"proc store task home", "it keeps the list of processes, whatever they are for"},
 	"pool":       {"engine turns", "it shares processes of any engine, and knows of no task"},
-	"runner":     {"task schema store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
+	"runner":     {"task schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
 	"supervisor": {"runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
 
-	"app":        {"ipc store legacy task schema workspace engine proc home", "a caller reaches the supervisor only through its socket"},
+	"app":        {"ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},
 	"view":       {"", "it only turns api's values into text"},
 	"view/watch": {"view", "what it does to tasks is handed to it"},
 	"skill":      {"home", "it only holds a text, and knows where that goes"},
@@ -56,7 +58,7 @@ var layers = map[string]layer{
 }
 
 // purePackages do no I/O, so that a test can put them through any order of events.
-var purePackages = []string{"api", "timing", "task", "sched", "schema"}
+var purePackages = []string{"api", "timing", "task", "sched", "schema", "reply", "shell"}
 
 var packagesForIO = []string{"os", "os/exec", "net", "net/http", "database/sql", "syscall", "log", "log/slog"}
 

@@ -58,7 +58,7 @@ type Fault struct {
 	Message
 	// Engine is the engine's own error object, which users get unchanged.
 	Engine json.RawMessage `json:"engine,omitempty"`
-	// Where places bad input, such as one item of a tasks file.
+	// Where comes before the cause. It places the caller's input: one item of a tasks file, or the text of a send.
 	Where *Message `json:"where,omitempty"`
 }
 

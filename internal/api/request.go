@@ -48,6 +48,8 @@ type Command struct {
 	TaskID string `json:"task_id"`
 	Verb   Verb   `json:"verb"`
 	Text   string `json:"text,omitempty"`
+	// AskID is the ask that an answer is meant for. Without it, that is the oldest.
+	AskID string `json:"ask_id,omitempty"`
 }
 
 // Lookup asks for the models of a directory.

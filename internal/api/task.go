@@ -146,6 +146,7 @@ type Blocked struct {
 
 // Ask is a permission request or a question that waits for the caller.
 type Ask struct {
+	ID      string   `json:"id"`
 	Kind    string   `json:"kind"`
 	Text    string   `json:"text"`
 	Options []string `json:"options"`

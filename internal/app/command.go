@@ -23,9 +23,9 @@ func (a *App) Send(ctx context.Context, ref string, source PromptSource, queue b
 		return nil, err
 	}
 	if queue {
-		return a.commandTask(ctx, target, api.Queue, prompt)
+		return a.commandTask(ctx, target, api.Command{Verb: api.Queue, Text: prompt})
 	}
-	return a.commandTask(ctx, target, api.Send, prompt)
+	return a.commandTask(ctx, target, api.Command{Verb: api.Send, Text: prompt})
 }
 
 // Cancel stops a task, or every unfinished task of a run. The result's RunID is set only for a run.
@@ -56,7 +56,7 @@ func (a *App) Cancel(ctx context.Context, ref string) (*api.Receipts, error) {
 	if isRunID(id) {
 		receipts.RunID = id
 	}
-	receipts.Tasks, err = a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Cancel, "", targets)
+	receipts.Tasks, err = a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Command{Verb: api.Cancel}, targets)
 	return receipts, err
 }
 
@@ -65,9 +65,18 @@ func unchangedReceipt(t *loadedTask) api.Receipt {
 	return api.Receipt{TaskID: t.TaskID, SessionID: t.SessionID, Status: t.Status, Queued: len(t.Pending), CommandID: api.NewID("cmd_")}
 }
 
-// Answer replies to a task's oldest ask. Text alone answers a question, and refuses a permission with that reason.
-func (a *App) Answer(ctx context.Context, ref string, allow, deny bool, text string) (*api.Receipt, error) {
-	verb, err := answerVerb(allow, deny, text)
+// Answer is a reply to an ask. Text alone answers a question, and refuses a permission with that reason.
+type Answer struct {
+	// AskID is the ask that is meant. Without it, that is the task's oldest.
+	AskID       string
+	Allow, Deny bool
+	Text        string
+}
+
+// Answer replies to one ask of a task.
+func (a *App) Answer(ctx context.Context, ref string, answer Answer) (*api.Receipt, error) {
+	text := answer.Text
+	verb, err := answerVerb(answer.Allow, answer.Deny, text)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +90,7 @@ func (a *App) Answer(ctx context.Context, ref string, allow, deny bool, text str
 			return nil, err
 		}
 	}
-	return a.commandTask(ctx, target, verb, text)
+	return a.commandTask(ctx, target, api.Command{Verb: verb, Text: text, AskID: answer.AskID})
 }
 
 func answerVerb(allow, deny bool, text string) (api.Verb, error) {
@@ -120,22 +129,24 @@ func (a *App) loadCommandTarget(ref string) (*loadedTask, error) {
 	return target, nil
 }
 
-func (a *App) commandTask(ctx context.Context, target *loadedTask, verb api.Verb, text string) (*api.Receipt, error) {
-	receipts, err := a.commandTasks(ctx, a.Timing.Caller.Confirm, verb, text, []loadedTask{*target})
+func (a *App) commandTask(ctx context.Context, target *loadedTask, command api.Command) (*api.Receipt, error) {
+	receipts, err := a.commandTasks(ctx, a.Timing.Caller.Confirm, command, []loadedTask{*target})
 	if err != nil {
 		return nil, err
 	}
 	return &receipts[0], nil
 }
 
-// commandTasks sends one verb to several tasks. A receipt's Failure says why its command was refused, or is not confirmed.
-func (a *App) commandTasks(ctx context.Context, timeout time.Duration, verb api.Verb, text string, targets []loadedTask) ([]api.Receipt, error) {
+// commandTasks sends one command to several tasks. A receipt's Failure says why its command was refused, or is not confirmed.
+func (a *App) commandTasks(ctx context.Context, timeout time.Duration, command api.Command, targets []loadedTask) ([]api.Receipt, error) {
 	if len(targets) == 0 {
 		return []api.Receipt{}, nil
 	}
 	commands := make([]api.Command, len(targets))
 	for i := range targets {
-		commands[i] = api.Command{ID: api.NewID("cmd_"), TaskID: targets[i].TaskID, Verb: verb, Text: text}
+		commands[i] = command
+		commands[i].ID = api.NewID("cmd_")
+		commands[i].TaskID = targets[i].TaskID
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

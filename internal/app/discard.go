@@ -55,7 +55,7 @@ func (a *App) Discard(ctx context.Context, refs []string) (*api.Discarded, error
 		}
 		receipts[t.TaskID] = receipt
 	}
-	fromSupervisor, err := a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Discard, "", withCopies)
+	fromSupervisor, err := a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Command{Verb: api.Discard}, withCopies)
 	if err != nil {
 		return nil, err
 	}

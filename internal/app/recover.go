@@ -32,7 +32,7 @@ func (a *App) Recover(ctx context.Context, ref string) (*api.Snapshot, error) {
 			return nil, legacyTaskError(&orphans[i])
 		}
 	}
-	receipts, err := a.commandTasks(ctx, a.Timing.Caller.Recover, api.Recover, "", orphans)
+	receipts, err := a.commandTasks(ctx, a.Timing.Caller.Recover, api.Command{Verb: api.Recover}, orphans)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/proc"
+	"de-run/internal/shell"
 )
 
 // checkTailBytes is how much of a check's output is reported.
@@ -32,7 +33,7 @@ func (a *App) runCheck(ctx context.Context, t *loadedTask, command string) (api.
 	defer cancel()
 	env := a.Env.WithoutGitRepository().Without(proc.TagVar).With("PWD", t.Dir).With("DE_RUN_SOURCE", t.Dir).With("DE_RUN_TASK", t.TaskID)
 	began := time.Now()
-	child, err := proc.Start(proc.Spec{Shell: command, Dir: t.Dir, Env: env, Tag: api.NewID("check_")}, out)
+	child, err := proc.Start(proc.Spec{Shell: shell.Script(command), Dir: t.Dir, Env: env, Tag: api.NewID("check_")}, out)
 	if err != nil {
 		check.Output = err.Error()
 		return check, nil

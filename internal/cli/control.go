@@ -59,8 +59,13 @@ func (c *invocation) cancel(*pflag.FlagSet) runFunc {
 func (c *invocation) answer(flags *pflag.FlagSet) runFunc {
 	allow := flags.Bool("allow", false, "")
 	deny := flags.Bool("deny", false, "")
+	askID := flags.String("ask", "", "")
 	return func(ctx context.Context, args []string) error {
-		receipt, err := c.app.Answer(ctx, args[0], *allow, *deny, optionalArg(args, 1))
+		// An unset shell variable must not turn the answer into one for any ask.
+		if flags.Changed("ask") && *askID == "" {
+			return api.Usage("task.ask_id_empty")
+		}
+		receipt, err := c.app.Answer(ctx, args[0], app.Answer{AskID: *askID, Allow: *allow, Deny: *deny, Text: optionalArg(args, 1)})
 		if err != nil {
 			return err
 		}

@@ -69,7 +69,8 @@ func (s *watchSource) TaskAndSteps(taskID string) (*api.Task, []api.Step, error)
 	return &snapshot.Tasks[0], allSteps, err
 }
 
-func (s *watchSource) Command(ctx context.Context, taskID string, verb api.Verb, text string) (*api.Receipt, error) {
+func (s *watchSource) Command(ctx context.Context, command api.Command) (*api.Receipt, error) {
+	taskID, verb, text := command.TaskID, command.Verb, command.Text
 	a := s.newApp()
 	defer a.Close()
 	switch verb {
@@ -82,7 +83,7 @@ func (s *watchSource) Command(ctx context.Context, taskID string, verb api.Verb,
 		}
 		return &receipts.Tasks[0], nil
 	}
-	return a.Answer(ctx, taskID, verb == api.Allow, verb == api.Deny, text)
+	return a.Answer(ctx, taskID, app.Answer{AskID: command.AskID, Allow: verb == api.Allow, Deny: verb == api.Deny, Text: text})
 }
 
 func (s *watchSource) Diff(ctx context.Context, taskID string, all bool) (*api.Diff, error) {

@@ -32,13 +32,14 @@ func (c *call) send(ctx context.Context, in sendInput) (reply, error) {
 
 type answerInput struct {
 	ID    string `json:"id" jsonschema:"mcp.task"`
+	Ask   string `json:"ask,omitempty" jsonschema:"mcp.ask_id"`
 	Text  string `json:"text,omitempty" jsonschema:"mcp.answer_text"`
 	Allow bool   `json:"allow,omitempty"`
 	Deny  bool   `json:"deny,omitempty"`
 }
 
 func (c *call) answer(ctx context.Context, in answerInput) (reply, error) {
-	receipt, err := c.app.Answer(ctx, in.ID, in.Allow, in.Deny, in.Text)
+	receipt, err := c.app.Answer(ctx, in.ID, app.Answer{AskID: in.Ask, Allow: in.Allow, Deny: in.Deny, Text: in.Text})
 	if err != nil {
 		return reply{}, err
 	}

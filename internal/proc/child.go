@@ -27,22 +27,24 @@ type Child struct {
 
 // Start runs spec with no input, and with its output and errors going to out.
 func Start(spec Spec, out *os.File) (*Child, error) {
-	guard, err := guardCommand(out)
+	guard, release, err := guardCommand(out)
 	if err != nil {
 		return nil, err
 	}
+	defer release()
 	return start(guard, launch{Spec: spec})
 }
 
-func guardCommand(out *os.File) (*exec.Cmd, error) {
-	self, err := os.Executable()
+// guardCommand runs this very build, whatever is installed by now. Call release once it has started.
+func guardCommand(out *os.File) (guard *exec.Cmd, release func(), err error) {
+	self, release, err := ownProgram()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	guard := exec.Command(self, RoleGuard)
+	guard = exec.Command(self, RoleGuard)
 	guard.Stderr = out
 	guard.SysProcAttr = ownSession()
-	return guard, nil
+	return guard, release, nil
 }
 
 func start(guard *exec.Cmd, order launch) (*Child, error) {

@@ -22,10 +22,11 @@ func (s Stdio) Close() {
 // StartWithStdio runs a server that speaks on its standard input and output, with
 // its errors going to errOut. When it exits, what it has started is ended too.
 func StartWithStdio(spec Spec, errOut *os.File) (*Child, Stdio, error) {
-	guard, err := guardCommand(errOut)
+	guard, release, err := guardCommand(errOut)
 	if err != nil {
 		return nil, Stdio{}, err
 	}
+	defer release()
 	childIn, in, inErr := os.Pipe()
 	out, childOut, outErr := os.Pipe()
 	// A copy of the child's ends that stayed open here would hide the child's close.

@@ -9,8 +9,8 @@ import (
 	"de-run/internal/timing"
 )
 
-// The supervisor and its guard may be different builds: a running supervisor
-// starts whichever binary is installed now. So the JSON keys in this file never change.
+// The supervisor and its guard may be different builds: on Windows, and in the first release, a
+// running supervisor starts whichever binary is installed now. So the JSON keys in this file never change.
 //
 // The supervisor sends a launch, then a time for each SweepFrom, and closes the
 // pipe to end the child. The guard sends one report at the start and one at the end.

@@ -53,6 +53,7 @@ func exitCode(err error) int {
 }
 
 func runSupervisor(parts Parts) error {
+	proc.HoldOwnProgram()
 	// The caller that awaits the supervisor's first line may be gone by then.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

@@ -9,6 +9,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/proc"
+	"de-run/internal/shell"
 )
 
 // tailBytes is how much of a command's output is kept with the task, and shown to the model.
@@ -27,7 +28,7 @@ func (j job) runCommand(ctx context.Context, name, command string) (api.Check, e
 
 	registry := j.services.Children
 	spec := proc.Spec{
-		Shell: command,
+		Shell: shell.Script(command),
 		Dir:   space.WorkDir(),
 		Env:   j.env.WithChildDepth().Without(proc.TagVar).With("PWD", space.WorkDir()),
 		Tag:   registry.NewTag(),

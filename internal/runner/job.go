@@ -6,7 +6,9 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/proc"
 	"de-run/internal/schema"
+	"de-run/internal/shell"
 	"de-run/internal/task"
 	"de-run/internal/turns"
 	"de-run/internal/workspace"
@@ -86,10 +88,23 @@ func (j job) check(ctx context.Context) jobEvent {
 	if unproven, ok := errors.AsType[mayStillRun](err); ok {
 		return jobEvent{event: task.StopUnconfirmed{Fault: unproven.Fault}}
 	}
-	if err != nil {
-		result.Output = err.Error()
-	}
 	checked := task.Checked{Check: result}
 	checked.Changed, checked.Copy = j.inspectFiles()
+	switch {
+	case err != nil:
+		checked.Check.Output = err.Error()
+		checked.CannotStart = api.Fail(api.KindCheck, "task.check_cannot_start", "command", result.Command, "cause", err)
+	case result.ExitCode > 0:
+		checked.CannotStart = j.missingProgram(result.Command)
+	}
 	return jobEvent{event: checked}
+}
+
+// missingProgram is asked only after a check has failed, since the round may have installed the program.
+func (j job) missingProgram(check string) *api.Fault {
+	name := shell.FirstProgram(check)
+	if name == "" || proc.IsOnPath(name, j.env.Get("PATH"), j.space().WorkDir()) {
+		return nil
+	}
+	return api.Fail(api.KindCheck, "task.check_not_found", "command", check, "name", name)
 }

@@ -9,7 +9,6 @@ import (
 
 // Ask is a request of the engine's that blocks a session until it is answered.
 type Ask struct {
-	ID string `json:"id"`
 	api.Ask
 	// Redirect is the path of the task's copy, when the request is for the files that the copy stands in for.
 	Redirect string `json:"redirect,omitempty"`
@@ -40,10 +39,16 @@ func (e AskClosed) applyTo(m *machine) {
 	}
 }
 
-// answerOldestAsk gives every denial words: without them the engine ends the round.
-func (m *machine) answerOldestAsk(command api.Command) {
-	ask := m.Asks[0]
-	m.Asks = m.Asks[1:]
+// askIndex finds the open ask with the ID or, with no ID, the oldest. It is -1 if there is none.
+func (m *machine) askIndex(id string) int {
+	return slices.IndexFunc(m.Asks, func(ask Ask) bool { return id == "" || ask.ID == id })
+}
+
+// answerAsk gives every denial words: without them the engine ends the round.
+func (m *machine) answerAsk(command api.Command) {
+	i := m.askIndex(command.AskID)
+	ask := m.Asks[i]
+	m.Asks = slices.Concat(m.Asks[:i], m.Asks[i+1:])
 	m.silence = 0
 	response := Respond{Allow: command.Verb == api.Allow}
 	switch {
@@ -72,6 +77,6 @@ func (m *machine) waitForCaller(elapsed time.Duration) {
 		m.Asks[i].waited += elapsed
 	}
 	for len(m.Asks) > 0 && m.Asks[0].waited >= m.timing.AskLimit {
-		m.answerOldestAsk(api.Command{Verb: api.Deny})
+		m.answerAsk(api.Command{Verb: api.Deny})
 	}
 }

@@ -42,7 +42,7 @@ func (m *machine) runCommand(command api.Command) {
 		}
 		m.confirm(m.cancel(command.Verb))
 	case api.Allow, api.Deny, api.Reply:
-		m.answerOldestAsk(command)
+		m.answerAsk(command)
 		m.confirm(api.Receipt{})
 	case api.Recover:
 		if m.Outcome == api.Orphaned {
@@ -58,21 +58,26 @@ func (m *machine) runCommand(command api.Command) {
 	}
 }
 
+func addsText(command api.Command) bool { return command.Verb == api.Send || command.Verb == api.Queue }
+
 // validate says why the task cannot take the command now, or is nil.
 func (m *machine) validate(command api.Command) *api.Fault {
 	verb := command.Verb
-	addsText := verb == api.Send || verb == api.Queue
 	answersAsk := verb == api.Allow || verb == api.Deny || verb == api.Reply
 	switch {
+	case m.Outcome == api.Orphaned && addsText(command):
+		return api.Fail(api.KindCrash, "task.not_sent_to_orphan")
 	case m.Outcome == api.Orphaned && verb != api.Recover:
 		return api.Fail(api.KindCrash, "task.is_orphaned")
-	case addsText && m.Discarded:
+	case addsText(command) && m.Discarded:
 		return api.Usage("task.discarded")
 	case verb == api.Discard && m.Stage != Ended:
 		return api.Usage("task.still_live")
 	case answersAsk && len(m.Asks) == 0:
 		return api.Usage("task.no_ask")
-	case verb == api.Allow && m.Asks[0].Kind == api.AskQuestion:
+	case answersAsk && m.askIndex(command.AskID) < 0:
+		return api.Usage("task.ask_gone", "ask", api.Clip(command.AskID, 80))
+	case verb == api.Allow && m.Asks[m.askIndex(command.AskID)].Kind == api.AskQuestion:
 		return api.Usage("task.ask_needs_text")
 	}
 	return nil
@@ -89,15 +94,13 @@ func (m *machine) confirm(receipt api.Receipt) {
 	m.emit(Confirm{Receipt: receipt})
 }
 
-// redirect makes text the next prompt. A caller's prompt that the model has not
-// seen yet goes with it, since a correction means little without the task.
+// redirect makes text the next prompt.
 func (m *machine) redirect(text string) api.Receipt {
-	receipt := api.Receipt{Dropped: m.followUps(), Interrupted: m.Stage == stopped}
-	hasUnsentPrompt := len(m.Pending) > 0 && m.Pending[0].Source == CallerPrompt
-	if hasUnsentPrompt {
-		text = withOverride(m.Pending[0].Text, text)
+	receipt := api.Receipt{Interrupted: m.Stage == stopped}
+	if m.Stage == Ended {
+		receipt.Released = m.unsentPrompts()
 	}
-	m.Pending = []Prompt{{Text: text, Source: CallerPrompt}}
+	receipt.Dropped = m.replacePending(text)
 	if m.Stage == Ended || m.Stage == stopped {
 		m.enter(Preparing, Prepare{})
 	}
@@ -106,13 +109,13 @@ func (m *machine) redirect(text string) api.Receipt {
 
 // queue adds a follow-up. On a task that has ended, that is the caller's decision to go on.
 func (m *machine) queue(text string) (receipt api.Receipt) {
+	m.appendFollowUp(text)
 	if m.Stage == Ended {
-		for _, prompt := range m.Pending {
+		for _, prompt := range m.Pending[:len(m.Pending)-1] {
 			receipt.Released = append(receipt.Released, prompt.Text)
 		}
 		m.enter(Preparing, Prepare{})
 	}
-	m.Pending = append(slices.Clip(m.Pending), Prompt{Text: text, Source: FollowUp})
 	return receipt
 }
 
@@ -128,20 +131,4 @@ func (m *machine) cancel(verb api.Verb) (receipt api.Receipt) {
 		m.end(api.Cancelled, fault)
 	}
 	return receipt
-}
-
-// dropPending clears the pending text, and returns the follow-ups that were in it.
-func (m *machine) dropPending() []string {
-	dropped := m.followUps()
-	m.Pending = nil
-	return dropped
-}
-
-func (m *machine) followUps() (texts []string) {
-	for _, prompt := range m.Pending {
-		if prompt.Source == FollowUp {
-			texts = append(texts, prompt.Text)
-		}
-	}
-	return texts
 }

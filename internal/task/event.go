@@ -55,6 +55,8 @@ type (
 		Check   api.Check
 		Changed []api.Change
 		Copy    CopyReport
+		// CannotStart says why the check did not run at all, which no fix by the model would change.
+		CannotStart *api.Fault
 	}
 	// StopUnconfirmed ends any job that may have left work running.
 	StopUnconfirmed struct{ Fault *api.Fault }

@@ -29,7 +29,11 @@ func (m *machine) isOverTokens() bool {
 }
 
 func (e Ticked) applyTo(m *machine) {
-	if !m.IsWorking() || m.isStopping() {
+	if !m.IsWorking() {
+		return
+	}
+	if m.isStopping() {
+		m.waitForStop(e.By)
 		return
 	}
 	if len(m.Asks) > 0 {

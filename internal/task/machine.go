@@ -47,6 +47,8 @@ func (m *machine) enter(stage Stage, effect Effect) {
 	m.Stalled = false
 	m.elapsed = 0
 	m.silence = 0
+	m.SendOverdue = false
+	m.sendWaited = 0
 	m.Outcome = ""
 	m.Fault = nil
 	m.emit(effect)

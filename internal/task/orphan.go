@@ -1,8 +1,16 @@
 package task
 
-import "de-run/internal/api"
+import (
+	"slices"
+	"time"
 
-func (e StopUnconfirmed) applyTo(m *machine) { m.orphan(e.Fault) }
+	"de-run/internal/api"
+)
+
+func (e StopUnconfirmed) applyTo(m *machine) {
+	m.SendOverdue = true // no stop is given up quickly
+	m.orphan(e.Fault)
+}
 
 func (SupervisorDied) applyTo(m *machine) {
 	if m.Stage != Ended {
@@ -10,17 +18,49 @@ func (SupervisorDied) applyTo(m *machine) {
 	}
 }
 
-// orphan ends the task with no claim about its work, and refuses the commands that were waiting.
+// orphan ends the task with no claim about its work. The commands that were waiting are not confirmed.
 func (m *machine) orphan(fault *api.Fault) {
+	// A sender who still waits can be told to send again. One who has left was told not to.
+	keepsText := m.SendOverdue
 	m.end(api.Orphaned, fault)
 	for len(m.Commands) > 0 {
+		command := m.Commands[0]
 		receipt := api.Receipt{Fault: fault}
-		if m.Commands[0].Verb == api.Cancel {
+		switch {
+		case command.Verb == api.Cancel:
 			// Recovery must not start what the caller wanted stopped.
 			receipt.Dropped = m.dropPending()
 			m.CancelUnconfirmed = true
+		case !addsText(command):
+		case !keepsText:
+			receipt.Fault = api.Fail(api.KindCrash, "task.not_sent_to_orphan")
+		case command.Verb == api.Send:
+			receipt.Dropped = m.replacePending(command.Text)
+			receipt.Fault = withTextKept(fault)
+		default:
+			m.appendFollowUp(command.Text)
+			receipt.Fault = withTextKept(fault)
 		}
 		m.confirm(receipt)
+	}
+}
+
+// withTextKept tells a sender where its text is.
+func withTextKept(fault *api.Fault) *api.Fault {
+	told := *fault
+	told.Where = new(api.NewMessage("task.text_kept"))
+	return &told
+}
+
+// waitForStop notes when a send has waited so long that its caller may have left with an unconfirmed receipt.
+func (m *machine) waitForStop(elapsed time.Duration) {
+	if m.SendOverdue || !slices.ContainsFunc(m.Commands, addsText) {
+		return
+	}
+	m.sendWaited += elapsed
+	if m.sendWaited >= m.timing.SendOverdue {
+		m.SendOverdue = true
+		m.emit(Save{})
 	}
 }
 
@@ -29,7 +69,7 @@ func (m *machine) finishRecovery(e Finished) {
 	switch {
 	case !m.RoundOpen:
 		m.runPendingOrEnd(api.Cancelled)
-	case e.Report.Ending == Answered:
+	case e.Report.Ending == Answered || e.Report.Ending.leftTurnUnfinished():
 		m.finishRound(e)
 	default:
 		e.Report.Ending = Cut

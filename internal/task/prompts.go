@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"strings"
 
 	"de-run/internal/api"
 )
@@ -23,7 +24,7 @@ const (
 	Repair Source = "repair"
 	// Fix reports a failed check.
 	Fix Source = "fix"
-	// Resume goes on after a denial has ended the model's turn.
+	// Resume goes on after the model's turn has ended too early: by a denial, or on a reply that is no answer.
 	Resume Source = "resume"
 )
 
@@ -38,9 +39,10 @@ const (
 	callerDenied     = "The caller denied this. Do not try it another way; continue without it, or say what you need."
 )
 
-func withOverride(earlier, later string) string {
-	return earlier + "\n\n---\nA later instruction follows. Where it differs, it overrides the text above.\n\n" + later
-}
+const overrideMark = "\n\n---\nA later instruction follows. Where it differs, it overrides the text above.\n\n"
+
+// joinPrompts makes one message of prompts, oldest first.
+func joinPrompts(prompts []string) string { return strings.Join(prompts, overrideMark) }
 
 func useYourCopy(root string) string {
 	return "That path is in the original tree, which you must leave alone. Use the same file in your own copy of it: " + root
@@ -48,6 +50,14 @@ func useYourCopy(root string) string {
 
 func resumePrompt(denial string) Prompt {
 	return Prompt{Source: Resume, Text: "Your last tool calls were refused: " + denial + "\nGo on with the task."}
+}
+
+func goOnPrompt(ending Ending) Prompt {
+	mistake := "Your last reply held only thinking, and no answer."
+	if ending == WrittenCall {
+		mistake = "Your last reply wrote a tool call as text, so nothing ran. Make the call as a real tool call. To quote such markup, put it in a code fence."
+	}
+	return Prompt{Source: Resume, Text: mistake + "\nGo on with the task, and end with your answer."}
 }
 
 func repairPrompt(problem string) Prompt {

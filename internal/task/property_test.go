@@ -96,6 +96,8 @@ func drawDisturbance(t *rapid.T, w *world) Event {
 		return Ticked{pick(t, "time", time.Second, time.Minute, time.Hour)}
 	case w.state.Outcome == api.Orphaned && rapid.Bool().Draw(t, "recover"):
 		return w.command(api.Recover, "")
+	case (verb == api.Allow || verb == api.Deny) && rapid.Bool().Draw(t, "names its ask"):
+		return w.answer(verb, fmt.Sprint("a", w.serial-rapid.IntRange(0, 3).Draw(t, "age")))
 	case verb == api.Send || verb == api.Queue || verb == api.Reply:
 		return w.command(verb, fmt.Sprintf("<text %d>", w.serial))
 	}
@@ -135,7 +137,7 @@ func drawWork(t *rapid.T, w *world) []Event {
 
 func (w *world) ask(kind, redirect string) Event {
 	w.serial++
-	return Asked{Ask{ID: fmt.Sprint("a", w.serial), Ask: api.Ask{Kind: kind, Text: "may I"}, Redirect: redirect}}
+	return Asked{Ask{Ask: api.Ask{ID: fmt.Sprint("a", w.serial), Kind: kind, Text: "may I"}, Redirect: redirect}}
 }
 
 // drawEnding ends the job. One that was told to stop may have finished all the same.
@@ -152,12 +154,15 @@ func drawEnding(t *rapid.T, w *world) []Event {
 		}
 		return []Event{PrepareFailed{api.Fail(api.KindEngine, "engine.exited")}}
 	case RunCheck:
+		if !pick(t, "starts", true, true, true, true, false) {
+			return []Event{checkMissing}
+		}
 		return []Event{Checked{Check: api.Check{ExitCode: pick(t, "exit", 1, 0, -1)}}}
 	}
 	if !w.state.RoundOpen {
 		return []Event{Finished{}}
 	}
-	ending := pick(t, "ending", "answer", "prose", "denied", "answer", "error", "rejected", "empty", "unseen", "costly")
+	ending := pick(t, "ending", "answer", "prose", "denied", "answer", "error", "rejected", "empty", "unseen", "costly", "call", "thought", "quote", "overflow")
 	if ending == "denied" && w.doing(Submit{}) {
 		return []Event{w.ask(api.AskPermission, "/worktree"), w.finished(ending)}
 	}
@@ -177,11 +182,22 @@ func (w *world) finished(ending string) Finished {
 	return finished
 }
 
+var checkMissing = Checked{Check: api.Check{ExitCode: 127}, CannotStart: api.Fail(api.KindCheck, "task.check_not_found")}
+
+const (
+	writtenCall = "I will look.<tool_call>read<arg_key>filePath</arg_key><arg_value>a</arg_value></tool_call>"
+	onlyThought = "<think>What now?</think>"
+)
+
 // endings are the reports that a driver can give for a round that is over.
 var endings = map[string]Report{
 	"answer":   {MessageID: "msg", Ending: Answered, Answer: fitting},
 	"prose":    {MessageID: "msg", Ending: Answered, Answer: "It is done."},
 	"costly":   {MessageID: "msg", Ending: Answered, Answer: fitting, Tokens: 200, Actions: map[string]int{"bash": 3}},
+	"call":     {MessageID: "msg", Ending: Answered, Answer: writtenCall},
+	"thought":  {MessageID: "msg", Ending: Answered, Answer: onlyThought},
+	"quote":    {MessageID: "msg", Ending: Answered, Answer: "```\n" + writtenCall + "\n```"},
+	"overflow": {MessageID: "msg", Overflow: api.Fail(api.KindContext, "engine.context")},
 	"empty":    {MessageID: "msg", Ending: Empty},
 	"length":   {MessageID: "msg", Ending: TooLong, Answer: fitting},
 	"aborted":  {MessageID: "msg", Fault: api.Fail(api.KindEngine, "engine.aborted")},

@@ -49,7 +49,14 @@ const (
 	Denied
 	// Rejected means that the provider turned the session away before the model did anything.
 	Rejected
+	// WrittenCall means that the final reply ends in a tool call written as text, which ran nothing.
+	WrittenCall
+	// OnlyThought means that the model ended its turn with nothing but its thinking.
+	OnlyThought
 )
+
+// leftTurnUnfinished reports whether the model took its turn for over by mistake, so that a reminder may help.
+func (e Ending) leftTurnUnfinished() bool { return e == WrittenCall || e == OnlyThought }
 
 // Report is what a driver knows of a round.
 type Report struct {
@@ -61,6 +68,8 @@ type Report struct {
 	Fault *api.Fault `json:"fault,omitempty"`
 	// Warnings are taken from a round's last report, and kept for the task's life.
 	Warnings []api.Message `json:"-"`
+	// Overflow is the provider's refusal of the conversation for its length, if no reply has come since.
+	Overflow *api.Fault `json:"-"`
 
 	// MessageID names the prompt, and is empty until the engine has shown that it has the prompt.
 	MessageID string `json:"message_id,omitempty"`

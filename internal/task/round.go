@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"de-run/internal/api"
+	"de-run/internal/reply"
 )
 
 // maxResends is how often a prompt that the provider rejected is sent again.
@@ -45,11 +46,27 @@ func (e PrepareFailed) applyTo(m *machine) {
 }
 
 func (e Finished) applyTo(m *machine) {
+	if e.Report.Ending == Answered {
+		e.Report.Ending = m.endingOfReply(e.Report.Answer)
+	}
 	if m.Stage == Recovering {
 		m.finishRecovery(e)
 		return
 	}
 	m.finishRound(e)
+}
+
+// endingOfReply looks into a reply that the engine took for final.
+func (m *machine) endingOfReply(text string) Ending {
+	kind := reply.KindOf(text)
+	isUnaskedJSONCall := m.Spec.Schema == nil && reply.IsBareCall(text)
+	switch {
+	case kind == reply.WrittenCall || isUnaskedJSONCall:
+		return WrittenCall
+	case kind == reply.OnlyThought:
+		return OnlyThought
+	}
+	return Answered
 }
 
 func (m *machine) finishRound(e Finished) {
@@ -72,6 +89,8 @@ func (m *machine) finishRound(e Finished) {
 		m.fail(api.Failed, e.Copy.Fault)
 	case m.StopReason == byTimeout:
 		m.fail(api.Timeout, m.Round.Fault)
+	case m.StopReason == byNoProgress && report.Overflow != nil:
+		m.fail(api.Failed, report.Overflow)
 	case m.StopReason == byNoProgress:
 		m.fail(api.Incomplete, api.Fail(api.KindNoAnswer, "task.spin", "calls", max(report.CallsWithoutTool, maxCallsWithoutTool)))
 	case m.StopReason == byTokens:
@@ -85,6 +104,10 @@ func (m *machine) finishRound(e Finished) {
 	case report.Ending == Denied && m.lastDenial != "":
 		// Denying one ask denies the session's other open asks without words, which ends its turn.
 		m.failOrRetry(api.Incomplete, noAnswerFault(report), resumePrompt(m.lastDenial))
+	case report.Ending.leftTurnUnfinished():
+		m.failOrRetry(api.Incomplete, noAnswerFault(report), goOnPrompt(report.Ending))
+	case report.Ending != Answered && report.Overflow != nil:
+		m.fail(api.Failed, report.Overflow)
 	case report.Ending != Answered:
 		m.fail(api.Incomplete, noAnswerFault(report))
 	default:
@@ -98,6 +121,10 @@ func noAnswerFault(report *Report) *api.Fault {
 		return api.Fail(api.KindNoAnswer, "task.length")
 	case Empty:
 		return api.Fail(api.KindNoAnswer, "task.empty")
+	case WrittenCall:
+		return api.Fail(api.KindNoAnswer, "task.written_call")
+	case OnlyThought:
+		return api.Fail(api.KindNoAnswer, "task.only_thought")
 	case NoReply:
 		return api.Fail(api.KindNoAnswer, "task.no_reply")
 	}
@@ -146,6 +173,8 @@ func (e Checked) applyTo(m *machine) {
 		m.fail(api.Failed, e.Copy.Fault)
 	case e.Check.ExitCode == 0:
 		m.succeed()
+	case e.CannotStart != nil:
+		m.fail(api.Failed, e.CannotStart)
 	default:
 		m.failCheck(e.Check)
 	}
@@ -224,10 +253,11 @@ func (m *machine) record(status api.Status, fault *api.Fault) {
 	round.Report.Activity = api.Activity{}
 	round.Report.Retry = nil
 	round.Report.Fault = nil
+	round.Report.Overflow = nil
 	m.RoundOpen = false
 	m.Resends = 0
 	// Without the caller's prompt, a later "continue" would have nothing to continue.
-	engineLacksPrompt := round.Report.MessageID == "" && !round.Report.Complete
+	engineLacksPrompt := round.Report.MessageID == "" && !round.Report.Complete && !round.Report.Ending.leftTurnUnfinished()
 	if engineLacksPrompt && !round.Prompt.isAutomatic() {
 		m.runFirst(round.Prompt)
 	}

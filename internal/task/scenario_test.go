@@ -55,6 +55,10 @@ func (w *world) parse(line string) Event {
 		return w.finished(rest)
 	case "checked":
 		return Checked{Check: api.Check{ExitCode: number}}
+	case "check-missing":
+		return checkMissing
+	case "allow-ask":
+		return w.answer(api.Allow, rest)
 	case "unconfirmed":
 		return StopUnconfirmed{api.Fail(api.KindEngine, "engine.unproven")}
 	case "backed-off":
@@ -99,6 +103,9 @@ func describeFault(f *api.Fault) string {
 	if f == nil {
 		return ""
 	}
+	if f.Where != nil {
+		return " (" + f.Where.Code + ": " + f.Code + ")"
+	}
 	return " (" + f.Code + ")"
 }
 
@@ -112,7 +119,7 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 			if p := s.Round.Prompt; p.isAutomatic() {
 				text += " " + string(p.Source)
 			} else {
-				text += " " + strings.ReplaceAll(p.Text, withOverride("", ""), "+")
+				text += " " + strings.ReplaceAll(p.Text, overrideMark, "+")
 			}
 		case BackOff:
 			text += fmt.Sprint(" ", e.Until.Sub(api.Time(s.UpdatedAt)))
@@ -127,7 +134,7 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 				text += fmt.Sprint(" dropped ", r.Dropped)
 			}
 			if r.Released != nil {
-				text += fmt.Sprint(" released ", r.Released)
+				text += strings.ReplaceAll(fmt.Sprint(" released ", r.Released), overrideMark, "+")
 			}
 		}
 		words = append(words, text)

@@ -50,9 +50,13 @@ type State struct {
 
 	// Pending is the text that waits to run, in order.
 	Pending []Prompt `json:"pending,omitempty"`
+	// CancelledPrompt is a later round's prompt that a cancel kept from going out. It goes before the next send.
+	CancelledPrompt string `json:"cancelled_prompt,omitempty"`
 	// Commands wait, in order, for the job to stop.
 	Commands []api.Command `json:"commands,omitempty"`
-	Asks     []Ask         `json:"asks,omitempty"`
+	// SendOverdue means that text has waited in Commands for so long that its sender may have left.
+	SendOverdue bool  `json:"send_overdue,omitempty"`
+	Asks        []Ask `json:"asks,omitempty"`
 
 	Session string `json:"session,omitempty"`
 	// Round is the open round, else the last one.
@@ -80,6 +84,8 @@ type State struct {
 	// The clocks are not stored: no job outlives the process that runs it.
 	// elapsed is the time in this stage, and silence the time since the last progress.
 	elapsed, silence time.Duration
+	// sendWaited is how long text has waited in Commands.
+	sendWaited time.Duration
 	// lastDenial is the last reason given for refusing a permission in the open round.
 	lastDenial string
 }

@@ -39,10 +39,11 @@ type world struct {
 	asks []Ask
 
 	// What the open round has shown: its final report, whether the engine has its prompt, and whether its check passed.
-	report        Report
-	taken, passed bool
-	recorded      int
-	last          api.Status
+	report           Report
+	taken, passed    bool
+	checkCannotStart bool
+	recorded         int
+	last             api.Status
 	// own lists the sources of de-run's own rounds since the caller's last one.
 	own []Source
 	// cancelled holds from a cancel, even one whose stop is unproven, until the caller gives new text.
@@ -55,12 +56,11 @@ type world struct {
 
 // text is accepted from a caller. It has to end up with the engine, or be given up by a command.
 type text struct {
-	words  string
-	queued bool
+	words string
 	// sent counts the submissions that may have had an effect.
 	sent  int
 	given bool
-	// held means that it came back from a round that failed, and needs a caller's word to go out again.
+	// held means that it came back from a round that failed, or was cancelled unsent, and needs a caller's word to go out.
 	held bool
 }
 
@@ -88,6 +88,11 @@ func (w *world) doing(job Effect) bool { return w.job == job }
 func (w *world) command(verb api.Verb, words string) Event {
 	w.serial++
 	return Commanded{api.Command{ID: fmt.Sprint("c", w.serial), Verb: verb, Text: words}}
+}
+
+func (w *world) answer(verb api.Verb, askID string) Event {
+	w.serial++
+	return Commanded{api.Command{ID: fmt.Sprint("c", w.serial), Verb: verb, AskID: askID}}
 }
 
 // step delivers an event that the runner could deliver now.
@@ -130,6 +135,7 @@ func (w *world) observe(e Event) {
 		ends(RunCheck{})
 		w.running = false
 		w.passed = e.Check.ExitCode == 0
+		w.checkCannotStart = e.CannotStart != nil
 	case StopUnconfirmed:
 		ends(Prepare{}, Submit{}, RunCheck{}, Recover{})
 		w.running = true
@@ -171,6 +177,8 @@ func (w *world) carryOut(effects []Effect) {
 		case Respond:
 			i := slices.IndexFunc(w.asks, func(a Ask) bool { return a.ID == e.ID })
 			w.need(i >= 0 && !w.stopping, "a response to %s, which is not open or is being stopped", e.ID)
+			isMeantForAnother := len(w.waiting) > 0 && w.waiting[0].AskID != "" && w.waiting[0].AskID != e.ID
+			w.need(!isMeantForAnother, "%s gets the answer to another ask", e.ID)
 			w.need(e.Allow || e.Text != "", "a refusal without words")
 			w.need(!e.Allow || w.asks[i].Redirect == "", "the original tree was allowed")
 			w.asks = slices.Delete(w.asks, i, i+1)
@@ -198,6 +206,7 @@ func (w *world) submit() {
 	prompt := w.state.Round.Prompt
 	w.need(w.state.RoundOpen, "a prompt goes out without its mark")
 	w.need(!w.cancelled, "a %s prompt goes out after a cancel", prompt.Source)
+	w.need(prompt.Source != Fix || !w.checkCannotStart, "the model is to fix a check that cannot start")
 	if prompt.isAutomatic() {
 		since := w.own[lastIndex(w.own, Fix)+1:]
 		w.need(prompt.Source == Fix || !slices.Contains(since, prompt.Source), "a second %s round: %v", prompt.Source, w.own)
@@ -256,6 +265,7 @@ func (w *world) record(r Round) {
 	}
 	if r.Status == api.OK {
 		w.need(w.report.Ending == Answered && w.report.Fault == nil && r.Report.Answer == w.report.Answer, "ok without a complete answer")
+		w.need(w.report.Answer != writtenCall && w.report.Answer != onlyThought, "ok with a reply that is no answer")
 		w.need(spec.Schema == nil || w.report.Answer == fitting && string(r.Output) == fitting, "ok with an answer that does not fit")
 		w.need(spec.Check == "" || w.passed, "ok without a passed check")
 		w.need(spec.MaxSteps == 0 || w.report.ToolCalls() <= spec.MaxSteps, "ok beyond --max-steps")
@@ -270,29 +280,43 @@ func (w *world) confirm(r api.Receipt) {
 	// A cancel whose stop is unproven still clears what was pending. One that finds an orphan does nothing.
 	cancels := c.Verb == api.Cancel && (r.Fault == nil || r.Fault.Code != "task.is_orphaned")
 	for _, t := range w.texts {
-		if t.sent == 0 && (slices.Contains(r.Dropped, t.words) || cancels && !t.queued) {
+		if t.sent == 0 && slices.Contains(r.Dropped, t.words) {
 			t.given = true
 		}
+		t.held = t.held || cancels && t.sent == 0
 	}
 	w.cancelled = w.cancelled || cancels
+	if r.Fault != nil && r.Fault.Where != nil {
+		w.need(addsText(c) && r.Status == api.Orphaned, "a %s is told that its text is kept", c.Verb)
+		w.accept(c)
+		w.last = ""
+		return
+	}
 	if r.Fault != nil {
+		isPlainRefusal := r.Fault.Code == "task.not_sent_to_orphan" || r.Fault.Code == "task.discarded"
+		w.need(!addsText(c) || isPlainRefusal, "the text of %s is nowhere, and its receipt does not say so", c.ID)
 		return
 	}
 	switch c.Verb {
 	case api.Send, api.Queue:
 		w.need(c.Verb == api.Queue || !w.running, "a send is confirmed while the old work goes on")
-		w.cancelled = false
 		if c.Verb == api.Send || r.Status == api.Queued {
 			w.last = ""
 		}
-		for _, t := range w.texts {
-			t.held = false
-		}
-		w.texts = append(w.texts, &text{words: c.Text, queued: c.Verb == api.Queue})
+		w.accept(c)
 	case api.Cancel, api.Stop:
 		w.need(r.Status.Ended() && r.Status != api.Orphaned && w.job == nil && !w.running, "a %s is confirmed before the stop", c.Verb)
 		w.need(c.Verb == api.Stop || r.Queued == 0, "a cancel leaves text pending")
 	}
+}
+
+// accept takes the text of a send, which is also the caller's word for what was held.
+func (w *world) accept(c api.Command) {
+	w.cancelled = false
+	for _, t := range w.texts {
+		t.held = false
+	}
+	w.texts = append(w.texts, &text{words: c.Text})
 }
 
 // inspect checks what must hold between steps.
@@ -314,6 +338,7 @@ func (w *world) inspect() {
 	w.need(!status.Ended() || status == api.OK || status == api.Cancelled || s.Fault != nil, "it is %s without a fault", status)
 	for _, t := range w.texts {
 		pending := slices.ContainsFunc(s.Pending, func(p Prompt) bool { return strings.Contains(p.Text, t.words) })
-		w.need(t.sent > 0 || t.given || pending, "%s is lost", t.words)
+		setAside := strings.Contains(s.cancelledPrompt(), t.words)
+		w.need(t.sent > 0 || t.given || pending || setAside, "%s is lost", t.words)
 	}
 }

@@ -114,12 +114,12 @@ func (p *Printer) childMark(step *api.Step) string {
 func (p *Printer) askLines(t *api.Task) string {
 	text := api.Clip(t.Ask.Text, 2000)
 	if t.Ask.Kind == api.AskPermission {
-		return p.Line("view.ask_permission", "text", text, "task", t.TaskID)
+		return p.Line("view.ask_permission", "ask", OneLine(t.Ask.ID, 80), "text", text, "task", t.TaskID)
 	}
 	if len(t.Ask.Options) > 0 {
 		text += " [" + OneLine(strings.Join(t.Ask.Options, " | "), 500) + "]"
 	}
-	return p.Line("view.ask_question", "text", text, "task", t.TaskID)
+	return p.Line("view.ask_question", "ask", OneLine(t.Ask.ID, 80), "text", text, "task", t.TaskID)
 }
 
 // errorLines is why a task did not succeed, and what to do about it.

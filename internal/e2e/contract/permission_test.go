@@ -81,13 +81,15 @@ func TestAsksReachTheCaller(t *testing.T) {
 		id := c.Start(parent, "--ask")
 
 		task := c.Task(3, "wait", id)
-		assert.Equal(t, "ask", *task.Ask, api.Ask{Kind: "permission", Text: "external_directory " + allowed, Options: []string{"allow", "deny"}})
+		assert.Equal(t, "ask", *task.Ask, api.Ask{ID: task.Ask.ID, Kind: "permission", Text: "external_directory " + allowed, Options: []string{"allow", "deny"}})
 		assert.Equal(t, "status", []string{string(task.Status), task.Blocked.Kind}, []string{"running", "ask"})
-		c.Run(0, "answer", id, "--allow")
+		c.Run(0, "answer", id, "--allow", "--ask", task.Ask.ID)
 		assert.Contains(t, c.Run(3, "wait", id, "--any").Stdout, denied, "de-run answer "+id+" --allow")
+		c.Run(2, "answer", id, "--allow", "--ask", task.Ask.ID)
 		c.Run(0, "answer", id, "--deny", "not that one")
 
-		assert.Equal(t, "ask", *c.Task(3, "wait", id).Ask, api.Ask{Kind: "question", Text: "哪一个?", Options: []string{"A", "B"}})
+		task = c.Task(3, "wait", id)
+		assert.Equal(t, "ask", *task.Ask, api.Ask{ID: task.Ask.ID, Kind: "question", Text: "哪一个?", Options: []string{"A", "B"}})
 		assert.Contains(t, c.Run(2, "answer", id, "--allow").Stdout, "needs words")
 		c.Run(0, "answer", id, "neither, use C")
 		c.AwaitEnd(api.OK, id)

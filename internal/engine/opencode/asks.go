@@ -19,7 +19,8 @@ func (r *round) emitAsk(a ask) {
 		return
 	}
 	r.asks[a.ID] = a
-	asked := task.Ask{ID: a.ID, Ask: describeAsk(a)}
+	asked := task.Ask{Ask: describeAsk(a)}
+	asked.ID = a.ID
 	asked.Text = r.server.redact(asked.Text)
 	if isForOriginal(a, r.session.dirs) {
 		asked.Redirect = r.session.dirs.Copy

@@ -132,6 +132,10 @@ func (r *commandResult) wasRefused() bool {
 // startCommand closes the dialog and runs its command in the background, since proving a stop may take half a minute.
 func (m *model) startCommand(verb api.Verb, text string) tea.Cmd {
 	result := commandResult{taskID: m.dialog.taskID, text: text}
+	command := api.Command{TaskID: m.dialog.taskID, Verb: verb, Text: text}
+	if m.dialog.ask != nil {
+		command.AskID = m.dialog.ask.ID
+	}
 	m.dialog = nil
 	m.notice = m.printer.Text("watch.sending")
 	if text != "" {
@@ -140,7 +144,7 @@ func (m *model) startCommand(verb api.Verb, text string) tea.Cmd {
 	ctx := m.ctx
 	source := m.source
 	return func() tea.Msg {
-		result.receipt, result.err = source.Command(ctx, result.taskID, verb, text)
+		result.receipt, result.err = source.Command(ctx, command)
 		return result
 	}
 }

@@ -18,7 +18,7 @@ type Source interface {
 	List() (*api.Listing, error)
 	TaskAndSteps(taskID string) (*api.Task, []api.Step, error)
 	// Command carries out a send, a queue, a cancel, or one of the answers.
-	Command(ctx context.Context, taskID string, verb api.Verb, text string) (*api.Receipt, error)
+	Command(ctx context.Context, command api.Command) (*api.Receipt, error)
 
 	Diff(ctx context.Context, taskID string, all bool) (*api.Diff, error)
 	Apply(ctx context.Context, taskID string) (*api.ApplyReport, error)

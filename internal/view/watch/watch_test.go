@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
 	"de-run/internal/view"
 )
 
@@ -21,11 +22,12 @@ import (
 type fixture struct {
 	t *testing.T
 	*model
-	tasks      []api.Task
-	log        []api.Step
-	commandErr error
-	commands   []string
-	applied    bool
+	tasks       []api.Task
+	log         []api.Step
+	answeredAsk string
+	commandErr  error
+	commands    []string
+	applied     bool
 }
 
 func newFixture(t *testing.T, lang string, tasks ...api.Task) *fixture {
@@ -56,9 +58,10 @@ func (f *fixture) TaskAndSteps(id string) (*api.Task, []api.Step, error) {
 	return new(f.tasks[n-1]), f.log, nil
 }
 
-func (f *fixture) Command(_ context.Context, id string, verb api.Verb, text string) (*api.Receipt, error) {
-	f.commands = append(f.commands, strings.TrimSpace(fmt.Sprint(verb, " ", id, " ", text)))
-	return &api.Receipt{TaskID: id, Status: api.Running}, f.commandErr
+func (f *fixture) Command(_ context.Context, command api.Command) (*api.Receipt, error) {
+	f.commands = append(f.commands, strings.TrimSpace(fmt.Sprint(command.Verb, " ", command.TaskID, " ", command.Text)))
+	f.answeredAsk = command.AskID
+	return &api.Receipt{TaskID: command.TaskID, Status: api.Running}, f.commandErr
 }
 
 func (f *fixture) Diff(_ context.Context, id string, all bool) (*api.Diff, error) {
@@ -224,7 +227,7 @@ func TestARefusedCommandSaysWhyAndKeepsItsText(t *testing.T) {
 func TestAnAnswerGoesOnlyToTheAskThatWasShown(t *testing.T) {
 	f := newFixture(t, "en", runningTask(1, "one"))
 	ask := func(kind, text string) {
-		f.tasks[0].Ask = &api.Ask{Kind: kind, Text: text}
+		f.tasks[0].Ask = &api.Ask{ID: "id of " + text, Kind: kind, Text: text}
 		f.refresh()
 	}
 	ask(api.AskPermission, "bash "+strings.Repeat("echo; ", 40)+"rm -r build")
@@ -234,6 +237,7 @@ func TestAnAnswerGoesOnlyToTheAskThatWasShown(t *testing.T) {
 	ask(api.AskQuestion, "Which?")
 	f.press("aB", tea.KeyEnter)
 	f.assertSent("allow task_a_1", "deny task_a_1", "reply task_a_1 B")
+	assert.Equal(t, "the ask that the answer names", f.answeredAsk, "id of Which?")
 
 	f.press("athe first, be")
 	ask(api.AskPermission, "bash rm -r src")

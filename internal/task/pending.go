@@ -1,0 +1,68 @@
+package task
+
+import "slices"
+
+// replacePending makes text all that is pending, and returns the follow-ups that were. A caller's
+// prompt that the model has not seen yet goes with it, since a correction means little without the task.
+func (m *machine) replacePending(text string) (dropped []string) {
+	prompts := m.unsentPrompts()
+	// A caller who is not sure that its send was taken repeats it.
+	isRepeat := len(prompts) > 0 && prompts[len(prompts)-1] == text
+	if !isRepeat {
+		prompts = append(prompts, text)
+	}
+	dropped = m.pendingFrom(FollowUp)
+	m.Pending = []Prompt{{Text: joinPrompts(prompts), Source: CallerPrompt}}
+	m.CancelledPrompt = ""
+	return dropped
+}
+
+func (m *machine) appendFollowUp(text string) {
+	if cancelled := m.cancelledPrompt(); cancelled != "" {
+		m.Pending = append(slices.Clip(m.Pending), Prompt{Text: cancelled, Source: CallerPrompt})
+		m.CancelledPrompt = ""
+	}
+	m.Pending = append(slices.Clip(m.Pending), Prompt{Text: text, Source: FollowUp})
+}
+
+// dropPending clears the pending text, and returns the follow-ups that were in it.
+// A caller's prompt is set aside, or a later "continue" would have nothing to continue.
+func (m *machine) dropPending() (dropped []string) {
+	unsent := joinPrompts(m.unsentPrompts())
+	if m.Round.N == 0 {
+		m.Round.Prompt = Prompt{Text: unsent, Source: CallerPrompt}
+	} else {
+		m.CancelledPrompt = unsent
+	}
+	dropped = m.pendingFrom(FollowUp)
+	m.Pending = nil
+	return dropped
+}
+
+// cancelledPrompt is the caller's prompt that a cancel kept from going out, or "".
+// Before the first round it is kept as the round's prompt, as the first release did too.
+func (s *State) cancelledPrompt() string {
+	if s.Round.N == 0 && len(s.Pending) == 0 {
+		return s.Round.Prompt.Text
+	}
+	return s.CancelledPrompt
+}
+
+// unsentPrompts are the caller's prompts that the model has not seen, oldest first.
+func (s *State) unsentPrompts() []string {
+	prompts := s.pendingFrom(CallerPrompt)
+	if cancelled := s.cancelledPrompt(); cancelled != "" {
+		// Recovery may have handed back a prompt from before the cancel.
+		prompts = append(prompts, cancelled)
+	}
+	return prompts
+}
+
+func (s *State) pendingFrom(source Source) (texts []string) {
+	for _, prompt := range s.Pending {
+		if prompt.Source == source {
+			texts = append(texts, prompt.Text)
+		}
+	}
+	return texts
+}
