@@ -67,11 +67,20 @@ func (s Space) lockCaller(ctx context.Context, st *state, mode access) (unlock f
 		unlock()
 		return s.lockCaller(ctx, st, writing)
 	}
-	if err := s.recoverCaller(ctx, st); err != nil {
-		unlock()
-		return nil, err
-	}
-	return unlock, nil
+	return unlock, s.recoverOrUnlock(ctx, st, unlock)
+}
+
+// recoverOrUnlock keeps the lock only if the rollback ends well. A test stops one by ending its goroutine, hence the defer.
+func (s Space) recoverOrUnlock(ctx context.Context, st *state, unlock func()) error {
+	recovered := false
+	defer func() {
+		if !recovered {
+			unlock()
+		}
+	}()
+	err := s.recoverCaller(ctx, st)
+	recovered = err == nil
+	return err
 }
 
 // withStore runs do on the current state, holding the Store's lock.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,9 +19,11 @@ import (
 	"de-run/internal/testkit/assert"
 )
 
+const quickCases = 25
+
 // For a longer search: go test ./internal/workspace -run NeverLost -rapid.checks=2000 -rapid.seed=0
 func TestTheCallersWorkIsNeverLost(t *testing.T) {
-	defaults := map[string]string{"rapid.checks": "20", "rapid.seed": "1", "rapid.nofailfile": "true"}
+	defaults := map[string]string{"rapid.checks": strconv.Itoa(quickCases), "rapid.seed": "1", "rapid.nofailfile": "true"}
 	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
 	for name, value := range defaults {
 		assert.NoError(t, flag.Set(name, value))
@@ -29,29 +32,71 @@ func TestTheCallersWorkIsNeverLost(t *testing.T) {
 	template := newRepo(t, files{".gitignore": "*.gen\n", "a": ten, "b": "b\n" + ten, "d/c": "c\n", "bin": "\x00"})
 	template.sh("git branch old; echo later >>b; echo e >d/e; git add -A; git commit -m later")
 
+	reached := map[string]int{}
 	rapid.Check(t, func(rt *rapid.T) {
-		w := &world{T: rt, caller: newFolderOf(t, nil), touched: map[string]bool{}}
+		reached["cases"]++
+		w := &world{T: rt, caller: newFolderOf(t, nil), touched: map[string]bool{}, reached: reached}
 		defer func() { _ = removeAll(filepath.Dir(w.caller.root)) }()
 		w.must(os.CopyFS(w.caller.root, os.DirFS(template.root)))
 		if w.chance(5, "autocrlf") {
 			w.caller.git("config", "core.autocrlf", "true")
 		}
-		w.act(w.caller, "caller", callerCommands, 5)
+		w.drawCallersTree()
 		if w.chance(5, "in place") {
 			w.playInPlace()
 		} else {
 			w.playInCopy()
 		}
+		w.same("a staging folder is left", slices.ContainsFunc(stagingPlaces(w.space.newLayout()), exists), false)
 	})
+
+	t.Log(reached)
+	for _, situation := range situations() {
+		if reached[situation] == 0 && reached["cases"] >= quickCases && !t.Failed() {
+			t.Errorf("no story reached %q, so the test says nothing of it", situation)
+		}
+	}
+}
+
+// situations are what the stories must reach between them.
+func situations() []string {
+	all := []string{"apply killed halfway", "undo killed halfway", "apply conflicted", "apply needed force", "undone", "undone in place"}
+	for _, kind := range kindsOfWork {
+		all = append(all, kind.name)
+	}
+	return all
+}
+
+// kindsOfWork are what a caller may have that no commit holds. The stash comes first, as it would take the others with it.
+var kindsOfWork = []struct{ name, command string }{
+	{"stashed", "echo caller-stashed >>a; git stash"},
+	{"staged", "echo caller-staged >>d/c; git add d/c"},
+	{"unstaged", "echo caller-unstaged >>a"},
+	{"untracked", "echo caller-untracked >new"},
+	{"ignored", "echo caller-ignored >out.gen"},
+	{"binary", `printf '\0caller-binary\n' >bin`},
+	{"renamed", "git mv d/e d/moved"},
+}
+
+func (w *world) drawCallersTree() {
+	for _, kind := range kindsOfWork {
+		if w.chance(2, kind.name) {
+			w.caller.sh(kind.command)
+			w.reached[kind.name]++
+		}
+	}
+	w.act(w.caller, "caller", callerCommands, 4)
 }
 
 var (
 	paths          = []string{"a", "b", "d/c", "d/e", "bin", "new", "d", "a/x", "out.gen"}
 	callerCommands = []string{"git add -A", "git add a new", "git add -A; git reset", "git stash", "git mv b moved", "git commit -am more", "git gc --prune=now"}
-	taskCommands   = []string{
+	// tidyCommands change files, and nothing of the repository that undo would have to restore.
+	tidyCommands = []string{"git checkout -- .", "git clean -fd", "git checkout old -- ."}
+	taskCommands = []string{
 		"git checkout -- .; git clean -fd", "git stash -u", "git stash; git stash pop", "git reset --hard", "git add -A; git commit -m work",
 		"git checkout -b topic", "git checkout old", "git checkout main", "git reset --hard HEAD~1", "git reset HEAD~1", "git commit -a --amend -m all",
-		"git mv b renamed", "git branch -D main old", "git gc --prune=now", "rm -rf .git",
+		"git mv b renamed", "git branch -D main old", "git stash clear", "git gc --prune=now", "rm -rf .git",
 	}
 )
 
@@ -63,6 +108,10 @@ type world struct {
 	lines  int
 	// touched has the paths that the task has edited on purpose.
 	touched map[string]bool
+	// git is the caller's repository as the caller last left it.
+	git files
+	// reached counts the situations, over all stories.
+	reached map[string]int
 }
 
 func (w *world) must(err error) {
@@ -128,13 +177,15 @@ func (w *world) edit(c checkout, who string) {
 	}
 }
 
-// gitState is the caller's index, HEAD, stash and refs, less the branch that a task may add.
-func (w *world) gitState() files {
-	state := w.caller.gitFiles()
-	maps.DeleteFunc(state, func(name, _ string) bool {
-		return strings.HasPrefix(name, "objects/") || strings.HasSuffix(name, "refs/heads/topic")
+// assertGitUntouched covers the caller's index, HEAD, stash, refs, config and objects. Only the task's new branch may be added.
+func (w *world) assertGitUntouched(when string) {
+	w.Helper()
+	now := w.caller.gitFiles()
+	maps.DeleteFunc(now, func(name, _ string) bool {
+		_, existed := w.git[name]
+		return !existed && (strings.HasPrefix(name, "objects/") || strings.HasSuffix(name, "refs/heads/topic"))
 	})
-	return state
+	w.same("the caller's git "+when, now, w.git)
 }
 
 func (w *world) start(worktree bool) checkout {
@@ -152,31 +203,81 @@ func (w *world) endRound() {
 	w.must(w.space.DeliverBranches(w.Context()))
 }
 
-// merge runs an apply or an undo, perhaps after a first try that is killed.
-func (w *world) merge(label string, do func(Space) (Outcome, error)) (Outcome, error) {
-	if w.chance(2, "kill "+label) {
-		before := w.caller.read()
-		work := w.space.Work()
-		var outcome Outcome
-		var err error
-		if !killedAt(w.space, rapid.IntRange(0, 12).Draw(w.T, "write"), func(s Space) { outcome, err = do(s) }) {
-			return outcome, err
-		}
-		// Whoever comes next recovers, be it another task.
-		other := w.caller.space(".", false)
-		w.must(other.TakeBaseline(w.Context()))
-		if w.space.Work() != work {
-			return Outcome{Done: true}, nil
-		}
-		w.same("the caller's files after a killed "+label, w.caller.read(), before)
-	}
-	return do(w.space)
+// merges counts what an apply or an undo has recorded. One of the two changes when a merge becomes final.
+func (w *world) merges() [2]int {
+	st, err := w.space.load()
+	w.must(err)
+	return [2]int{len(st.Applies), len(st.Undos)}
 }
 
-func (w *world) undo() {
+// merge runs an apply or an undo, perhaps after a first try that is killed.
+func (w *world) merge(label string, do func(Space) (Outcome, error)) (Outcome, error) {
+	defer w.assertGitUntouched("after " + label)
+	if w.chance(3, "no kill in "+label) {
+		return do(w.space)
+	}
+	before := w.caller.read()
+	mergesBefore := w.merges()
+	var outcome Outcome
+	var err error
+	try := func(s Space) { outcome, err = do(s) }
+	// The kill moves on by a drawn stride until it falls after the last write, so that it reaches every point of a merge of any size.
+	stride := rapid.IntRange(1, 6).Draw(w.T, "stride")
+	for write := rapid.IntRange(0, 5).Draw(w.T, "first kill"); killedAt(w.space, write, try); write += stride {
+		w.assertGitUntouched("after a killed " + label)
+		if w.merges() != mergesBefore {
+			w.rollBackByAnotherTask()
+			return Outcome{Done: true}, nil
+		}
+		if !maps.Equal(withoutStaging(w.caller.read()), before) {
+			w.reached[label+" killed halfway"]++
+		}
+		if w.chance(3, "repeat at once") {
+			return do(w.space)
+		}
+		w.rollBackByAnotherTask()
+		w.same("the caller's files after a killed "+label, w.caller.read(), before)
+	}
+	return outcome, err
+}
+
+func withoutStaging(all files) files {
+	maps.DeleteFunc(all, func(name, _ string) bool { return strings.HasPrefix(name, stagingDir) })
+	return all
+}
+
+// rollBackByAnotherTask may itself be killed first.
+func (w *world) rollBackByAnotherTask() {
+	if w.chance(3, "kill the rollback") {
+		killedAt(w.anotherTask(), rapid.IntRange(0, 8).Draw(w.T, "write"), func(s Space) { _ = s.TakeBaseline(w.Context()) })
+	}
+	w.must(w.anotherTask().TakeBaseline(w.Context()))
+}
+
+func (w *world) anotherTask() Space {
+	other := w.space
+	other.Worktree = false
+	store, err := os.MkdirTemp(filepath.Dir(w.caller.root), "other")
+	w.must(err)
+	other.Store = store
+	return other
+}
+
+func (w *world) undo() Outcome {
 	outcome, err := w.merge("undo", func(s Space) (Outcome, error) { return s.Undo(w.Context()) })
 	w.must(err)
-	w.same("undo's conflicts", outcome.Conflicts, []string(nil))
+	return outcome
+}
+
+// undoAfterEdits has the caller go on working first. Undo keeps those edits, or changes nothing.
+func (w *world) undoAfterEdits() {
+	w.act(w.caller, "later", nil, 3)
+	edited := w.caller.read()
+	if w.undo().Done {
+		w.same("what the caller wrote later", linesBy("later", w.caller.read()), linesBy("later", edited))
+	} else {
+		w.same("the caller's files after undo's conflict", w.caller.read(), edited)
+	}
 }
 
 func (w *world) apply(options ApplyOptions) (Outcome, error) {
@@ -202,16 +303,18 @@ func linesBy(who string, all files) []string {
 }
 
 func (w *world) playInCopy() {
-	before, gitBefore := w.caller.read(), w.gitState()
+	before := w.caller.read()
+	w.git = w.caller.gitFiles()
 	task := w.start(true)
 	w.act(task, "task", taskCommands, 6)
 	w.edit(task, "task")
 	w.endRound()
 	w.same("the caller's files after the round", w.caller.read(), before)
-	w.same("the caller's git after the round", w.gitState(), gitBefore)
+	w.assertGitUntouched("after the round")
 
 	w.act(w.caller, "meanwhile", callerCommands, 3)
-	before, gitBefore = w.caller.read(), w.gitState()
+	before = w.caller.read()
+	w.git = w.caller.gitFiles()
 	synced := w.chance(4, "sync")
 	if synced {
 		if _, err := w.space.Sync(w.Context()); !takesBack(err) {
@@ -225,6 +328,7 @@ func (w *world) playInCopy() {
 	outcome, err := w.apply(options)
 	if takesBack(err) {
 		w.same("the caller's files after a refusal", w.caller.read(), before)
+		w.reached["apply needed force"]++
 		options.Force = true
 		outcome, err = w.apply(options)
 	}
@@ -232,6 +336,7 @@ func (w *world) playInCopy() {
 	after := w.caller.read()
 	if !outcome.Done {
 		w.same("the caller's files after a conflict", after, before)
+		w.reached["apply conflicted"]++
 		return
 	}
 	if !options.Force && !synced {
@@ -251,39 +356,45 @@ func (w *world) playInCopy() {
 	w.caller.write(files{"later": "mine"})
 	before["later"] = "mine"
 	after["later"] = "mine"
-	w.undo()
+	w.same("undo's conflicts", w.undo().Conflicts, []string(nil))
 	w.same("the caller's files after undo", w.caller.read(), before)
-	_, err = w.apply(options)
+	w.reached["undone"]++
+	_, err = w.space.Apply(w.Context(), options)
 	w.must(err)
 	w.same("the caller's files after another apply", w.caller.read(), after)
-	w.same("the caller's git", w.gitState(), gitBefore)
+	w.undoAfterEdits()
 }
 
 func (w *world) playInPlace() {
-	before, gitBefore := w.caller.read(), w.gitState()
+	before := w.caller.read()
+	w.git = w.caller.gitFiles()
 	w.start(false)
-	w.act(w.caller, "task", nil, 5)
+	w.assertGitUntouched("after the baseline")
+	w.act(w.caller, "task", tidyCommands, 5)
+	w.git = w.caller.gitFiles()
 	w.endRound()
 	after := w.caller.read()
-	w.undo()
-	undone := w.caller.read()
+	w.same("undo's conflicts", w.undo().Conflicts, []string(nil))
 	// No snapshot holds an ignored file, or line ends that git converts.
-	comparable := func(all files) files {
+	restorable := func(all files) files {
 		all = maps.Clone(all)
-		delete(all, "out.gen")
+		if w.touched["out.gen"] {
+			delete(all, "out.gen")
+		}
 		for name, text := range all {
-			if strings.Contains(gitBefore["config"], "autocrlf") {
+			if strings.Contains(w.git["config"], "autocrlf") {
 				all[name] = strings.ReplaceAll(text, "\r", "")
 			}
 		}
 		return all
 	}
-	w.same("the caller's files after undo", comparable(undone), comparable(before))
-	if w.space.Work() == WorkUnapplied {
-		_, err := w.apply(ApplyOptions{})
-		w.must(err)
+	w.same("the caller's files after undo", restorable(w.caller.read()), restorable(before))
+	if w.space.Work() != WorkUnapplied {
+		return
 	}
+	w.reached["undone in place"]++
+	_, err := w.apply(ApplyOptions{})
+	w.must(err)
 	w.same("the caller's files after apply", w.caller.read(), after)
-	w.same("the caller's git", w.gitState(), gitBefore)
-	w.same("a staging folder is left", slices.ContainsFunc(stagingPlaces(w.space.newLayout()), exists), false)
+	w.undoAfterEdits()
 }
