@@ -22,10 +22,12 @@ func (a *App) Discard(ctx context.Context, refs []string) (*api.Discarded, error
 	targets = slices.DeleteFunc(targets, func(t workTarget) bool { return !t.named && !a.hasSomethingToDiscard(t.loadedTask) })
 	// An apply --check that is under way may yet have to take a task's work back.
 	unlock, err := a.lockCheckouts(ctx, tasksOf(targets)...)
-	if err != nil {
+	// A lock that cannot be made at all is no reason to refuse, since discard is how a full disk is freed.
+	if err == nil {
+		defer unlock()
+	} else if ctx.Err() != nil {
 		return nil, err
 	}
-	defer unlock()
 	guests, err := a.guestsByHost(targets)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,9 @@ const checkTailBytes = 4000
 // under a guard, so it ends with this process. A command that cannot start, or is stopped, has the exit code -1.
 func (a *App) runCheck(ctx context.Context, t *loadedTask, command string) (api.Check, error) {
 	check := api.Check{Command: command, ExitCode: -1}
+	if err := a.workspaceOf(t.state).RollBackKilledMerge(ctx); err != nil {
+		return check, err
+	}
 	// The output goes to a file, so that the command is over when it exits, whatever daemon it leaves holding that file.
 	path := filepath.Join(a.Home.Task(t.TaskID), "apply-check.log")
 	_ = os.Remove(path) // an earlier check's daemon keeps the old one

@@ -58,10 +58,10 @@ func (r *runningApplies) startOrJoin(options app.ApplyOptions) *runningApply {
 
 func (r *runningApplies) apply(options app.ApplyOptions) (*api.ApplyReport, error) {
 	a, err := app.New(r.caller, r.messages)
-	defer a.Close()
 	if err != nil {
 		return nil, err
 	}
+	defer a.Close()
 	return a.Apply(r.ctx, options)
 }
 

@@ -68,6 +68,21 @@ func (s Space) carryOut(ctx context.Context, st *state, p *plan, commit func(rec
 	return nil
 }
 
+// RollBackKilledMerge leaves the caller's files with no merge half done, whichever task's it was. Every merge
+// and snapshot does this by itself, so only someone who is about to read those files by other means needs it.
+func (s Space) RollBackKilledMerge(ctx context.Context) error {
+	st, err := s.load()
+	if err != nil {
+		return asFault(err)
+	}
+	unlock, err := s.lockCaller(ctx, st, reading)
+	if err != nil {
+		return asFault(err)
+	}
+	unlock()
+	return nil
+}
+
 func (s Space) step() {
 	if s.beforeWrite != nil {
 		s.beforeWrite()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -216,6 +217,26 @@ func TestAKilledCheckIsNeverTakenForPassed(t *testing.T) {
 	killDuringCheck(c, first, "1", "true", os.Kill)
 	assert.Contains(t, c.Run(0, "apply", first).Stdout, "its check never finished")
 	assert.Contains(t, c.Run(0, "apply", first, "--check", "false").Stdout, "nothing to apply")
+}
+
+func TestACheckNeverJudgesWorkThatIsHalfTakenBack(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo()
+	id := inCopy(c, "mkdir many; echo >a; for n in $(seq 300); do echo >many/$n; done")
+	check, awaitGate, open := gatedCheck(c, "a")
+	apply := c.Command("apply", id, "--check", check)
+	assert.NoError(t, apply.Start())
+	awaitGate()
+	open()
+	// The first file goes first, and with it the reason for the check to fail. A pause between two looks could miss the rest.
+	for deadline := time.Now().Add(harness.WaitLimit); c.Exists("a") && time.Now().Before(deadline); {
+		runtime.Gosched()
+	}
+	_ = apply.Process.Kill() // on a slow day it has ended, and the repeat must say the same
+	_ = apply.Wait()
+
+	assert.Contains(t, c.Run(1, "apply", id, "--check", check).Stdout, "taken back")
+	assert.Equal(t, "changes", c.Git("status", "--porcelain", "--ignored"), "")
 }
 
 // gatedCheck is a check that, once the file exists, waits until it is let through and then fails.
