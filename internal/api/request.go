@@ -50,6 +50,8 @@ type Command struct {
 	Text   string `json:"text,omitempty"`
 	// AskID is the ask that an answer is meant for. Without it, that is the oldest.
 	AskID string `json:"ask_id,omitempty"`
+	// Sync, on Send or Queue, merges the caller's files into the copy before the round. Text may then be empty.
+	Sync bool `json:"sync,omitempty"`
 }
 
 // Lookup asks for the models of a directory.

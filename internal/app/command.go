@@ -9,8 +9,18 @@ import (
 	"de-run/internal/store"
 )
 
-// Send redirects or continues a task or, with queue, adds a follow-up.
-func (a *App) Send(ctx context.Context, ref string, source PromptSource, queue bool) (*api.Receipt, error) {
+// SendOptions are the choices of Send.
+type SendOptions struct {
+	// Text is nil only with Sync.
+	Text *PromptSource
+	// Queue adds a follow-up, and interrupts nothing.
+	Queue bool
+	// Sync first merges the caller's current files into the task's copy.
+	Sync bool
+}
+
+// Send redirects or continues a task.
+func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.Receipt, error) {
 	if err := a.checkDepth(); err != nil {
 		return nil, err
 	}
@@ -18,14 +28,20 @@ func (a *App) Send(ctx context.Context, ref string, source PromptSource, queue b
 	if err != nil {
 		return nil, err
 	}
-	prompt, err := a.readPrompt(ctx, source)
+	command := api.Command{Verb: api.Send, Sync: options.Sync}
+	if options.Queue {
+		command.Verb = api.Queue
+	}
+	switch {
+	case options.Text != nil:
+		command.Text, err = a.readPrompt(ctx, *options.Text)
+	case !options.Sync:
+		err = api.Usage("usage.no_prompt")
+	}
 	if err != nil {
 		return nil, err
 	}
-	if queue {
-		return a.commandTask(ctx, target, api.Command{Verb: api.Queue, Text: prompt})
-	}
-	return a.commandTask(ctx, target, api.Command{Verb: api.Send, Text: prompt})
+	return a.commandTask(ctx, target, command)
 }
 
 // Cancel stops a task, or every unfinished task of a run. The result's RunID is set only for a run.

@@ -13,6 +13,7 @@ import (
 func (c *invocation) send(flags *pflag.FlagSet) runFunc {
 	options := addOptionFlags(flags, "prompt", "prompt_file")
 	queue := flags.Bool("queue", false, "")
+	sync := flags.Bool("sync", false, "")
 	thenWait := flags.Bool("wait", false, "")
 	wait := addWaitFlags(flags)
 	return func(ctx context.Context, args []string) error {
@@ -21,7 +22,7 @@ func (c *invocation) send(flags *pflag.FlagSet) runFunc {
 			sources = append(sources, app.PromptSource{Text: args[1]})
 		}
 		switch {
-		case len(sources) == 0:
+		case len(sources) == 0 && !*sync:
 			return api.Usage("input.no_text")
 		case len(sources) > 1:
 			return api.Usage("usage.one_text")
@@ -29,7 +30,11 @@ func (c *invocation) send(flags *pflag.FlagSet) runFunc {
 		if err := wait.refuseWithoutWait("send"); err != nil && !*thenWait {
 			return err
 		}
-		receipt, err := c.app.Send(ctx, args[0], sources[0], *queue)
+		send := app.SendOptions{Queue: *queue, Sync: *sync}
+		if len(sources) == 1 {
+			send.Text = &sources[0]
+		}
+		receipt, err := c.app.Send(ctx, args[0], send)
 		if err != nil {
 			return err
 		}

@@ -75,7 +75,9 @@ func (s *watchSource) Command(ctx context.Context, command api.Command) (*api.Re
 	defer a.Close()
 	switch verb {
 	case api.Send, api.Queue:
-		return a.Send(ctx, taskID, app.PromptSource{Text: text}, verb == api.Queue)
+		return a.Send(ctx, taskID, app.SendOptions{Text: &app.PromptSource{Text: text}, Queue: verb == api.Queue})
+	case watch.SyncVerb:
+		return a.Send(ctx, taskID, app.SendOptions{Sync: true})
 	case api.Cancel:
 		receipts, err := a.Cancel(ctx, taskID)
 		if err != nil {

@@ -9,7 +9,8 @@ import (
 
 type sendInput struct {
 	ID     string `json:"id" jsonschema:"mcp.task"`
-	Prompt string `json:"prompt"`
+	Prompt string `json:"prompt,omitempty"`
+	Sync   bool   `json:"sync,omitempty" jsonschema:"mcp.sync"`
 	Queue  bool   `json:"queue,omitempty" jsonschema:"mcp.queue"`
 	Wait   bool   `json:"wait,omitempty" jsonschema:"mcp.then_wait"`
 }
@@ -18,7 +19,11 @@ func (c *call) send(ctx context.Context, in sendInput) (reply, error) {
 	// A caller whose harness gave up on the call would send the text again. An unconfirmed receipt tells it not to.
 	sendCtx, cancel := context.WithTimeout(ctx, c.app.Timing.Caller.MCPCall)
 	defer cancel()
-	receipt, err := c.app.Send(sendCtx, in.ID, app.PromptSource{Text: in.Prompt}, in.Queue)
+	options := app.SendOptions{Queue: in.Queue, Sync: in.Sync}
+	if in.Prompt != "" || !in.Sync {
+		options.Text = &app.PromptSource{Text: in.Prompt}
+	}
+	receipt, err := c.app.Send(sendCtx, in.ID, options)
 	if err != nil {
 		return reply{}, err
 	}

@@ -9,7 +9,7 @@ import (
 	"de-run/internal/workspace"
 )
 
-// inspectFiles goes after a round or a check. It takes no heed of a stop, since a round that was stopped has changed files too.
+// inspectFiles goes after a round, a check or a sync. It takes no heed of a stop, since a round that was stopped has changed files too.
 func (j job) inspectFiles() ([]api.Change, task.CopyReport) {
 	ctx, cancel := context.WithTimeout(context.Background(), j.services.Timing.Runner.Git)
 	defer cancel()
@@ -24,7 +24,12 @@ func (j job) inspectFiles() ([]api.Change, task.CopyReport) {
 	case err != nil:
 		return nil, task.CopyReport{Fault: api.AsFault(err, api.KindWorkspace, "workspace.git")}
 	}
-	return changes, task.CopyReport{Warnings: deliverBranchesAndWarn(ctx, space)}
+	unresolved, err := space.Unresolved()
+	return changes, task.CopyReport{
+		Fault:      api.AsFault(err, api.KindWorkspace, "workspace.files"),
+		Unresolved: unresolved,
+		Warnings:   deliverBranchesAndWarn(ctx, space),
+	}
 }
 
 // deliverBranchesAndWarn turns its own failures into warnings, since the task's work is recorded and can be applied.

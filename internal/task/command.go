@@ -32,9 +32,9 @@ func (m *machine) runCommand(command api.Command) {
 			m.stopJob(byCommand)
 			return
 		}
-		m.confirm(m.redirect(command.Text))
+		m.confirm(m.redirect(command))
 	case api.Queue:
-		m.confirm(m.queue(command.Text))
+		m.confirm(m.queue(command))
 	case api.Cancel, api.Stop:
 		if m.IsWorking() || m.Stage == Preparing {
 			m.stopJob(byCommand)
@@ -71,6 +71,8 @@ func (m *machine) validate(command api.Command) *api.Fault {
 		return api.Fail(api.KindCrash, "task.is_orphaned")
 	case addsText(command) && m.Discarded:
 		return api.Usage("task.discarded")
+	case command.Sync && !m.Spec.Worktree:
+		return api.Usage("copy.sync_in_place")
 	case verb == api.Discard && m.Stage != Ended:
 		return api.Usage("task.still_live")
 	case answersAsk && len(m.Asks) == 0:
@@ -94,13 +96,13 @@ func (m *machine) confirm(receipt api.Receipt) {
 	m.emit(Confirm{Receipt: receipt})
 }
 
-// redirect makes text the next prompt.
-func (m *machine) redirect(text string) api.Receipt {
+// redirect makes the command's text the next prompt.
+func (m *machine) redirect(command api.Command) api.Receipt {
 	receipt := api.Receipt{Interrupted: m.Stage == stopped}
 	if m.Stage == Ended {
 		receipt.Released = m.unsentPrompts()
 	}
-	receipt.Dropped = m.replacePending(text)
+	receipt.Dropped = m.replacePending(command)
 	if m.Stage == Ended || m.Stage == stopped {
 		m.enter(Preparing, Prepare{})
 	}
@@ -108,8 +110,8 @@ func (m *machine) redirect(text string) api.Receipt {
 }
 
 // queue adds a follow-up. On a task that has ended, that is the caller's decision to go on.
-func (m *machine) queue(text string) (receipt api.Receipt) {
-	m.appendFollowUp(text)
+func (m *machine) queue(command api.Command) (receipt api.Receipt) {
+	m.appendFollowUp(command)
 	if m.Stage == Ended {
 		for _, prompt := range m.Pending[:len(m.Pending)-1] {
 			receipt.Released = append(receipt.Released, prompt.Text)

@@ -30,7 +30,7 @@ type (
 	AskClosed struct{ ID string }
 )
 
-// Each job ends with exactly one of these events, whether or not it was told to stop.
+// Each job ends with exactly one of these events, or with Synced, whether or not it was told to stop.
 type (
 	// Prepared ends Prepare, with a session that is ready for the round.
 	Prepared struct {
@@ -66,7 +66,7 @@ type (
 type Effect interface{ effect() }
 
 type (
-	// Prepare starts the job that gets a slot, an engine, a session and a model.
+	// Prepare starts the job that gets a slot, an engine, a session and a model. If a sync is due, the job gets a slot and does only that.
 	Prepare struct{}
 	// Submit starts the job that sends Round's prompt and follows it.
 	Submit struct{}

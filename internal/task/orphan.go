@@ -35,10 +35,10 @@ func (m *machine) orphan(fault *api.Fault) {
 		case !keepsText:
 			receipt.Fault = api.Fail(api.KindCrash, "task.not_sent_to_orphan")
 		case command.Verb == api.Send:
-			receipt.Dropped = m.replacePending(command.Text)
+			receipt.Dropped = m.replacePending(command)
 			receipt.Fault = withTextKept(fault)
 		default:
-			m.appendFollowUp(command.Text)
+			m.appendFollowUp(command)
 			receipt.Fault = withTextKept(fault)
 		}
 		m.confirm(receipt)

@@ -1,28 +1,50 @@
 package task
 
-import "slices"
+import (
+	"cmp"
+	"slices"
 
-// replacePending makes text all that is pending, and returns the follow-ups that were. A caller's
+	"de-run/internal/api"
+)
+
+func (m *machine) promptOf(command api.Command, source Source) Prompt {
+	prompt := Prompt{Text: cmp.Or(command.Text, goOnAfterSync), Source: source}
+	if command.Sync && m.Spec.Worktree {
+		prompt.SyncDue = command.ID
+	}
+	return prompt
+}
+
+// replacePending makes the command's text all that is pending, and returns the follow-ups that were. A caller's
 // prompt that the model has not seen yet goes with it, since a correction means little without the task.
-func (m *machine) replacePending(text string) (dropped []string) {
+func (m *machine) replacePending(command api.Command) (dropped []string) {
+	next := m.promptOf(command, CallerPrompt)
 	prompts := m.unsentPrompts()
 	// A caller who is not sure that its send was taken repeats it.
-	isRepeat := len(prompts) > 0 && prompts[len(prompts)-1] == text
-	if !isRepeat {
-		prompts = append(prompts, text)
+	isRepeat := len(prompts) > 0 && prompts[len(prompts)-1] == next.Text
+	addsNothing := len(prompts) > 0 && command.Text == ""
+	if !isRepeat && !addsNothing {
+		prompts = append(prompts, next.Text)
+	}
+	next.Text = joinPrompts(prompts)
+	for _, unsent := range m.Pending {
+		if unsent.Source == CallerPrompt {
+			next.SyncDue = cmp.Or(next.SyncDue, unsent.SyncDue)
+			next.Merge = cmp.Or(next.Merge, unsent.Merge)
+		}
 	}
 	dropped = m.pendingFrom(FollowUp)
-	m.Pending = []Prompt{{Text: joinPrompts(prompts), Source: CallerPrompt}}
+	m.Pending = []Prompt{next}
 	m.CancelledPrompt = ""
 	return dropped
 }
 
-func (m *machine) appendFollowUp(text string) {
+func (m *machine) appendFollowUp(command api.Command) {
 	if cancelled := m.cancelledPrompt(); cancelled != "" {
 		m.Pending = append(slices.Clip(m.Pending), Prompt{Text: cancelled, Source: CallerPrompt})
 		m.CancelledPrompt = ""
 	}
-	m.Pending = append(slices.Clip(m.Pending), Prompt{Text: text, Source: FollowUp})
+	m.Pending = append(slices.Clip(m.Pending), m.promptOf(command, FollowUp))
 }
 
 // dropPending clears the pending text, and returns the follow-ups that were in it.
@@ -60,7 +82,8 @@ func (s *State) unsentPrompts() []string {
 
 func (s *State) pendingFrom(source Source) (texts []string) {
 	for _, prompt := range s.Pending {
-		if prompt.Source == source {
+		isCallersText := prompt.Text != goOnAfterSync
+		if prompt.Source == source && isCallersText {
 			texts = append(texts, prompt.Text)
 		}
 	}

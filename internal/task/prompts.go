@@ -11,6 +11,9 @@ import (
 type Prompt struct {
 	Text   string `json:"text"`
 	Source Source `json:"source"`
+	// SyncDue is the ID of a command that wants the caller's files merged into the copy first. Merge takes its place once they are.
+	SyncDue string `json:"sync,omitempty"`
+	Merge   *Merge `json:"merge,omitempty"`
 }
 
 // Source is who wrote a prompt, and why.
@@ -26,6 +29,8 @@ const (
 	Fix Source = "fix"
 	// Resume goes on after the model's turn has ended too early: by a denial, or on a reply that is no answer.
 	Resume Source = "resume"
+	// Resolve names the conflict markers that the model has left.
+	Resolve Source = "resolve"
 )
 
 // isAutomatic reports whether de-run wrote the prompt.
@@ -77,6 +82,9 @@ func fixPrompt(check api.Check, timedOut bool) Prompt {
 // Texts is what the model gets for the open round: its prompt, then any instruction of ours.
 func (s *State) Texts() []string {
 	texts := []string{s.Round.Prompt.Text}
+	if merge := s.Round.Prompt.Merge; merge != nil {
+		texts = append(texts, mergeNotice(merge))
+	}
 	if s.Spec.Schema != nil {
 		texts = append(texts, "\n\nYour final reply must be one JSON value that fits this JSON Schema:\n"+string(s.Spec.Schema))
 	}

@@ -36,6 +36,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 					reached[string(r.Round.Status)], reached[string(r.Round.Prompt.Source)] = true, true
 				}
 			}
+			reached["retested"] = reached["retested"] || w.retests > 0
 			reached[string(w.state.Stage)], reached[string(w.state.Status())] = true, true
 		}
 		t.Repeat(map[string]func(*rapid.T){"step": func(t *rapid.T) {
@@ -57,7 +58,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 	})
 	for _, want := range []string{
 		"ok", "failed", "incomplete", "cancelled", "interrupted", "timeout", "orphaned", "interrupting",
-		"checking", "holding", "recovering", "order", "follow_up", "repair", "fix", "resume",
+		"checking", "holding", "recovering", "order", "follow_up", "repair", "fix", "resume", "resolve", "retested",
 	} {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no order of events reached %s", want)
@@ -98,6 +99,8 @@ func drawDisturbance(t *rapid.T, w *world) Event {
 		return w.command(api.Recover, "")
 	case (verb == api.Allow || verb == api.Deny) && rapid.Bool().Draw(t, "names its ask"):
 		return w.answer(verb, fmt.Sprint("a", w.serial-rapid.IntRange(0, 3).Draw(t, "age")))
+	case (verb == api.Send || verb == api.Queue) && pick(t, "sync", false, w.state.Spec.Worktree, false, true):
+		return w.syncCommand(verb, pick(t, "text", "", fmt.Sprintf("<text %d>", w.serial)))
 	case verb == api.Send || verb == api.Queue || verb == api.Reply:
 		return w.command(verb, fmt.Sprintf("<text %d>", w.serial))
 	}
@@ -146,6 +149,9 @@ func drawEnding(t *rapid.T, w *world) []Event {
 	case nil:
 		return []Event{BackOffEnded{}}
 	case Prepare:
+		if w.jobSyncs != "" && (!w.stopping || rapid.Bool().Draw(t, "has slot")) {
+			return []Event{w.synced(pick(t, "merge", "clean", "marked", "clean", "unmarked", "refused"))}
+		}
 		if pick(t, "prepared", true, true, true, true, false) {
 			return []Event{Prepared{Session: "ses"}}
 		}
@@ -157,11 +163,12 @@ func drawEnding(t *rapid.T, w *world) []Event {
 		if !pick(t, "starts", true, true, true, true, false) {
 			return []Event{checkMissing}
 		}
-		return []Event{Checked{Check: api.Check{ExitCode: pick(t, "exit", 1, 0, -1)}}}
+		return []Event{Checked{Check: api.Check{ExitCode: pick(t, "exit", 1, 0, -1)}, Copy: w.copyReport()}}
 	}
 	if !w.state.RoundOpen {
 		return []Event{Finished{}}
 	}
+	w.hasMarkers = w.hasMarkers && rapid.Bool().Draw(t, "leaves markers")
 	ending := pick(t, "ending", "answer", "prose", "denied", "answer", "error", "rejected", "empty", "unseen", "costly", "call", "thought", "quote", "overflow")
 	if ending == "denied" && w.doing(Submit{}) {
 		return []Event{w.ask(api.AskPermission, "/worktree"), w.finished(ending)}
@@ -171,7 +178,7 @@ func drawEnding(t *rapid.T, w *world) []Event {
 
 // finished ends the job with one of the endings, judged as the runner would judge it.
 func (w *world) finished(ending string) Finished {
-	finished := Finished{Report: endings[ending]}
+	finished := Finished{Report: endings[ending], Copy: w.copyReport()}
 	switch {
 	case w.state.Spec.Schema == nil:
 	case finished.Report.Answer == fitting:

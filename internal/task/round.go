@@ -18,23 +18,33 @@ func (e Prepared) applyTo(m *machine) {
 		m.enterStopped()
 		return
 	}
+	// A send has asked for a sync since the job began.
+	if m.SyncDue() != "" {
+		m.enter(Preparing, Prepare{})
+		return
+	}
+	m.Session = e.Session
+	m.warn(e.Warnings)
+	m.openRound(e.Placement)
+	m.enter(Running, Submit{})
+}
+
+// openRound makes the next pending prompt the open round's.
+func (m *machine) openRound(placement Placement) {
 	prompt := m.Pending[0]
 	m.Pending = m.Pending[1:]
 	if !prompt.isAutomatic() {
 		m.FailedChecks = 0
 		m.CancelUnconfirmed = false
 	}
-	// A repair and a resume are each tried once on an attempt, or the two could call for each other without end.
-	if prompt.Source == Repair || prompt.Source == Resume {
+	// These are each tried once on an attempt, or they could call for each other without end.
+	if prompt.Source == Repair || prompt.Source == Resume || prompt.Source == Resolve {
 		m.AutoPrompts = append(slices.Clip(m.AutoPrompts), prompt.Source)
 	} else {
 		m.AutoPrompts = nil
 	}
-	m.Session = e.Session
-	m.warn(e.Warnings)
 	m.RoundOpen = true
-	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Placement: e.Placement, StartedAt: api.Seconds(m.now), Changed: m.Round.Changed}
-	m.enter(Running, Submit{})
+	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Placement: placement, StartedAt: api.Seconds(m.now), Changed: m.Round.Changed}
 }
 
 func (e PrepareFailed) applyTo(m *machine) {
@@ -148,10 +158,12 @@ func (BackOffEnded) applyTo(m *machine) {
 	}
 }
 
-// testAnswer tests a complete answer: against the schema, then with the check.
+// testAnswer tests a complete answer: for conflict markers, against the schema, then with the check.
 func (m *machine) testAnswer(e Finished) {
 	m.Round.Output = e.Output
 	switch {
+	case len(e.Copy.Unresolved) > 0:
+		m.failOrRetry(api.Failed, markersLeft(e.Copy.Unresolved), resolvePrompt(e.Copy.Unresolved))
 	case m.Spec.Schema != nil && e.Output == nil:
 		fault := api.Fail(api.KindSchema, "task.schema", "cause", e.SchemaProblem)
 		m.failOrRetry(api.Incomplete, fault, repairPrompt(e.SchemaProblem))

@@ -17,7 +17,7 @@ import (
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			spec := api.Spec{Options: api.Options{Timeout: 900, Ask: d.HasArg("ask")}}
+			spec := api.Spec{Options: api.Options{Timeout: 900, Ask: d.HasArg("ask"), Worktree: d.HasArg("worktree")}}
 			for name, field := range map[string]*int{"timeout": &spec.Timeout, "rounds": &spec.Rounds, "steps": &spec.MaxSteps, "tokens": &spec.MaxTokens} {
 				d.MaybeScanArgs(t, name, field)
 			}
@@ -53,6 +53,19 @@ func (w *world) parse(line string) Event {
 		_, known := endings[rest]
 		w.need(known || rest == "", "no ending is called %s", rest)
 		return w.finished(rest)
+	case "sync":
+		return w.syncCommand(api.Send, rest)
+	case "queue-sync":
+		return w.syncCommand(api.Queue, rest)
+	case "synced":
+		return w.synced(rest)
+	case "resolved":
+		w.hasMarkers = false
+		return w.finished(rest)
+	case "copy-gone":
+		finished := w.finished(rest)
+		finished.Copy.Fault = copyGone
+		return finished
 	case "checked":
 		return Checked{Check: api.Check{ExitCode: number}}
 	case "check-missing":
@@ -119,7 +132,10 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 			if p := s.Round.Prompt; p.isAutomatic() {
 				text += " " + string(p.Source)
 			} else {
-				text += " " + strings.ReplaceAll(p.Text, overrideMark, "+")
+				text += " " + strings.NewReplacer(overrideMark, "+", goOnAfterSync, "go-on").Replace(p.Text)
+			}
+			if merge := s.Round.Prompt.Merge; merge != nil {
+				text += fmt.Sprint(" after a merge ", merge.Marked, merge.Unmarked)
 			}
 		case BackOff:
 			text += fmt.Sprint(" ", e.Until.Sub(api.Time(s.UpdatedAt)))

@@ -67,7 +67,7 @@ type State struct {
 	// FailedChecks counts failed checks since the caller's last prompt, and Resends rejected submissions since the last recorded round.
 	FailedChecks int `json:"checks,omitempty"`
 	Resends      int `json:"resends,omitempty"`
-	// AutoPrompts has the Repair and Resume prompts since the caller's last prompt, or the last Fix.
+	// AutoPrompts has the Repair, Resume and Resolve prompts since the caller's last prompt, or the last Fix.
 	AutoPrompts []Source `json:"tried,omitempty"`
 	// CancelUnconfirmed means that a cancel of the last round could not be proven. Recovery then writes no prompt of its own.
 	CancelUnconfirmed bool `json:"unwanted,omitempty"`
@@ -75,6 +75,8 @@ type State struct {
 	// Warnings stay for the task's life, and CopyWarnings until its copy is next inspected.
 	Warnings     []api.Message `json:"warnings,omitempty"`
 	CopyWarnings []api.Message `json:"copy_warnings,omitempty"`
+	// UnmarkedConflicts are the files that the last sync could not merge.
+	UnmarkedConflicts []string `json:"unmarked,omitempty"`
 
 	BackOffUntil float64 `json:"hold_until,omitempty"`
 	Stalled      bool    `json:"stalled,omitempty"`

@@ -22,5 +22,10 @@ func (s *State) AllWarnings() []api.Message {
 	if s.Discarded {
 		return s.Warnings
 	}
-	return slices.Concat(s.Warnings, s.CopyWarnings)
+	all := slices.Concat(s.Warnings, s.CopyWarnings)
+	if len(s.UnmarkedConflicts) > 0 {
+		all = append(all, api.NewMessage("copy.unmarked", "paths", listFiles(s.UnmarkedConflicts, filesShownToCaller), "task", s.ID))
+	}
+	isTheErrorToo := func(warning api.Message) bool { return s.Fault != nil && warning.Code == s.Fault.Code }
+	return slices.DeleteFunc(all, isTheErrorToo)
 }

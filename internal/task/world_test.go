@@ -49,6 +49,8 @@ type world struct {
 	// cancelled holds from a cancel, even one whose stop is unproven, until the caller gives new text.
 	cancelled bool
 
+	copyWorld
+
 	serial  int
 	waiting []api.Command
 	texts   []*text
@@ -62,6 +64,8 @@ type text struct {
 	given bool
 	// held means that it came back from a round that failed, or was cancelled unsent, and needs a caller's word to go out.
 	held bool
+	// awaitsSync holds from a send with a sync until a sync has been tried.
+	awaitsSync bool
 }
 
 func newWorld(t failer, spec api.Spec, prompt string) *world {
@@ -125,6 +129,9 @@ func (w *world) observe(e Event) {
 		w.taken = w.taken || e.Report.MessageID != ""
 	case Prepared, PrepareFailed:
 		ends(Prepare{})
+	case Synced:
+		ends(Prepare{})
+		w.observeSync(e)
 	case Finished:
 		ends(Submit{}, Recover{})
 		w.running = false
@@ -162,10 +169,12 @@ func (w *world) carryOut(effects []Effect) {
 		w.takeBack(w.state.Round.Prompt, false)
 		w.report = Report{}
 	}
+	w.noticeRetest(effects)
 	for _, effect := range effects {
 		switch e := effect.(type) {
 		case Prepare, Recover:
 			w.start(e)
+			w.jobSyncs = w.state.SyncDue()
 		case RunCheck:
 			w.start(e)
 			w.running = true
@@ -204,6 +213,7 @@ func (w *world) submit() {
 	w.passed = false
 	w.report = Report{}
 	prompt := w.state.Round.Prompt
+	w.needSynced(prompt)
 	w.need(w.state.RoundOpen, "a prompt goes out without its mark")
 	w.need(!w.cancelled, "a %s prompt goes out after a cancel", prompt.Source)
 	w.need(prompt.Source != Fix || !w.checkCannotStart, "the model is to fix a check that cannot start")
@@ -256,6 +266,7 @@ func (w *world) record(r Round) {
 	spec := &w.state.Spec
 	w.recorded++
 	w.last = r.Status
+	w.answerStands = w.report.Ending == Answered && (r.Status == api.OK || r.Check != nil && r.Status == api.Failed)
 	w.need(r.N == w.recorded, "round %d is recorded in place %d", r.N, w.recorded)
 	w.need(!w.running, "a round is %s before its stop is proven", r.Status)
 	unexplained := r.Status == api.OK || r.Status == api.Cancelled || r.Status == api.Interrupted
@@ -267,6 +278,7 @@ func (w *world) record(r Round) {
 		w.need(w.report.Ending == Answered && w.report.Fault == nil && r.Report.Answer == w.report.Answer, "ok without a complete answer")
 		w.need(w.report.Answer != writtenCall && w.report.Answer != onlyThought, "ok with a reply that is no answer")
 		w.need(spec.Schema == nil || w.report.Answer == fitting && string(r.Output) == fitting, "ok with an answer that does not fit")
+		w.need(!w.hasMarkers, "ok with conflict markers in the copy")
 		w.need(spec.Check == "" || w.passed, "ok without a passed check")
 		w.need(spec.MaxSteps == 0 || w.report.ToolCalls() <= spec.MaxSteps, "ok beyond --max-steps")
 	}
@@ -286,6 +298,9 @@ func (w *world) confirm(r api.Receipt) {
 		t.held = t.held || cancels && t.sent == 0
 	}
 	w.cancelled = w.cancelled || cancels
+	if cancels {
+		w.forgetSyncs()
+	}
 	if r.Fault != nil && r.Fault.Where != nil {
 		w.need(addsText(c) && r.Status == api.Orphaned, "a %s is told that its text is kept", c.Verb)
 		w.accept(c)
@@ -293,7 +308,7 @@ func (w *world) confirm(r api.Receipt) {
 		return
 	}
 	if r.Fault != nil {
-		isPlainRefusal := r.Fault.Code == "task.not_sent_to_orphan" || r.Fault.Code == "task.discarded"
+		isPlainRefusal := slices.Contains([]string{"task.not_sent_to_orphan", "task.discarded", "copy.sync_in_place"}, r.Fault.Code)
 		w.need(!addsText(c) || isPlainRefusal, "the text of %s is nowhere, and its receipt does not say so", c.ID)
 		return
 	}
@@ -316,7 +331,9 @@ func (w *world) accept(c api.Command) {
 	for _, t := range w.texts {
 		t.held = false
 	}
-	w.texts = append(w.texts, &text{words: c.Text})
+	if c.Text != "" {
+		w.texts = append(w.texts, &text{words: c.Text, awaitsSync: c.Sync && w.state.Spec.Worktree})
+	}
 }
 
 // inspect checks what must hold between steps.

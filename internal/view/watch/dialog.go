@@ -46,6 +46,8 @@ func commandForKey(key string, t *api.Task) (verb api.Verb, titleCode string) {
 		return api.Cancel, "watch.cancel"
 	case key == "p":
 		return applyVerb, "watch.apply"
+	case key == "m":
+		return SyncVerb, "watch.sync"
 	case key == "u":
 		return undoVerb, "watch.undo"
 	case key == "x":

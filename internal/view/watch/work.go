@@ -14,6 +14,9 @@ const (
 	undoVerb  api.Verb = "undo"
 )
 
+// SyncVerb asks a Source for a send that has a sync and no text.
+const SyncVerb api.Verb = "sync"
+
 // workResult is the outcome of an apply, an undo or a discard. It has an error or one of the others.
 type workResult struct {
 	applied   *api.ApplyReport

@@ -17,7 +17,7 @@ func endedTask() api.Task {
 
 func TestWorkIsAppliedUndoneAndDiscardedOnlyAfterAYes(t *testing.T) {
 	f := newFixture(t, "en", endedTask())
-	f.assertShows("p apply  u undo  x discard  q quit")
+	f.assertShows("p apply  m sync  u undo  x discard  q quit")
 	f.press("pn", "u", tea.KeyEscape, "xn")
 	f.assertSent()
 
@@ -32,6 +32,14 @@ func TestWorkIsAppliedUndoneAndDiscardedOnlyAfterAYes(t *testing.T) {
 	f.commandErr = api.Usage("task.still_live", "task", "task_a_1")
 	f.press("py")
 	f.assertShows("has not ended")
+}
+
+func TestASyncIsSentOnlyAfterAYes(t *testing.T) {
+	f := newFixture(t, "en", endedTask())
+	f.press("mn")
+	f.assertSent()
+	f.press("my")
+	f.assertSent("sync task_a_1")
 }
 
 func TestTheKeysFitANarrowScreenInBothLanguages(t *testing.T) {
