@@ -143,6 +143,9 @@ func parseDiff(out []byte, counted bool) ([]edit, []byte, error) {
 			e.From = e.Path
 			e.Path = next()
 		}
+		if e.Path == "" {
+			return nil, nil, &gitError{code: -1, text: "diff-tree: unexpected output"}
+		}
 		e.Status = e.status()
 		edits = append(edits, e)
 	}
