@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"de-run/internal/api"
@@ -13,17 +14,27 @@ type ApplyOptions struct {
 	Refs []string
 	// Check, if set, is the command that each task's work must pass in the caller's files.
 	Check *string
+	// MoreChecks must pass after Check has.
+	MoreChecks []string
 	// Markers writes conflict markers, where a conflict would otherwise leave the task.
 	Markers bool
 	// Force applies work that takes back what the caller had.
 	Force bool
 }
 
+func (o *ApplyOptions) checks() []string {
+	if o.Check == nil {
+		return nil
+	}
+	return append([]string{*o.Check}, o.MoreChecks...)
+}
+
 // Apply brings the work of finished tasks into the caller's files, each task whole or not at all.
 // Once the caller has the report, pass it to ForgetProgress.
 func (a *App) Apply(ctx context.Context, options ApplyOptions) (*api.ApplyReport, error) {
 	// An unset shell variable must not turn the check off.
-	if options.Check != nil && strings.TrimSpace(*options.Check) == "" {
+	isBlank := func(command string) bool { return strings.TrimSpace(command) == "" }
+	if slices.ContainsFunc(options.checks(), isBlank) {
 		return nil, api.Usage("work.blank_check")
 	}
 	targets, err := a.loadWorkTargets(options.Refs)

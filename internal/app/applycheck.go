@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"de-run/internal/api"
 	"de-run/internal/workspace"
@@ -16,6 +17,7 @@ import (
 // The progress file only spares a repeated apply the checks that have run, and lets it report on every task.
 type checkedRun struct {
 	*applyRun
+	// command names all the checks, and is never run as one.
 	command  string
 	progress *applyProgress
 	// deferred holds, by directory, the tasks that one check after the last will decide on.
@@ -23,7 +25,7 @@ type checkedRun struct {
 }
 
 func (r *applyRun) applyChecked(ctx context.Context, progressFile string) error {
-	run := &checkedRun{applyRun: r, command: *r.options.Check, progress: loadProgress(progressFile), deferred: map[string][]*applyStep{}}
+	run := &checkedRun{applyRun: r, command: strings.Join(r.options.checks(), " && "), progress: loadProgress(progressFile), deferred: map[string][]*applyStep{}}
 	// What a killed apply left unchecked comes first, or another task's check would answer for it.
 	for _, step := range run.steps {
 		if err := run.resume(ctx, step); err != nil {
@@ -98,7 +100,7 @@ func (r *checkedRun) checkBeforeFirst(ctx context.Context, step *applyStep) erro
 	if _, known := r.progress.FailedBefore[step.Dir]; known || !r.mayHaveWork(ctx, step) {
 		return nil
 	}
-	check, err := r.runCheck(ctx, step.loadedTask, r.command)
+	check, err := r.runChecks(ctx, step.loadedTask)
 	if err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (r *checkedRun) mayHaveWork(ctx context.Context, step *applyStep) bool {
 // settle runs the check once for applied tasks of one directory, and keeps them all or takes them all back.
 func (r *checkedRun) settle(ctx context.Context, steps []*applyStep) error {
 	last := steps[len(steps)-1]
-	check, err := r.runCheck(ctx, last.loadedTask, r.command)
+	check, err := r.runChecks(ctx, last.loadedTask)
 	if err != nil {
 		return err
 	}
@@ -135,6 +137,17 @@ func (r *checkedRun) settle(ctx context.Context, steps []*applyStep) error {
 		}
 	}
 	return r.progress.record(steps...)
+}
+
+// runChecks runs the checks in order, and returns the first that does not pass.
+func (r *checkedRun) runChecks(ctx context.Context, t *loadedTask) (api.Check, error) {
+	for _, command := range r.options.checks() {
+		check, err := r.runCheck(ctx, t, command)
+		if err != nil || check.ExitCode != 0 {
+			return check, err
+		}
+	}
+	return api.Check{Command: r.command}, nil
 }
 
 func (r *checkedRun) takeBackAll(ctx context.Context, steps []*applyStep, check api.Check) error {

@@ -26,7 +26,7 @@ type takenTask struct {
 
 // progressFile is the same for the same apply, however its tasks were named. It lies in a run's folder, and goes with the run.
 func (a *App) progressFile(targets []workTarget, options ApplyOptions) string {
-	identity := fmt.Sprintf("%q %v %v", *options.Check, options.Markers, options.Force)
+	identity := fmt.Sprintf("%q %v %v", options.checks(), options.Markers, options.Force)
 	for _, t := range targets {
 		identity += " " + t.TaskID
 	}

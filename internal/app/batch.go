@@ -85,7 +85,8 @@ func (a *App) inputsFromTasksFile(ctx context.Context, fileName string, flags ap
 func (a *App) shareFlags(ctx context.Context, flags api.FlagValues, taskCount int) ([]api.TaskInput, []api.Message, error) {
 	// The last of several names or sessions does not win, since each stands for a task that the caller expects.
 	for _, key := range []string{"session", "name"} {
-		if given := len(flags.Texts(key)); given > taskCount {
+		given := len(flags.Texts(key))
+		if given > taskCount {
 			return nil, nil, api.Usage("usage.one_each", "flag", "--"+key, "given", given, "tasks", taskCount)
 		}
 	}

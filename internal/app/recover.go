@@ -37,7 +37,8 @@ func (a *App) Recover(ctx context.Context, ref string) (*api.Snapshot, error) {
 		return nil, err
 	}
 	for _, receipt := range receipts {
-		if failure := receipt.Failure; failure != nil {
+		failure := receipt.Failure
+		if failure != nil {
 			warnings = append(warnings, a.text("input.not_recovered", "task", receipt.TaskID, "cause", failure.Error, "hint", failure.ErrorHint))
 		}
 	}

@@ -112,7 +112,8 @@ func checkKeyOutsideTasks(member hujson.ObjectMember) error {
 	if key == "$schema" {
 		return nil
 	}
-	if meant := api.Closest(key, append(optionKeys(), "defaults")); meant == "defaults" || affectsTasks(meant) {
+	meant := api.Closest(key, append(optionKeys(), "defaults"))
+	if meant == "defaults" || affectsTasks(meant) {
 		return api.Usage("usage.key_misspelt", "key", key, "meant", meant)
 	}
 	return checkSafeToIgnore(member)

@@ -20,7 +20,8 @@ func (c *invocation) ignoredInputWarnings(flags *pflag.FlagSet, line commandLine
 		if keepsOnlyLastValue(flag) {
 			warnings = append(warnings, api.LastValueWins(flag.Name, values)...)
 		}
-		if other := c.overridingFlag(flags, flag.Name); other != "" {
+		other := c.overridingFlag(flags, flag.Name)
+		if other != "" {
 			warnings = append(warnings, api.NewMessage("input.no_effect_with", "name", "--"+flag.Name, "other", "--"+other))
 		}
 	})
@@ -57,7 +58,8 @@ func (c *invocation) overridingFlag(flags *pflag.FlagSet, name string) string {
 }
 
 func valueOf(flags *pflag.FlagSet, name string) pflag.Value {
-	if flag := flags.Lookup(name); flag != nil {
+	flag := flags.Lookup(name)
+	if flag != nil {
 		return flag.Value
 	}
 	return nil

@@ -36,11 +36,12 @@ func (c *invocation) apply(flags *pflag.FlagSet) runFunc {
 	var options app.ApplyOptions
 	flags.BoolVar(&options.Markers, "markers", false, "")
 	flags.BoolVar(&options.Force, "force", false, "")
-	check := flags.String("check", "", "")
+	checks := flags.StringArray("check", nil, "")
 	return func(ctx context.Context, refs []string) error {
 		options.Refs = refs
-		if flags.Changed("check") {
-			options.Check = check
+		if len(*checks) > 0 {
+			options.Check = &(*checks)[0]
+			options.MoreChecks = (*checks)[1:]
 		}
 		report, err := c.app.Apply(ctx, options)
 		if err != nil && ctx.Err() != nil {

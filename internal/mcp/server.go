@@ -86,7 +86,6 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 	s.transport.awaitLastAction()
 
 	a, err := app.New(s.caller, s.messages)
-	defer a.Close()
 	c := &call{
 		app:     a,
 		printer: &view.Printer{Messages: s.messages, OutputLimit: view.DefaultOutputLimit, SaveOverflow: a.SaveOverflow},
@@ -94,8 +93,10 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 		request: request,
 		began:   time.Now(),
 	}
-	if warning := s.lateWarning.Swap(nil); warning != nil {
-		c.warn([]string{*warning})
+	defer a.Close()
+	late := s.lateWarning.Swap(nil)
+	if late != nil {
+		c.warn([]string{*late})
 	}
 	var r reply
 	if err == nil {
@@ -109,7 +110,8 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 	}
 	if r.markRead != nil {
 		s.transport.onDelivery(request, func() {
-			if warning := a.MarkRead(r.markRead); warning != "" {
+			warning := a.MarkRead(r.markRead)
+			if warning != "" {
 				s.lateWarning.Store(&warning)
 			}
 		})

@@ -40,7 +40,8 @@ func (j *judge) checkArray(q question, result *verdict) {
 func checkUnique(items []*value, result *verdict) {
 	firstWith := map[digest]*value{}
 	for _, item := range items {
-		if first := firstWith[item.digest()]; first != nil {
+		first := firstWith[item.digest()]
+		if first != nil {
 			result.reject(item, "repeats item %s", first.key)
 			return
 		}
@@ -51,7 +52,8 @@ func checkUnique(items []*value, result *verdict) {
 func (j *judge) checkContains(q question, result *verdict) {
 	fitting := 0
 	for _, item := range q.value.children {
-		if tried := j.try(q.rule.contains, item, q.scope); !tried.fits() {
+		tried := j.try(q.rule.contains, item, q.scope)
+		if !tried.fits() {
 			continue
 		}
 		fitting++

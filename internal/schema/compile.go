@@ -102,7 +102,8 @@ func unwrap(source *value) *value {
 
 // compileRule compiles a subschema once. outer is the resource that it lies in.
 func (d *document) compileRule(source *value, outer *resource) (*rule, error) {
-	if known := d.bySource[source]; known != nil {
+	known := d.bySource[source]
+	if known != nil {
 		return known, nil
 	}
 	r := &rule{source: source, resource: outer}

@@ -186,7 +186,8 @@ func (j *judge) followReferences(q question, result *verdict) {
 func (ref *reference) targetIn(s *scope) *rule {
 	target := ref.target
 	for at := s; at != nil && ref.isDynamic; at = at.outer {
-		if anchored := at.resource.dynamicAnchors[ref.anchor]; anchored != nil {
+		anchored := at.resource.dynamicAnchors[ref.anchor]
+		if anchored != nil {
 			target = anchored
 		}
 	}
@@ -199,11 +200,13 @@ func (j *judge) checkCombinations(q question, result *verdict) {
 		j.merge(result, j.try(part, q.value, q.scope))
 	}
 	j.tryAlternatives(q, r.anyOf, result)
-	if fitting := j.tryAlternatives(q, r.oneOf, result); fitting > 1 {
+	fitting := j.tryAlternatives(q, r.oneOf, result)
+	if fitting > 1 {
 		result.reject(q.value, "fits %d choices of oneOf, want only one", fitting)
 	}
 	if r.not != nil {
-		if forbidden := j.try(r.not, q.value, q.scope); forbidden.fits() {
+		forbidden := j.try(r.not, q.value, q.scope)
+		if forbidden.fits() {
 			result.reject(q.value, "must not fit %.100s", r.not.source.raw)
 		}
 	}
@@ -211,7 +214,8 @@ func (j *judge) checkCombinations(q question, result *verdict) {
 		return
 	}
 	branch := r.otherwise
-	if condition := j.try(r.condition, q.value, q.scope); condition.fits() {
+	condition := j.try(r.condition, q.value, q.scope)
+	if condition.fits() {
 		j.merge(result, condition)
 		branch = r.then
 	}
@@ -241,7 +245,8 @@ func (j *judge) tryAlternatives(q question, alternatives []*rule, result *verdic
 
 func checkNumber(q question, result *verdict) {
 	number := q.value.number
-	if divisor := q.rule.multipleOf; divisor != nil && !new(big.Rat).Quo(number, divisor.number).IsInt() {
+	divisor := q.rule.multipleOf
+	if divisor != nil && !new(big.Rat).Quo(number, divisor.number).IsInt() {
 		result.reject(q.value, "got %.60s, want a multiple of %s", q.value.raw, divisor.raw)
 	}
 	for _, b := range q.rule.bounds {
@@ -253,7 +258,8 @@ func checkNumber(q question, result *verdict) {
 
 func (j *judge) checkString(q question, result *verdict) {
 	q.rule.length.check(utf8.RuneCountInString(q.value.text), "characters", q.value, result)
-	if p := q.rule.pattern; p != nil && !j.matches(p, q.value.text) {
+	p := q.rule.pattern
+	if p != nil && !j.matches(p, q.value.text) {
 		result.reject(q.value, "%.60s does not match the pattern %s", q.value.raw, p.source)
 	}
 }

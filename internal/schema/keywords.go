@@ -113,7 +113,8 @@ func (k *keywordReader) readDefinitions() {
 
 func (k *keywordReader) readReferences() {
 	for _, keyword := range []string{"$ref", "$dynamicRef", "$recursiveRef"} {
-		if address := k.expect(k.get(keyword), stringKind); address != nil {
+		address := k.expect(k.get(keyword), stringKind)
+		if address != nil {
 			k.rule.references = append(k.rule.references, &reference{source: address})
 		}
 	}
@@ -122,10 +123,12 @@ func (k *keywordReader) readReferences() {
 func (k *keywordReader) readScalarKeywords() {
 	r := k.rule
 	k.readKinds()
-	if enum := k.expect(k.get("enum"), arrayKind); enum != nil {
+	enum := k.expect(k.get("enum"), arrayKind)
+	if enum != nil {
 		r.choices = append(r.choices, newChoice("one of "+enum.raw, enum.children...))
 	}
-	if constant := r.source.members["const"]; constant != nil {
+	constant := r.source.members["const"]
+	if constant != nil {
 		r.choices = append(r.choices, newChoice(constant.raw, constant))
 	}
 	r.multipleOf = k.expect(k.get("multipleOf"), numberKind)
@@ -135,7 +138,8 @@ func (k *keywordReader) readScalarKeywords() {
 	k.readBounds("minimum", "exclusiveMinimum")
 	k.readBounds("maximum", "exclusiveMaximum")
 	r.length = countRange{min: k.count("minLength"), max: k.count("maxLength")}
-	if source := k.expect(k.get("pattern"), stringKind); source != nil {
+	source := k.expect(k.get("pattern"), stringKind)
+	if source != nil {
 		r.pattern = k.pattern(source.text, source)
 	}
 }
@@ -171,14 +175,15 @@ func (k *keywordReader) readBounds(keyword, exclusiveKeyword string) {
 	isUpper := keyword == "maximum"
 	exclusive := k.get(exclusiveKeyword)
 	// In draft 4 the exclusive keyword is a boolean, which qualifies the other.
-	if limit := k.expect(k.get(keyword), numberKind); limit != nil {
+	limit := k.expect(k.get(keyword), numberKind)
+	if limit != nil {
 		k.rule.bounds = append(k.rule.bounds, bound{limit: limit, isUpper: isUpper, exclusive: exclusive.isTrue()})
 	}
 	if exclusive == nil || exclusive.kind == booleanKind {
 		return
 	}
-	if limit := k.expect(exclusive, numberKind); limit != nil {
-		k.rule.bounds = append(k.rule.bounds, bound{limit: limit, isUpper: isUpper, exclusive: true})
+	if k.expect(exclusive, numberKind) != nil {
+		k.rule.bounds = append(k.rule.bounds, bound{limit: exclusive, isUpper: isUpper, exclusive: true})
 	}
 }
 

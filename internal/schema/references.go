@@ -63,12 +63,14 @@ func (d *document) registerNames(r *rule) error {
 			r.resource.anchors[anchor] = r
 		}
 	}
-	if anchor := keywords["$anchor"]; anchor != nil {
+	anchor := keywords["$anchor"]
+	if anchor != nil {
 		r.resource.anchors[anchor.text] = r
 	}
-	if anchor := keywords["$dynamicAnchor"]; anchor != nil {
-		r.resource.anchors[anchor.text] = r
-		r.resource.dynamicAnchors[anchor.text] = r
+	dynamic := keywords["$dynamicAnchor"]
+	if dynamic != nil {
+		r.resource.anchors[dynamic.text] = r
+		r.resource.dynamicAnchors[dynamic.text] = r
 	}
 	if keywords["$recursiveAnchor"].isTrue() && r.source == r.resource.source {
 		r.resource.dynamicAnchors[""] = r
@@ -98,7 +100,8 @@ func (d *document) resolve(ref *reference, from *resource) error {
 		return ref.source.errorf("%s is outside the schema, and nothing is fetched", quote(ref.source.text))
 	}
 	ref.target = home.anchors[fragment]
-	if source := followPointer(home.source, fragment); source != nil {
+	source := followPointer(home.source, fragment)
+	if source != nil {
 		ref.target, err = d.compileRule(source, home)
 		if err != nil {
 			return err

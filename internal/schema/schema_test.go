@@ -46,7 +46,7 @@ func TestASchemaThatCannotWorkIsRefused(t *testing.T) {
 		"an example in a wrapper":      {`{"name":"bugs","schema":{"file":"string"}}`, "no keyword"},
 		"properties left out":          {`{"type":"object","file":{"type":"string"}}`, `"file" is no keyword`},
 		"definitions that none refers": {`{"$defs":{"a":{"type":"string"}}}`, "no keyword"},
-		"a misspelt keyword":           {`{"type":"object","requried":["a"]}`, `did you mean "required"`},
+		"a misspelt keyword":           {`{"type":"object","reqiured":["a"]}`, `did you mean "required"`},
 		"a keyword in another case":    {`{"type":"array","min_items":1}`, `did you mean "minItems"`},
 
 		"a circle of one":           {`{"$ref":"#"}`, "circular"},

@@ -123,7 +123,8 @@ func (v *value) readChildren(decoder *json.Decoder, document string, opening jso
 
 // add refuses a key with two different values, of which the caller's parser might take the one that was not judged.
 func (v *value) add(child *value) error {
-	if earlier := v.members[child.key]; earlier != nil {
+	earlier := v.members[child.key]
+	if earlier != nil {
 		if !earlier.equals(child) {
 			return v.errorf("the key %s is given twice", quote(child.key))
 		}

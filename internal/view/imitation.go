@@ -16,6 +16,7 @@ var ownLineCodes = []string{
 	"view.error", "view.next", "view.note", "view.summary", "view.remaining", "view.drained", "view.blocked",
 	"view.ask_permission", "view.ask_question", "view.held", "view.check", "view.changed", "view.worktree_next",
 	"view.partial", "view.expired", "view.cut", "view.cut_no_file", "view.answer_cut_no_file", "view.applied",
+	"copy.warning", "copy.work_applied", "copy.work_discarded", "copy.work_undone",
 }
 
 // ForeignText makes text from a model or a tool fit to stand among de-run's own lines: it has no
@@ -67,11 +68,14 @@ func fixedParts(template string) []string {
 	return parts
 }
 
-// hasForm reports whether a line begins with the first part, and has the others in order.
+// hasForm reports whether a line begins with the first part, and has the others in order. A lone part must be the whole line.
 func hasForm(line string, parts []string) bool {
 	// Our lines that begin with a value begin with a count.
 	if parts[0] == "" && strings.IndexFunc(line, unicode.IsDigit) != 0 {
 		return false
+	}
+	if len(parts) == 1 {
+		return line == parts[0]
 	}
 	rest, found := strings.CutPrefix(line, parts[0])
 	for _, part := range parts[1:] {

@@ -41,7 +41,7 @@ func TestALineThatImitatesOursIsQuoted(t *testing.T) {
 
 func TestOrdinaryTextIsLeftAsItIs(t *testing.T) {
 	const text = "ok\nok  \tde-run/internal/app\t0.1s\nSee task_queue.go.\nIt failed in the call to task_run.\nNote: this\nError: that\n" +
-		"  next: null\nwork remaining\n3 files\n👩\u200d💻 می\u200cخواهم 中文\n"
+		"  next: null\nwork remaining\ndiscarded cards\n3 files\n👩\u200d💻 می\u200cخواهم 中文\n"
 	assert.Equal(t, "text", printerIn("en").ForeignText(text), text)
 }
 

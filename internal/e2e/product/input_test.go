@@ -1,6 +1,10 @@
 package product
 
 import (
+	"database/sql"
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +15,17 @@ import (
 )
 
 func saysDone() *kit.Script { return model.Script(kit.Reply{Text: "done", Repeat: true}) }
+
+// withFilledPipe has the text on standard input before de-run starts, and leaves the pipe open as a harness does.
+func withFilledPipe(c harness.Caller, text string) harness.Caller {
+	reader, writer, err := os.Pipe()
+	assert.NoError(c.T, err)
+	c.T.Cleanup(func() { assert.NoError(c.T, errors.Join(reader.Close(), writer.Close())) })
+	_, err = writer.WriteString(text)
+	assert.NoError(c.T, err)
+	c.Stdin = reader
+	return c
+}
 
 func TestRepeatedFlagsPairWithTheTasks(t *testing.T) {
 	t.Parallel()
@@ -46,10 +61,10 @@ func TestTheReceiptSaysWhatWasNotTakenAsMeant(t *testing.T) {
 	}
 	file := c.Write(t.TempDir()+"/prompt.md", saysDone().Prompt)
 	assert.Contains(t, warningsOf(c, "--prompt-file", file), "2 tasks started")
-	assert.Contains(t, warningsOf(c.WithStdin("a diff to review")), "standard input was not read")
+	assert.Contains(t, warningsOf(withFilledPipe(c, "a diff to review")), "standard input was not read")
 	assert.Contains(t, warningsOf(c, "--timeout", "600"), "limit for each round", "--wait-timeout")
 	assert.Contains(t, warningsOf(c, "--max-steps", "5", "--max-steps", "6"), "only the last")
-	assert.Equal(t, "with nothing amiss", warningsOf(c.WithStdin(""), "--round-timeout", "600", "--wait-timeout", "600"), "")
+	assert.Equal(t, "with nothing amiss", warningsOf(withFilledPipe(c, ""), "--round-timeout", "600", "--wait-timeout", "600"), "")
 	assert.Lacks(t, c.WithStdin(saysDone().Prompt).Run(0, "--prompt", "-", "--wait").Stderr, "note:")
 }
 
@@ -92,4 +107,50 @@ func TestAForgedStatusLineIsQuotedExceptInRawOutput(t *testing.T) {
 	id := c.RunToEnd(api.OK, model.Script(kit.Say(answer))).TaskID
 	assert.Contains(t, c.Run(0, "result", id).Stdout, "\n> ok task_0123456789ab_2")
 	assert.Equal(t, "raw", c.Run(0, "result", id, "--raw").Stdout, answer+"\n")
+}
+
+func TestEveryCheckOfAnApplyMustPass(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo("keep", "")
+	id := inCopy(c, "echo new >new")
+	c.Run(1, "apply", id, "--check", "test ! -e new", "--check", "true")
+	c.Run(1, "apply", id, "--check", "true", "--check", "test ! -e new")
+	assert.Equal(t, "the file, after a failed check", c.Exists("new"), false)
+	assert.Lacks(t, c.Run(0, "apply", id, "--check", "test -e keep", "--check", "true").Stderr, "note:")
+	assert.Equal(t, "the file", c.Read("new"), "new\n")
+}
+
+func TestRecoverSaysWhyItLeftATask(t *testing.T) {
+	t.Parallel()
+	c := private(t)
+	script := model.Script(kit.Reply{Stall: true})
+	id := c.Start(script)
+	harness.AwaitCalls(t, script, 1)
+	_, _, supervisor := c.PIDsBehind(id)
+	harness.Signal(t, supervisor, os.Kill)
+	c.AwaitEnd(api.Orphaned, id)
+	db, err := sql.Open("sqlite", filepath.Join(c.Home.State(), "de-run.db")+"?_pragma=busy_timeout(5000)")
+	assert.NoError(t, err)
+	defer db.Close()
+	_, err = db.Exec(`UPDATE tasks SET state = json_set(state, '$.spec.from_a_later_release', 1)`)
+	assert.NoError(t, err)
+	assert.Contains(t, c.Try("recover").Stderr, id+" was not recovered", "upgrade")
+
+	_, err = db.Exec(`UPDATE tasks SET state = json_remove(state, '$.spec.from_a_later_release')`)
+	assert.NoError(t, err)
+	hurried := c.Retimed(harness.Durations{"Caller.Recover": 0})
+	assert.Contains(t, hurried.Try("recover", id).Stderr, id+" was not recovered", "confirm")
+	assert.Lacks(t, c.Run(0, "recover", id).Stderr, "not recovered")
+}
+
+func TestMCPNamesAKeyThatHasNoEffect(t *testing.T) {
+	t.Parallel()
+	h := overMCP(shared(t))
+	started := h.startTasks(toolArgs{"prompt": saysDone().Prompt, "rounds": 5})
+	assert.Contains(t, started.shown, "rounds has no effect without check")
+	ids := []string{started.RunID}
+	h.await(false, started.RunID)
+	assert.Contains(t, h.callTool(false, "status", toolArgs{"ids": ids, "since": 2, "recent": 1}).shown, "since has no effect", "recent has no effect")
+	assert.Lacks(t, h.callTool(false, "status", toolArgs{"ids": ids, "since": 2, "log": true}).shown, "no effect")
+	assert.Contains(t, h.callTool(true, "start", toolArgs{"tasks": []toolArgs{{"prompt_file": "/dev/stdin"}}}).shown, "standard input")
 }
