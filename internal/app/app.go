@@ -71,7 +71,7 @@ func (a *App) withStore(query func(*store.Store) error) error {
 }
 
 func (a *App) callSupervisor(ctx context.Context, request api.Request) (api.Response, error) {
-	request.Env = a.Env
+	request.Env = a.envForEngines()
 	return ipc.Client{Home: a.Home, Env: a.Env, Build: a.Build, Timing: a.Timing.IPC}.Call(ctx, request)
 }
 

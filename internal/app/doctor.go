@@ -114,6 +114,22 @@ func (a *App) diagnoseModels(ctx context.Context, report *doctorReport, dir, eng
 	}
 	report.add("login", loginDetail, loginErr)
 	report.add("models", a.text("doctor.models", "count", len(models.Models), "model", api.Value(models.DefaultModel), "source", api.Value(models.DefaultSource)), nil)
+	if response.MissingModel != nil {
+		report.warnOfMissingModel(response.MissingModel, models.DefaultModel != nil)
+	}
+}
+
+// warnOfMissingModel amends the finding on the models. With another model to use, tasks still run, so it is no fault.
+func (r *doctorReport) warnOfMissingModel(missing *api.Fault, hasOther bool) {
+	finding := &r.findings[len(r.findings)-1]
+	failure := r.messages.Explain(missing)
+	finding.OK = hasOther
+	finding.Fix = &failure.ErrorHint
+	if hasOther {
+		finding.Detail += "; " + r.messages.Render(api.NewMessage("doctor.warning", "text", failure.Error))
+	} else {
+		finding.Detail = failure.Error
+	}
 }
 
 // providersOf expects the models of one provider to be next to each other.

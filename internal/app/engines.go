@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"os/exec"
+	"path/filepath"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/home"
 )
 
 // foundEngine is what a caller's choice of engine comes to.
@@ -78,6 +80,24 @@ func (a *App) assignEngines(inputs []api.TaskInput, tasks []api.NewTask, tasksFi
 		}
 	}
 	return warnings, missing
+}
+
+// envForEngines is the caller's environment, with the paths that an engine reads made absolute.
+func (a *App) envForEngines() api.Env {
+	env := a.Env
+	for _, driver := range a.Drivers {
+		reader, readsPaths := driver.(engine.PathReader)
+		if !readsPaths {
+			continue
+		}
+		for _, name := range reader.PathVariables() {
+			path := env.Get(name)
+			if path != "" && !filepath.IsAbs(path) {
+				env = env.With(name, home.Absolute(env, a.Cwd, path))
+			}
+		}
+	}
+	return env
 }
 
 func (a *App) engineSessions(ctx context.Context, found foundEngine, limit int) ([]api.Session, error) {

@@ -29,3 +29,15 @@ type ConsentChecker interface {
 type RoundReader interface {
 	ReadRound(ctx context.Context, sessionID string, round *task.Round) (task.Report, []api.Step, error)
 }
+
+// PathReader is a Driver whose engine takes paths from its environment, and does not run in the caller's directory.
+type PathReader interface {
+	// PathVariables names the variables that hold one path each. A relative one is resolved from the caller's directory.
+	PathVariables() []string
+}
+
+// ModelSubstituter is a Directory or a Session that takes another model when the one that was named for it is not connected.
+type ModelSubstituter interface {
+	// MissingModel names that model and what is used instead, or is nil.
+	MissingModel() *api.Fault
+}

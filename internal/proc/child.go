@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ type Child struct {
 	done chan struct{}
 	exit int
 	err  error
+	// stopping is closed by the first Stop.
+	stopping chan struct{}
+	stopOnce sync.Once
 
 	mu        sync.Mutex
 	control   io.WriteCloser
@@ -63,6 +67,9 @@ func start(guard *exec.Cmd, order launch) (*Child, error) {
 	if err := guard.Start(); err != nil {
 		return nil, err
 	}
+	// The guard's own timing comes only with its first report.
+	overdue := time.AfterFunc(timing.Default().Proc.Guard, func() { _ = guard.Process.Kill() })
+	defer overdue.Stop()
 	reports := json.NewDecoder(pipe)
 	var started report
 	_, err = control.Write(append(line, '\n'))
@@ -74,7 +81,8 @@ func start(guard *exec.Cmd, order launch) (*Child, error) {
 		_ = guard.Wait()
 		return nil, err
 	}
-	c := &Child{Identity: started.Identity, control: control, done: make(chan struct{})}
+	c := &Child{Identity: started.Identity, control: control, done: make(chan struct{}), stopping: make(chan struct{})}
+	go c.killOverdueGuard(guard.Process, cmp.Or(started.Timing.Guard, timing.Default().Proc.Guard))
 	go c.awaitEnd(guard, reports, started.Timing)
 	return c, nil
 }
@@ -115,7 +123,26 @@ func (c *Child) SweepFrom(t time.Time) {
 }
 
 // Stop has the guard end the child. Done tells when it has.
-func (c *Child) Stop() { _ = c.control.Close() }
+func (c *Child) Stop() {
+	c.stopOnce.Do(func() {
+		_ = c.control.Close() // the guard sees the pipe's end either way
+		close(c.stopping)
+	})
+}
+
+// killOverdueGuard ends a guard that does not carry out a stop, as a frozen one would not. awaitEnd then does its work.
+func (c *Child) killOverdueGuard(guard *os.Process, limit time.Duration) {
+	select {
+	case <-c.stopping:
+	case <-c.done:
+		return
+	}
+	select {
+	case <-time.After(limit):
+		_ = guard.Kill() // it may have ended just now
+	case <-c.done:
+	}
+}
 
 // Done is closed when the child, and what must end with it, has ended.
 func (c *Child) Done() <-chan struct{} { return c.done }

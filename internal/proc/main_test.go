@@ -31,7 +31,12 @@ func TestMain(m *testing.M) {
 
 func roles() map[string]func() error {
 	return map[string]func() error{
-		RoleGuard:      func() error { return Guard(os.Stdin, os.Stdout, os.Stderr, timing.Default().Proc) },
+		RoleGuard: func() error { return Guard(os.Stdin, os.Stdout, os.Stderr, timing.Default().Proc) },
+		"impatient-guard": func() error {
+			limits := timing.Default().Proc
+			limits.Guard = time.Millisecond
+			return Guard(os.Stdin, os.Stdout, os.Stderr, limits)
+		},
 		"echo":         echo,
 		"describe":     describe,
 		"sleep":        func() error { return thenSleep(nil) },

@@ -6,10 +6,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"slices"
 	"syscall"
-
-	"github.com/shirou/gopsutil/v4/process"
 )
 
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
@@ -70,37 +67,3 @@ func groupOf(pid int) int {
 	}
 	return group
 }
-
-// Jobs lists the process groups that a server has started for commands.
-func (id Identity) Jobs() []int {
-	found, _ := process.Pids() // with no table there is nothing to wait for
-	var groups []int
-	for _, p := range found {
-		pid := int(p)
-		leadsAnotherGroup := pid != id.PID && groupOf(pid) == pid
-		if leadsAnotherGroup && groupOf(parentOf(pid)) == id.PID {
-			groups = append(groups, pid)
-		}
-	}
-	return groups
-}
-
-// GroupRuns reports whether a group from Jobs still has a member that runs.
-func GroupRuns(group int) bool {
-	if syscall.Kill(-group, 0) != nil {
-		return false
-	}
-	if LeaderRuns(group) {
-		return true
-	}
-	pids, err := process.Pids()
-	return err != nil || slices.ContainsFunc(pids, func(pid int32) bool { return runsIn(int(pid), group) })
-}
-
-// LeaderRuns reports whether the process that began a group from Jobs still runs.
-func LeaderRuns(group int) bool { return runsIn(group, group) }
-
-func runsIn(pid, group int) bool { return groupOf(pid) == group && !isZombie(pid) }
-
-// KillGroup ends a group from Jobs. GroupRuns tells when it has.
-func KillGroup(group int) { _ = syscall.Kill(-group, syscall.SIGKILL) }

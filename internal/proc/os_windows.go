@@ -87,15 +87,3 @@ func listParents() (map[int]int, error) {
 func closeHandle(h windows.Handle) { _ = windows.CloseHandle(h) }
 
 func groupOf(int) int { return -1 }
-
-// Jobs is empty: Windows has no process groups, and the engine ends a command's tree at once.
-func (Identity) Jobs() []int { return nil }
-
-// GroupRuns is false, as there are no groups.
-func GroupRuns(int) bool { return false }
-
-// LeaderRuns is false, as there are no groups.
-func LeaderRuns(int) bool { return false }
-
-// KillGroup has nothing to end.
-func KillGroup(int) {}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -68,4 +69,17 @@ func TestReapSparesALaterProcessWithTheSameID(t *testing.T) {
 	if err := Reap(earlier, time.Time{}, timing.Default().Proc); err != nil || !shell.Alive() || !child.Alive() {
 		t.Fatalf("a stranger was ended: %v", err)
 	}
+}
+
+func TestAStopDoesNotWaitForEverForAFrozenGuard(t *testing.T) {
+	output, _ := outputFile(t)
+	guard := exec.Command(self(), "impatient-guard")
+	guard.Stderr = output
+	child, err := start(guard, launch{Spec: specFor("sleep")})
+	assert.NoError(t, err)
+	assert.NoError(t, guard.Process.Signal(syscall.SIGSTOP))
+	child.Stop()
+	_, err = child.Wait()
+	assert.NoError(t, err)
+	assert.Equal(t, "the child still runs", child.Alive(), false)
 }

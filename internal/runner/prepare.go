@@ -62,7 +62,16 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	j.services.LogToRun(j.state.ID, "engine %s %s pid %d log %s", process.Name, process.Version, process.PID, process.Log)
 	placement := handle.session.Placement()
 	placement.ProcessTag = process.Tag
-	return jobEvent{event: task.Prepared{Session: handle.session.ID(), Placement: placement}, handle: handle}
+	prepared := task.Prepared{Session: handle.session.ID(), Placement: placement, Warnings: modelWarnings(handle.session)}
+	return jobEvent{event: prepared, handle: handle}
+}
+
+func modelWarnings(session engine.Session) []api.Message {
+	substituter, maySubstitute := session.(engine.ModelSubstituter)
+	if !maySubstitute || substituter.MissingModel() == nil {
+		return nil
+	}
+	return []api.Message{substituter.MissingModel().Message}
 }
 
 func (j job) awaitSlot(ctx context.Context) error {

@@ -62,7 +62,7 @@ func (s *supervisor) handle(req *api.Request, resp *api.Response) (err error) {
 	case req.Commands != nil:
 		resp.Receipts, err = s.runCommands(req.Commands, req.Env)
 	case req.Models != nil:
-		resp.Models, resp.Gate, err = s.lookUpModels(req.Models, req.Env)
+		err = s.lookUpModels(req.Models, req.Env, resp)
 	case req.Health != nil:
 		resp.Health, err = s.health()
 	case req.Clean != nil:
@@ -73,17 +73,21 @@ func (s *supervisor) handle(req *api.Request, resp *api.Response) (err error) {
 	return err
 }
 
-func (s *supervisor) lookUpModels(lookup *api.Lookup, env api.Env) (models *api.Models, noConsent *api.Fault, err error) {
+func (s *supervisor) lookUpModels(lookup *api.Lookup, env api.Env, resp *api.Response) error {
 	ctx := context.Background()
 	lease, err := s.Pool.Acquire(ctx, engine.Launch{Engine: lookup.Engine, Env: env}, lookup.Dir, pool.ForLookup)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer s.Pool.Release(lease)
 	if checker, ok := lease.Directory.(engine.ConsentChecker); ok {
-		noConsent = checker.CheckConsent(ctx)
+		resp.Gate = checker.CheckConsent(ctx)
 	}
-	return new(lease.Directory.Models()), noConsent, nil
+	if substituter, ok := lease.Directory.(engine.ModelSubstituter); ok {
+		resp.MissingModel = substituter.MissingModel()
+	}
+	resp.Models = new(lease.Directory.Models())
+	return nil
 }
 
 func (s *supervisor) health() (*api.Health, error) {

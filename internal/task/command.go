@@ -73,6 +73,8 @@ func (m *machine) validate(command api.Command) *api.Fault {
 		return api.Usage("task.discarded")
 	case command.Sync && !m.Spec.Worktree:
 		return api.Usage("copy.sync_in_place")
+	case addsText(command) && m.bytesKeptBy(command) > maxPendingBytes:
+		return api.Usage("task.too_much_pending", "limit", maxPendingBytes>>20)
 	case verb == api.Discard && m.Stage != Ended:
 		return api.Usage("task.still_live")
 	case answersAsk && len(m.Asks) == 0:

@@ -89,3 +89,19 @@ func (s *State) pendingFrom(source Source) (texts []string) {
 	}
 	return texts
 }
+
+// maxPendingBytes limits the text that waits, since all of it is stored again with each change of the task.
+const maxPendingBytes = 64 << 20
+
+// bytesKeptBy is the size of the text that would be pending after a command that adds some.
+func (s *State) bytesKeptBy(command api.Command) int {
+	texts := s.unsentPrompts()
+	if command.Verb == api.Queue {
+		texts = append(texts, s.pendingFrom(FollowUp)...)
+	}
+	size := len(command.Text)
+	for _, text := range texts {
+		size += len(text)
+	}
+	return size
+}

@@ -116,8 +116,6 @@ func (m *machine) finishRound(e Finished) {
 		m.failOrRetry(api.Incomplete, noAnswerFault(report), resumePrompt(m.lastDenial))
 	case report.Ending.leftTurnUnfinished():
 		m.failOrRetry(api.Incomplete, noAnswerFault(report), goOnPrompt(report.Ending))
-	case report.Ending != Answered && report.Overflow != nil:
-		m.fail(api.Failed, report.Overflow)
 	case report.Ending != Answered:
 		m.fail(api.Incomplete, noAnswerFault(report))
 	default:

@@ -54,6 +54,8 @@ type Engine struct {
 	TermGrace time.Duration
 	// CommandEnd is how long an aborted command may take to end. It is longer than TermGrace.
 	CommandEnd time.Duration
+	// EventLag is how long after a command's start or end the engine may take to tell of it.
+	EventLag time.Duration
 }
 
 func defaultEngine() Engine {
@@ -86,5 +88,6 @@ func defaultEngine() Engine {
 		MaxAbortPause: time.Second,
 		TermGrace:     3 * time.Second,
 		CommandEnd:    5 * time.Second,
+		EventLag:      300 * time.Millisecond,
 	}
 }

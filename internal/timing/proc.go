@@ -12,6 +12,8 @@ type Proc struct {
 	Kill time.Duration
 	// KillPoll is the pause between two looks at them.
 	KillPoll time.Duration
+	// Guard is how long a guard may take to start its child, or to end it. It is far longer than the steps above together.
+	Guard time.Duration
 	// Track is how often a guard on macOS lists its descendants.
 	Track time.Duration
 }
@@ -22,6 +24,7 @@ func defaultProc() Proc {
 		TermGrace:       time.Second,
 		Kill:            3 * time.Second,
 		KillPoll:        10 * time.Millisecond,
+		Guard:           25 * time.Second,
 		Track:           time.Second,
 	}
 }

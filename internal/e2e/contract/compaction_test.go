@@ -62,3 +62,18 @@ func TestASessionTooLargeToCompactSaysSo(t *testing.T) {
 		assert.Contains(t, *task.ErrorHint, "new task")
 	})
 }
+
+func TestAnOverflowThatCompactionDoesNotMendSaysSo(t *testing.T) {
+	overflow := kit.Reply{Status: 400, Code: "context_length_exceeded", Text: "maximum context length is 20000 tokens"}
+	endless := overflow
+	endless.Repeat = true
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		task := c.RunToEnd(api.Failed, model.Script(endless))
+		harness.FailedWith(t, task, api.KindContext)
+		assert.Contains(t, string(task.Error), "20000 tokens")
+
+		// One that it did mend is not blamed for what goes wrong later.
+		task = c.RunToEnd(api.Incomplete, model.Script(overflow, kit.Reply{Text: "again", Tokens: 99000, Repeat: true}))
+		harness.FailedWith(t, task, api.KindNoAnswer)
+	})
+}

@@ -1,6 +1,8 @@
 package contract
 
 import (
+	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -145,8 +147,7 @@ func TestCommandsAsTheRoundEndsAndFromTwoCallers(t *testing.T) {
 }
 
 func TestCancelWaitsForACommandThatIgnoresSIGTERM(t *testing.T) {
-	// A neighbour's command that ends at the same moment could pass for this one.
-	aloneOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
 		command, pid := harness.SleepCommand(t)
 		id := c.Start(model.Script(kit.Bash("trap '' TERM; " + command + "; true")))
 		sleep := pid()
@@ -167,5 +168,47 @@ func TestCancelEndsAProcessThatOutlivesItsShell(t *testing.T) {
 		c.Await(id, func(t api.Task) bool { return t.TotalActions == 1 })
 		c.Run(0, "cancel", id)
 		assert.Equal(t, "ours and the neighbour's still run", []bool{harness.Alive(sleep), harness.Alive(neighbour)}, []bool{false, true})
+	})
+}
+
+func TestANeighbourThatEndsDuringAStopIsNeitherProofNorVictim(t *testing.T) {
+	aloneOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		// With exec, the command line no longer shows whose the process is.
+		for _, way := range []string{"sh %s; true", "exec -a hidden sh %s"} {
+			dir := t.TempDir()
+			ours := c.Write(dir+"/ours", "trap 'touch "+dir+"/aborted' TERM; echo $$ >"+dir+"/pid; while :; do sleep 0.05; done 2>/dev/null")
+			daemonCommand, daemonPID := harness.SleepCommand(t)
+			theirs := c.Write(dir+"/theirs", daemonCommand+" >/dev/null 2>&1 &\nuntil test -e "+dir+"/aborted; do sleep 0.05; done")
+			plain := c.Write(dir+"/plain", "touch "+dir+"/began; until test -e "+dir+"/aborted; do sleep 0.05; done")
+			id := c.Start(model.Script(kit.Bash(fmt.Sprintf(way, ours))))
+			var pid int
+			harness.Eventually(t, "our command", func() bool {
+				_, err := fmt.Sscan(c.Read(dir+"/pid"), &pid)
+				return err == nil
+			})
+			leavesDaemon := c.Start(model.Script(kit.Bash("sh "+theirs+"; true"), kit.Say("done")))
+			justEnds := c.Start(model.Script(kit.Bash(fmt.Sprintf(way, plain)), kit.Say("done")))
+			daemon := daemonPID()
+			harness.Eventually(t, "the neighbour's command", func() bool { return c.Exists(dir + "/began") })
+
+			c.Run(0, "cancel", id)
+			assert.Equal(t, way+": ours and the daemon still run", []bool{harness.Alive(pid), harness.Alive(daemon)}, []bool{false, true})
+			c.AwaitEnd(api.OK, leavesDaemon)
+			c.AwaitEnd(api.OK, justEnds)
+			harness.Signal(t, daemon, os.Kill)
+		}
+	})
+}
+
+func TestCancelEndsWhatTheEnginesSignalMisses(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		// The first runs in a process group of its own. The second has lost its shell before the stop.
+		for _, way := range []string{"timeout 300 %s; true", "(trap '' TERM; %s) &"} {
+			command, pid := harness.SleepCommand(t)
+			id := c.Start(model.Script(kit.Bash(fmt.Sprintf(way, command))))
+			sleep := pid()
+			c.Run(0, "cancel", id)
+			assert.Equal(t, way+": the command still runs", harness.Alive(sleep), false)
+		}
 	})
 }

@@ -12,8 +12,10 @@ import (
 // catalog is the connected models and the agents of one directory.
 type catalog struct {
 	models []api.Model
-	agents []agent
-	config struct {
+	// anonymous is true while OpenCode's hosted provider is connected with no login, as it is out of the box.
+	anonymous bool
+	agents    []agent
+	config    struct {
 		Model        string
 		DefaultAgent string `json:"default_agent"`
 	}
@@ -42,6 +44,9 @@ func (d *directory) loadModels(ctx context.Context) error {
 	for _, provider := range listing.Providers {
 		d.server.addSecret(provider.Key)
 		d.server.addSecret(provider.Options.APIKey)
+		if provider.ID == openCodeName {
+			d.anonymous = !isLoginKey(provider.Key) && !isLoginKey(provider.Options.APIKey)
+		}
 		for id, model := range provider.Models {
 			d.models = append(d.models, api.Model{
 				Model:           provider.ID + "/" + id,
@@ -54,13 +59,40 @@ func (d *directory) loadModels(ctx context.Context) error {
 	return nil
 }
 
+// isLoginKey is false for the key that OpenCode gives its hosted provider when the user has none.
+func isLoginKey(key string) bool { return key != "" && key != "public" }
+
+func (d *directory) MissingModel() *api.Fault { return d.missingModel(d.chooseModel(modelWishes{})) }
+
+// missingModel is a warning if another model was chosen, and an error if none was.
+func (d *directory) missingModel(choice modelChoice) *api.Fault {
+	switch {
+	case choice.missing == "":
+		return nil
+	case choice.model == "":
+		return api.Fail(api.KindModel, "engine.only_anonymous", "missing", choice.missing, "engine", d.server.name)
+	}
+	return api.Fail(api.KindModel, "engine.other_model", "missing", choice.missing, "model", choice.model, "engine", d.server.name)
+}
+
+// requireModel says why no model was chosen, or is nil.
+func (d *directory) requireModel(choice modelChoice) error {
+	switch {
+	case choice.model != "":
+		return nil
+	case len(d.models) == 0:
+		return api.Fail(api.KindModel, "engine.no_models", "engine", d.server.name)
+	}
+	return d.missingModel(choice)
+}
+
 func (d *directory) Models() api.Models {
-	model, source := d.chooseModel(modelWishes{})
+	choice := d.chooseModel(modelWishes{})
 	return api.Models{
 		Dir:           d.path,
 		Models:        d.models,
-		DefaultModel:  api.OrNull(model),
-		DefaultSource: api.OrNull(source),
+		DefaultModel:  api.OrNull(choice.model),
+		DefaultSource: api.OrNull(choice.source),
 		Engine:        d.server.name,
 		EngineVersion: d.server.version,
 	}
@@ -84,30 +116,55 @@ type modelWishes struct {
 	explicitModel, sessionModel, agentName string
 }
 
-// chooseModel picks a model and names its source. Both are empty when none is connected.
-func (c *catalog) chooseModel(wishes modelWishes) (model, source string) {
+// modelChoice is the model that a task gets, and its source. Both are empty when there is none to give.
+type modelChoice struct {
+	model, source string
+	// missing is a model that was named and would have been chosen, had it been connected.
+	missing string
+}
+
+func (c *catalog) chooseModel(wishes modelWishes) modelChoice {
 	// DevEco loads its own provider when one of its models is named.
 	mayBeServed := len(c.models) > 0 || isDevEcoModel(wishes.explicitModel)
 	if wishes.explicitModel != "" && mayBeServed {
-		return wishes.explicitModel, "explicit"
+		return modelChoice{model: wishes.explicitModel, source: "explicit"}
 	}
-	agentModel := c.findAgent(wishes.agentName).Model.name()
+	missing := ""
+	for _, named := range []modelChoice{
+		{source: "session", model: wishes.sessionModel},
+		{source: "agent", model: c.findAgent(wishes.agentName).Model.name()},
+		{source: "config", model: c.config.Model},
+	} {
+		if slices.ContainsFunc(c.models, func(m api.Model) bool { return m.Model == named.model }) {
+			named.missing = missing
+			return named
+		}
+		missing = cmp.Or(missing, named.model)
+	}
+	candidates := c.models
+	// Whoever named a model did not agree to send their code to a service that they never signed up for.
+	if missing != "" && c.anonymous {
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(m api.Model) bool { return strings.HasPrefix(m.Model, openCodeName+"/") })
+	}
+	choice := defaultAmong(candidates)
+	choice.missing = missing
+	return choice
+}
+
+func defaultAmong(models []api.Model) modelChoice {
 	choices := []struct {
 		source string
 		fits   func(api.Model) bool
 	}{
-		{"session", func(m api.Model) bool { return m.Model == wishes.sessionModel }},
-		{"agent", func(m api.Model) bool { return m.Model == agentModel }},
-		{"config", func(m api.Model) bool { return m.Model == c.config.Model }},
 		{"provider_default", func(m api.Model) bool { return m.ProviderDefault && isDevEcoModel(m.Model) }},
 		{"provider_default", func(m api.Model) bool { return m.ProviderDefault }},
 		{"first_available", func(m api.Model) bool { return isDevEcoModel(m.Model) }},
 		{"first_available", func(api.Model) bool { return true }},
 	}
 	for _, choice := range choices {
-		if i := slices.IndexFunc(c.models, choice.fits); i >= 0 {
-			return c.models[i].Model, choice.source
+		if i := slices.IndexFunc(models, choice.fits); i >= 0 {
+			return modelChoice{model: models[i].Model, source: choice.source}
 		}
 	}
-	return "", ""
+	return modelChoice{}
 }

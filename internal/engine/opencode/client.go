@@ -21,6 +21,12 @@ import (
 // A key shorter than minSecret is a placeholder, and could be an ordinary word of an answer.
 const minSecret = 16
 
+// maxBody limits a reply, which may be a page of messages with whole files in them. maxErrorBody limits an error.
+const (
+	maxBody      = 1 << 30
+	maxErrorBody = 4 << 20
+)
+
 // client makes the HTTP calls to one engine.
 type client struct {
 	base, auth string
@@ -93,7 +99,7 @@ func (c *client) readError(route string, resp *http.Response) error {
 			Issues        []struct{ Message string }
 		}
 	}
-	_ = json.NewDecoder(resp.Body).Decode(&body) // the status alone will do
+	_ = json.NewDecoder(io.LimitReader(resp.Body, maxErrorBody)).Decode(&body) // the status alone will do
 	detail := body.Data.Path + " " + withoutConfigQuote(body.Data.Message)
 	for _, issue := range body.Data.Issues {
 		detail += " " + issue.Message
@@ -153,7 +159,7 @@ func (c *client) call(ctx context.Context, method, route, dir string, in, out an
 		return nil, err
 	}
 	defer resp.Body.Close()
-	raw, err := io.ReadAll(resp.Body)
+	raw, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxBody))
 	if err == nil && out != nil && decode(raw, out) != nil {
 		err = &httpError{route: resp.Request.URL.Path, status: resp.StatusCode, name: "unexpected body"}
 	}

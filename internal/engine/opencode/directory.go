@@ -2,10 +2,12 @@ package opencode
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"de-run/internal/api"
 	"de-run/internal/engine"
 )
 
@@ -26,20 +28,29 @@ func (d *directory) Refresh() (engine.Directory, error) { return d.server.loadDi
 func (s *server) loadDirectory(path string, loginChanged bool) (engine.Directory, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), s.timing.SlowCall)
 	defer cancel()
+	defer s.configKeeper.keep(append(projectConfigs(path), s.namedConfig))()
 	d := &directory{server: s, path: path}
-	if err := d.loadModels(ctx); err != nil {
-		return nil, s.callFault(err)
+	err := d.loadCatalog(ctx, loginChanged)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, api.Fail(api.KindEngine, "engine.slow_load", "dir", path, "seconds", s.timing.SlowCall.Seconds(), "log", s.logPath)
 	}
-	if err := d.refreshDevEcoModels(ctx, loginChanged); err != nil {
-		return nil, s.callFault(err)
-	}
-	var calls errgroup.Group
-	calls.Go(func() error { return s.get(ctx, "/config", path, &d.config) })
-	calls.Go(func() error { return s.get(ctx, "/agent", path, &d.agents) })
-	if err := calls.Wait(); err != nil {
+	if err != nil {
 		return nil, s.callFault(err)
 	}
 	return d, nil
+}
+
+func (d *directory) loadCatalog(ctx context.Context, loginChanged bool) error {
+	if err := d.loadModels(ctx); err != nil {
+		return err
+	}
+	if err := d.refreshDevEcoModels(ctx, loginChanged); err != nil {
+		return err
+	}
+	var calls errgroup.Group
+	calls.Go(func() error { return d.server.get(ctx, "/config", d.path, &d.config) })
+	calls.Go(func() error { return d.server.get(ctx, "/agent", d.path, &d.agents) })
+	return calls.Wait()
 }
 
 // Unload waits for the event that marks the end, since the call may return before the work is done.

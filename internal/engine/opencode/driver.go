@@ -21,13 +21,16 @@ const openCodeName = "opencode"
 type driver struct {
 	name   string
 	timing timing.Engine
+	// configKeeper is one for all engines, since they may load the same files.
+	configKeeper *configKeeper
 }
 
 // Drivers returns the drivers of DevEco and OpenCode, in order of preference.
 func Drivers(limits timing.Engine) engine.Drivers {
+	keeper := &configKeeper{}
 	return engine.Drivers{
-		devEcoDriver{driver{name: devEcoName, timing: limits}},
-		driver{name: openCodeName, timing: limits},
+		devEcoDriver{driver{name: devEcoName, timing: limits, configKeeper: keeper}},
+		driver{name: openCodeName, timing: limits, configKeeper: keeper},
 	}
 }
 

@@ -43,7 +43,7 @@ func (r *round) checkEnded(ctx context.Context) (end roundEnd, isOver bool) {
 	case overAfterAbort:
 		end.unproven = r.stop()
 	case neverTaken:
-		end.unproven = api.Fail(api.KindEngine, "engine.not_taken", "log", r.server.logPath)
+		end.unproven = r.session.notTakenFault()
 	case sessionStuck:
 		end.fault = api.Fail(api.KindSession, "engine.session_stuck", "session", r.session.id)
 		end.unproven = r.stop()

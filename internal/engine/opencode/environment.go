@@ -41,6 +41,7 @@ func serverEnv(launch engine.Launch, password string) api.Env {
 		env = env.With(prefix+"SERVER_PASSWORD", password)
 		env = env.With(prefix+"EXPERIMENTAL_BACKGROUND_SUBAGENTS", "false")
 	}
+	env = withoutPerson(env)
 	hosts := hostsWithoutProxy(env)
 	env = env.With("no_proxy", hosts).With("NO_PROXY", hosts)
 
@@ -51,6 +52,26 @@ func serverEnv(launch engine.Launch, password string) api.Env {
 		env = env.With("PATH", path+string(filepath.ListSeparator)+launcherDir)
 	}
 	return env
+}
+
+// withoutPerson keeps a task's commands from waiting for an editor or a password. GIT_EDITOR outranks git's config too.
+func withoutPerson(env api.Env) api.Env {
+	for _, editor := range []string{"GIT_EDITOR", "VISUAL", "EDITOR"} {
+		env = env.With(editor, "true")
+	}
+	return env.Without("GIT_SEQUENCE_EDITOR").With("GIT_TERMINAL_PROMPT", "0").With("GCM_INTERACTIVE", "never")
+}
+
+// PathVariables has the product's own, and those of its runtime and its providers' libraries.
+func (d driver) PathVariables() []string {
+	names := []string{
+		"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE",
+		"GOOGLE_APPLICATION_CREDENTIALS", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE",
+	}
+	for _, name := range []string{"CONFIG", "CONFIG_DIR", "MODELS_PATH", "BIN_PATH", "GIT_BASH_PATH", "HOME", "CLI_CLT_PATH", "STORAGE_ROOT"} {
+		names = append(names, strings.ToUpper(d.name)+"_"+name)
+	}
+	return names
 }
 
 // hostsWithoutProxy adds loopback to the hosts that the user reaches directly.

@@ -47,6 +47,10 @@ func (r *round) applyEvent(e *event) {
 			r.checkEndIfIdle()
 		}
 	case "session.error":
+		if parseError(p.Error).Name == errorOverflow {
+			log.overflow = p.Error
+			log.overflowAt = len(log.messages)
+		}
 		// A child's error goes to its parent as a tool's result.
 		if log == r.root() && len(p.Error) > 0 {
 			r.applyError(p.Error)

@@ -47,6 +47,7 @@ func parseError(raw json.RawMessage) (e engineError) {
 
 const (
 	errorAborted      = "MessageAbortedError"
+	errorOverflow     = "ContextOverflowError"
 	errorOutputLength = "MessageOutputLengthError"
 )
 
@@ -94,7 +95,7 @@ func (s *session) kindOf(e engineError, text string) (kind api.Kind, code string
 	switch e.Name {
 	case errorAborted:
 		return api.KindEngine, "engine.aborted"
-	case "ContextOverflowError":
+	case errorOverflow:
 		return api.KindContext, "engine.context"
 	}
 	if kind, code, found := classifyDevEcoError(text, s.loggedOut); found {

@@ -116,8 +116,9 @@ var fileReference = sync.OnceValue(func() *regexp.Regexp {
 
 // addConfig goes by content, since the engine itself creates an empty file and adds $schema to any other.
 func (s fingerprint) addConfig(path string) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
+	raw, _, found := readConfig(path)
+	if !found {
+		s.addFile(path)
 		return
 	}
 	for _, match := range fileReference().FindAllSubmatch(raw, -1) {

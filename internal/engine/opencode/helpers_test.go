@@ -31,7 +31,7 @@ func serving(t *testing.T, replies map[string]string) *server {
 func handledBy(t *testing.T, handler http.HandlerFunc) *server {
 	t.Helper()
 	fake := httptest.NewServer(handler)
-	s := &server{child: &proc.Child{}, client: newClient(fake.Listener.Addr().String(), "user", password, timing.Default().Engine)}
+	s := &server{configKeeper: &configKeeper{}, child: &proc.Child{}, client: newClient(fake.Listener.Addr().String(), "user", password, timing.Default().Engine)}
 	t.Cleanup(fake.Close)
 	t.Cleanup(s.close)
 	return s

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +23,10 @@ type item struct {
 	// awaitsResult is set on a call whose result the engine will take back to the model.
 	awaitsResult bool
 	// inputHash is equal for calls that do the same thing.
-	inputHash   uint64
+	inputHash uint64
+	// command is the whole text of a shell call until it exits, and notBefore the earliest that the call can have begun.
+	command     string
+	notBefore   time.Time
 	stepChanged bool
 }
 
@@ -33,6 +35,7 @@ func (it *item) isStreamingText() bool { return it.Kind == partText && it.State 
 func (it *item) hasEnded() bool { return it.State != "" && it.State != api.StepRunning }
 
 func (t *transcript) putPart(log *sessionLog, m *message, p *part) {
+	m.hasThought = m.hasThought || p.Type == partReasoning
 	isItem := p.Type == partText || p.Type == partTool || p.Type == partCompaction
 	if m.isFinal || p.Ignored || !isItem {
 		return
@@ -46,6 +49,7 @@ func (t *transcript) putPart(log *sessionLog, m *message, p *part) {
 	case partText:
 		t.putText(m, it, p)
 	case partTool:
+		it.notBefore = time.UnixMilli(m.Time.Created)
 		t.putCall(log, it, p)
 	case partCompaction:
 		it.State = stepCompleted
@@ -87,7 +91,7 @@ func (t *transcript) putText(m *message, it *item, p *part) {
 func (t *transcript) putCall(log *sessionLog, it *item, p *part) {
 	state := &p.State
 	it.awaitsResult = !p.Metadata.ProviderExecuted && !state.Metadata.Interrupted
-	hasNoInputYet := state.Status == "pending"
+	hasNoInputYet := state.Status == toolPending
 	isLateEvent := state.Status == api.StepRunning && it.hasEnded()
 	if hasNoInputYet || isLateEvent {
 		return
@@ -102,8 +106,10 @@ func (t *transcript) putCall(log *sessionLog, it *item, p *part) {
 	} else {
 		it.inputHash = maphash.Bytes(t.seed, state.Input)
 	}
-	if code, err := strconv.Atoi(string(state.Metadata.Exit)); err == nil {
-		it.ExitCode = &code
+	it.ExitCode = cmp.Or(p.exitCode(), it.ExitCode)
+	it.command = ""
+	if p.Tool == toolShell && it.ExitCode == nil {
+		it.command = input.Command
 	}
 	if p.Tool == toolDelegate && state.Metadata.SessionID != "" {
 		child := t.logOf(state.Metadata.SessionID)

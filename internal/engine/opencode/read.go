@@ -84,6 +84,9 @@ func (r *reader) readUnread(ctx context.Context, log *sessionLog) ([]storedMessa
 		if older == "" {
 			break
 		}
+		if older == before {
+			return nil, api.Fail(api.KindSession, "engine.session_unreadable", "session", log.id, "cause", "its pages repeat")
+		}
 		before = older
 		limit = min(4*limit, maxPage)
 	}
@@ -140,6 +143,8 @@ func (r *reader) reportWithFailure(failure []byte) task.Report {
 }
 
 func (d *directory) ReadRound(ctx context.Context, sessionID string, open *task.Round) (task.Report, []api.Step, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.server.timing.SlowCall)
+	defer cancel()
 	s := &session{server: d.server, id: sessionID, placement: open.Placement, dirs: engine.WorkDirs{Dir: d.path}}
 	r := newReader(s, api.Time(open.StartedAt).UnixMilli())
 	stored, err := r.readUnread(ctx, r.root())

@@ -34,6 +34,9 @@ func (t *transcript) report() task.Report {
 	r.Answer = said.answer
 	r.Finish = said.finish
 	r.Ending = endingOf(said.finish, said.answered && !t.awaitsChild())
+	if r.Ending == task.Empty && t.root().last().hasThought && !t.awaitsChild() {
+		r.Ending = task.OnlyThought
+	}
 	return r
 }
 

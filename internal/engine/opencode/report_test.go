@@ -174,3 +174,16 @@ func TestALongTranscriptIsReadOnceAndOnlyBackToTheCursor(t *testing.T) {
 		}
 	}
 }
+
+func TestReasoningAloneIsToldFromAnEmptyReply(t *testing.T) {
+	const reasoning = `"type":"reasoning","text":"hm"`
+	for want, last := range map[task.Ending]fakeMessage{
+		task.OnlyThought: reply("stop", reasoning),
+		task.Empty:       reply("stop"),
+		task.TooLong:     reply("length", reasoning),
+		task.Answered:    reply("stop", reasoning, text("report")),
+	} {
+		report, _ := readBack(t, tree(t, map[string][]fakeMessage{"root": {prompt, reply("tool-calls", reasoning, bash("ls")), last}}))
+		assert.Equal(t, "ending", report.Ending, want)
+	}
+}

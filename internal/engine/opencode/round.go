@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"de-run/internal/api"
@@ -42,6 +43,7 @@ func newRound(s *session, observe engine.Observer) *round {
 
 func (s *session) Run(ctx context.Context, texts []string, observe engine.Observer) (task.Report, error) {
 	r := newRound(s, observe)
+	defer s.server.stream.shellCalls.endRound(s.inbox, r.timing.StopProof+r.timing.CommandEnd)
 	defer s.server.stream.unwatch(s.inbox)
 	end := roundEnd{fault: s.submit(texts)}
 	if end.fault == nil {
@@ -97,7 +99,17 @@ func (s *session) submit(texts []string) *api.Fault {
 	if reply, ok := errors.AsType[*httpError](err); ok && reply.status < http.StatusInternalServerError {
 		return api.Fail(api.KindEngine, "engine.call", "cause", err, "log", s.server.logPath)
 	}
+	s.submitErr = err
 	return nil
+}
+
+// notTakenFault names the failure of the prompt's own call, if it had one.
+func (s *session) notTakenFault() *api.Fault {
+	fault := api.Fail(api.KindEngine, "engine.not_taken", "log", s.server.logPath)
+	if s.submitErr != nil {
+		fault.Args["cause"] = s.submitErr.Error()
+	}
+	return fault
 }
 
 func (r *round) follow(ctx context.Context) roundEnd {
@@ -198,6 +210,9 @@ func (r *round) watch(logs []*sessionLog) {
 func (r *round) publish() task.Report {
 	report := r.reportWithFailure(r.failure)
 	report.Retry = r.retry
+	if i := slices.IndexFunc(r.logs, (*sessionLog).isOverflowing); i >= 0 {
+		report.Overflow = r.session.classify(r.logs[i].overflow)
+	}
 	if !r.idleSince.IsZero() && r.idlePolls > 0 {
 		report.IdleSince = api.Seconds(r.idleSince)
 	}

@@ -29,6 +29,9 @@ type server struct {
 	stream  stream
 	// optionalRoutes are those that only some engines have, as far as this one does.
 	optionalRoutes []string
+	// namedConfig is the config file that the environment names, or "".
+	namedConfig  string
+	configKeeper *configKeeper
 	// unreachable is set when the server was stopped for not answering.
 	unreachable atomic.Bool
 }
@@ -41,6 +44,8 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 	if err != nil {
 		return nil, api.Fail(api.KindEngine, "engine.cannot_run", "path", launch.Path, "cause", err)
 	}
+	s.namedConfig = variable(launch, "CONFIG")
+	s.configKeeper = d.configKeeper
 	context.AfterFunc(ctx, s.child.Stop)
 	err = s.awaitHealth()
 	if err == nil {

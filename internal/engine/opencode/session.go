@@ -28,6 +28,10 @@ type session struct {
 	inbox *inbox
 	// stoppedAt is the session's last message, once a stop has proven that nothing follows.
 	stoppedAt string
+	// submitErr is why the prompt's call failed, when the engine may have the prompt all the same.
+	submitErr error
+	// missingModel says that the session does not get the model that was named for it.
+	missingModel *api.Fault
 	// loggedOut is true when DevEco has none of its own models.
 	loggedOut bool
 }
@@ -36,10 +40,15 @@ func (s *session) ID() string { return s.id }
 
 func (s *session) Placement() task.Placement { return s.placement }
 
+func (s *session) MissingModel() *api.Fault { return s.missingModel }
+
 func (d *directory) Open(ctx context.Context, spec engine.SessionSpec) (engine.Session, error) {
 	wishes := modelWishes{explicitModel: spec.Task.Model, agentName: spec.Task.Agent}
-	if model, _ := d.chooseModel(wishes); model == "" {
-		return nil, api.Fail(api.KindModel, "engine.no_models", "engine", d.server.name)
+	// A session that exists may have a model of its own, but none is created that could not run.
+	if spec.ID == "" || len(d.models) == 0 {
+		if err := d.requireModel(d.chooseModel(wishes)); err != nil {
+			return nil, err
+		}
 	}
 	agent := d.findAgent(spec.Task.Agent)
 	s := &session{
@@ -67,7 +76,13 @@ func (d *directory) Open(ctx context.Context, spec engine.SessionSpec) (engine.S
 		return nil, d.server.callFault(err)
 	}
 	wishes.sessionModel = cmp.Or(spec.LastModel, storedModel)
-	s.placement.Model, s.placement.ModelSource = d.chooseModel(wishes)
+	choice := d.chooseModel(wishes)
+	if err := d.requireModel(choice); err != nil {
+		return nil, err
+	}
+	s.placement.Model = choice.model
+	s.placement.ModelSource = choice.source
+	s.missingModel = d.missingModel(choice)
 	if err := d.server.awaitStream(ctx); err != nil {
 		return nil, err
 	}

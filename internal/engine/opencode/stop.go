@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"de-run/internal/api"
-	"de-run/internal/proc"
 	"de-run/internal/task"
 )
 
@@ -22,13 +20,12 @@ func (r *round) stop() error {
 	ctx, cancel := context.WithTimeout(r.server.ctx, r.timing.StopProof)
 	defer cancel()
 	if err := r.awaitPromptTaken(ctx); err != nil {
-		return api.Fail(api.KindEngine, "engine.not_taken", "log", r.server.logPath)
+		return r.session.notTakenFault()
 	}
 	commands := r.runningCommands()
-	var groups []int
-	if len(commands) > 0 {
-		groups = r.server.child.Jobs()
-	}
+	itemsBefore := r.begunItems()
+	var suspects suspects
+	listErr := suspects.listJobs(r.server.child, commands)
 	if err := r.abortUntilIdle(ctx); err != nil {
 		return api.Fail(api.KindEngine, "engine.unproven", "cause", err, "log", r.server.logPath)
 	}
@@ -43,8 +40,13 @@ func (r *round) stop() error {
 			r.sendAnswer(ctx, a, task.Respond{})
 		}
 	}
-	aborted := slices.DeleteFunc(commands, r.neededNoAbort)
-	if err := r.awaitCommandsEnd(len(aborted), groups); err != nil {
+	// A command can begin while the abort is on its way.
+	aborted := slices.DeleteFunc(append(commands, r.commandsBegunSince(itemsBefore)...), r.neededNoAbort)
+	err := errors.Join(listErr, suspects.listJobs(r.server.child, aborted))
+	if err == nil {
+		err = r.awaitCommandsEnd(aborted, suspects)
+	}
+	if err != nil {
 		return api.Fail(api.KindEngine, "engine.unproven", "cause", err, "log", r.server.logPath)
 	}
 	return nil
@@ -153,36 +155,6 @@ func (r *round) abortTree(ctx context.Context) error {
 		}
 	}
 	return cmp.Or(err, errors.New("the session is still busy"))
-}
-
-// awaitCommandsEnd waits for the process groups of the aborted commands. Nothing
-// tells those from other tasks' groups, except that their shells are the first to end.
-func (r *round) awaitCommandsEnd(aborted int, groups []int) error {
-	began := time.Now()
-	var shellGone []int
-	for {
-		if len(shellGone) < aborted {
-			shellGone = slices.DeleteFunc(slices.Clone(groups), proc.LeaderRuns)
-		}
-		running := slices.DeleteFunc(slices.Clone(shellGone), func(group int) bool { return !proc.GroupRuns(group) })
-		waited := time.Since(began)
-		timedOut := waited > r.timing.CommandEnd
-		allFound := len(shellGone) >= min(aborted, len(groups))
-		// With more shells gone than were aborted, a group that still runs could be another task's daemon.
-		surelyOurs := len(shellGone) == aborted
-		switch {
-		case len(running) == 0 && (allFound || timedOut):
-			return nil
-		case timedOut:
-			return fmt.Errorf("process group %d is still running", running[0])
-		case surelyOurs && waited > r.timing.TermGrace:
-			// The engine forgets a command once its shell is gone, though a process of it ignored SIGTERM.
-			for _, group := range running {
-				proc.KillGroup(group)
-			}
-		}
-		time.Sleep(r.timing.StopPoll)
-	}
 }
 
 // sleep is false if ctx ended it early.

@@ -24,6 +24,8 @@ type stream struct {
 	watchers map[string]*inbox
 	// up is closed while the stream is connected.
 	up chan struct{}
+
+	shellCalls shellCalls
 }
 
 // inbox never blocks the stream, so a slow round delays no other.
@@ -97,9 +99,14 @@ func (s *stream) deliver(e *event) {
 	if parent := s.watchers[e.Properties.Info.ParentID]; parent != nil && e.Type == "session.created" {
 		s.watchers[e.Properties.Info.ID] = parent
 	}
-	if in := s.watchers[e.session()]; in != nil {
-		in.put(e)
+	in := s.watchers[e.session()]
+	if in == nil {
+		return
 	}
+	if e.Properties.Part.Tool == toolShell {
+		s.shellCalls.note(in, &e.Properties.Part)
+	}
+	in.put(e)
 }
 
 // followStream keeps the stream connected for the engine's life, and stops an engine that stays unreachable.

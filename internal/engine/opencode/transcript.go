@@ -30,12 +30,17 @@ type sessionLog struct {
 	finalCount int
 	// parentToWake is the parent of a background child, which does not wait for it.
 	parentToWake *sessionLog
+	// overflow is the provider's latest refusal for length, and overflowAt the number of messages by then.
+	overflow   []byte
+	overflowAt int
 }
 
 type message struct {
 	messageInfo
 	items   []*item
 	isFinal bool
+	// hasThought means that the model reasoned, in a part of its own.
+	hasThought bool
 }
 
 func newTranscript(sessionID string, redact func(string) string) transcript {
@@ -102,6 +107,12 @@ func (log *sessionLog) lastReplyID() string {
 	return ""
 }
 
+// isOverflowing reports whether the provider has refused the session for its length, and no call has passed since.
+func (log *sessionLog) isOverflowing() bool {
+	hasPassed := func(m *message) bool { return m.isModelReply() && m.Finish != "" && m.Finish != finishError }
+	return log.overflow != nil && !slices.ContainsFunc(log.messages[min(log.overflowAt, len(log.messages)):], hasPassed)
+}
+
 // replace puts what the engine has stored in place of all that is not final.
 func (t *transcript) replace(log *sessionLog, stored []storedMessage) {
 	for _, m := range log.messages[log.finalCount:] {
@@ -148,6 +159,25 @@ func (t *transcript) runningCommands() (running []*item) {
 		}
 	}
 	return running
+}
+
+// begunItems is the set of items that are running or have ended.
+func (t *transcript) begunItems() map[*item]bool {
+	begun := map[*item]bool{}
+	for _, it := range t.items {
+		begun[it] = it.State != ""
+	}
+	return begun
+}
+
+// commandsBegunSince lists the shell calls that have begun since begunItems gave the set.
+func (t *transcript) commandsBegunSince(begun map[*item]bool) (commands []*item) {
+	for _, it := range t.items {
+		if it.command != "" && !begun[it] {
+			commands = append(commands, it)
+		}
+	}
+	return commands
 }
 
 // awaitsChild reports whether a background child has yet to wake its parent with its result.

@@ -3,6 +3,7 @@ package opencode
 import (
 	"cmp"
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"de-run/internal/task"
@@ -70,6 +71,7 @@ const (
 // The reasons that the engine gives for a reply's end.
 const (
 	finishStop      = "stop"
+	finishError     = "error"
 	finishLength    = "length"
 	finishToolCalls = "tool-calls"
 	// finishUnknown means that the model's stream ended without a reason.
@@ -129,7 +131,20 @@ type part struct {
 	}
 }
 
+// exitCode is nil unless the part is a command that ended by itself.
+func (p *part) exitCode() *int {
+	code, err := strconv.Atoi(string(p.State.Metadata.Exit))
+	if err != nil {
+		return nil
+	}
+	return &code
+}
+
+// toolPending is the status of a call whose input is not complete.
+const toolPending = "pending"
+
 const (
+	partReasoning  = "reasoning"
 	partText       = "text"
 	partTool       = "tool"
 	partCompaction = "compaction"

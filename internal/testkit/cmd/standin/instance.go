@@ -83,7 +83,7 @@ func (all *instances) load(dir string) (*instance, error) {
 }
 
 func (all *instances) configSources(dir string) []configSource {
-	var files []string
+	files := []string{all.product.getenv("CONFIG")}
 	for _, folder := range slices.Backward(foldersUpTo(repositoryRoot(dir), dir)) {
 		base := filepath.Join(folder, all.product.name)
 		files = append(files, base+".json", base+".jsonc")
