@@ -113,13 +113,16 @@ func (m *machine) redirect(command api.Command) api.Receipt {
 
 // queue adds a follow-up. On a task that has ended, that is the caller's decision to go on.
 func (m *machine) queue(command api.Command) (receipt api.Receipt) {
-	m.appendFollowUp(command)
 	if m.Stage == Ended {
-		for _, prompt := range m.Pending[:len(m.Pending)-1] {
+		for _, prompt := range m.Pending {
 			receipt.Released = append(receipt.Released, prompt.Text)
+		}
+		if cancelled := m.cancelledPrompt(); cancelled != "" {
+			receipt.Released = append(receipt.Released, cancelled)
 		}
 		m.enter(Preparing, Prepare{})
 	}
+	m.appendFollowUp(command)
 	return receipt
 }
 

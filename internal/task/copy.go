@@ -80,7 +80,8 @@ func (m *machine) needsNoModel() bool {
 	hasConflicts := len(prompt.Merge.Marked)+len(prompt.Merge.Unmarked) > 0
 	onlyCheckFailed := m.Round.Status == api.Failed && m.Round.Fault.Code == "task.check"
 	lastAnswerStands := m.Round.Status == api.OK || onlyCheckFailed
-	return prompt.Text == goOnAfterSync && !hasConflicts && lastAnswerStands && !m.RoundOpen
+	hasText := prompt.Text != goOnAfterSync || m.cancelledPrompt() != ""
+	return !hasText && !hasConflicts && lastAnswerStands && !m.RoundOpen
 }
 
 // testLastAnswerAgain is a round that sends nothing. It keeps the last round's answer, and runs the check on the merged files.

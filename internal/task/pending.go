@@ -40,11 +40,21 @@ func (m *machine) replacePending(command api.Command) (dropped []string) {
 }
 
 func (m *machine) appendFollowUp(command api.Command) {
-	if cancelled := m.cancelledPrompt(); cancelled != "" {
-		m.Pending = append(slices.Clip(m.Pending), Prompt{Text: cancelled, Source: CallerPrompt})
-		m.CancelledPrompt = ""
-	}
 	m.Pending = append(slices.Clip(m.Pending), m.promptOf(command, FollowUp))
+}
+
+// takeNextPrompt never gives a cancelled prompt a round of its own: it goes with the follow-up that overrides it.
+func (m *machine) takeNextPrompt() Prompt {
+	prompt := m.Pending[0]
+	cancelled := m.cancelledPrompt()
+	m.Pending = m.Pending[1:]
+	if cancelled == "" || prompt.Source != FollowUp {
+		return prompt
+	}
+	m.CancelledPrompt = ""
+	prompt.Text = joinPrompts([]string{cancelled, prompt.Text})
+	prompt.Source = CallerPrompt
+	return prompt
 }
 
 // dropPending clears the pending text, and returns the follow-ups that were in it.
@@ -64,7 +74,7 @@ func (m *machine) dropPending() (dropped []string) {
 // cancelledPrompt is the caller's prompt that a cancel kept from going out, or "".
 // Before the first round it is kept as the round's prompt, as the first release did too.
 func (s *State) cancelledPrompt() string {
-	if s.Round.N == 0 && len(s.Pending) == 0 {
+	if s.Round.N == 0 && len(s.pendingFrom(CallerPrompt)) == 0 {
 		return s.Round.Prompt.Text
 	}
 	return s.CancelledPrompt

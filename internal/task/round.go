@@ -31,8 +31,7 @@ func (e Prepared) applyTo(m *machine) {
 
 // openRound makes the next pending prompt the open round's.
 func (m *machine) openRound(placement Placement) {
-	prompt := m.Pending[0]
-	m.Pending = m.Pending[1:]
+	prompt := m.takeNextPrompt()
 	if !prompt.isAutomatic() {
 		m.FailedChecks = 0
 		m.CancelUnconfirmed = false

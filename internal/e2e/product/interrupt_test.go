@@ -86,8 +86,11 @@ func TestAnUnprovenStopSendsNothing(t *testing.T) {
 	c.Await(id, func(t api.Task) bool { return t.Status == api.Interrupting })
 	snapshot := wantShape(t, harness.RunJSON[json.RawMessage](c, 0, "status", id), snapshotShape)
 	wantShape(t, element(t, snapshot["pending_commands"], 0), "id:string task_id:string kind:string state:string response:null")
-	assert.Equal(t, "exit of send", (<-sent).Code, 2)
-	c.AwaitEnd(api.Orphaned, id)
+	out := <-sent
+	assert.Equal(t, "exit of send", out.Code, 2)
+	assert.Contains(t, out.Stdout, "waits in `pending`", "did not confirm the stop")
+	assert.Contains(t, c.Run(2, "send", id, "more").Stdout, "your text was not sent")
+	assert.Equal(t, "pending", c.AwaitEnd(api.Orphaned, id).Pending, []string{next.Prompt})
 	assert.Equal(t, "calls on the new prompt", next.Calls(), 0)
 	harness.FailedWith(t, c.RunToEnd(api.Failed, next, "--session", *c.Task(0, "status", id).SessionID), api.KindSession)
 
