@@ -177,15 +177,19 @@ func (w *world) edit(c checkout, who string) {
 	}
 }
 
-// assertGitUntouched covers the caller's index, HEAD, stash, refs, config and objects. Only the task's new branch may be added.
+// assertGitUntouched covers the caller's index, HEAD, stash, refs, config and objects.
+// The task's own branch may arrive with its objects, and may follow the task from round to round.
 func (w *world) assertGitUntouched(when string) {
 	w.Helper()
-	now := w.caller.gitFiles()
-	maps.DeleteFunc(now, func(name, _ string) bool {
-		_, existed := w.git[name]
-		return !existed && (strings.HasPrefix(name, "objects/") || strings.HasSuffix(name, "refs/heads/topic"))
-	})
-	w.same("the caller's git "+when, now, w.git)
+	callers := func(all files) files {
+		all = maps.Clone(all)
+		maps.DeleteFunc(all, func(name, _ string) bool {
+			_, existed := w.git[name]
+			return !existed && strings.HasPrefix(name, "objects/") || strings.HasSuffix(name, "refs/heads/topic")
+		})
+		return all
+	}
+	w.same("the caller's git "+when, callers(w.caller.gitFiles()), callers(w.git))
 }
 
 func (w *world) start(worktree bool) checkout {
