@@ -21,7 +21,7 @@ import (
 
 const quickCases = 25
 
-// For a longer search: go test ./internal/workspace -run NeverLost -rapid.checks=2000 -rapid.seed=0
+// For a longer search: go test ./internal/workspace -run NeverLost -rapid.checks=700 -rapid.seed=0
 func TestTheCallersWorkIsNeverLost(t *testing.T) {
 	defaults := map[string]string{"rapid.checks": strconv.Itoa(quickCases), "rapid.seed": "1", "rapid.nofailfile": "true"}
 	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })

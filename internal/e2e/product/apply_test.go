@@ -83,6 +83,31 @@ if grep -q BROKEN src/*; then grep -n BROKEN src/* | sed 's/$/: error TS2304: ca
 	assert.Contains(t, c.Run(0, "discard", run).Stdout, "tasks discarded: 0")
 }
 
+func TestTheNextCommandsOfAnApplyGetTheLeftTasksIn(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo("shared", "base\n")
+	fixedBy := func(work, fix string) string {
+		return model.Script(kit.Bash(work), kit.Say("done"), kit.Bash(fix), kit.Say("fixed")).Prompt
+	}
+	run := c.Snapshot(0, "--worktree", "--wait",
+		"--prompt", runsCommand("echo first >shared").Prompt,
+		"--prompt", fixedBy("echo second >shared", "echo both >shared"),
+		"--prompt", fixedBy("echo >broken", "mv broken mended")).RunID
+	const check = "test -e broken && exit 1; true"
+
+	followed := 0
+	for line := range strings.Lines(c.Run(1, "apply", run, "--check", check).Stdout) {
+		if command, isNext := strings.CutPrefix(line, "next: de-run "); isNext {
+			c.Using("sh").Run(0, "-c", `"$0" `+command, c.Program)
+			followed++
+		}
+	}
+	assert.Equal(t, "next commands", followed, 2)
+	c.Run(0, "wait", run)
+	c.Run(0, "apply", run, "--check", check)
+	assert.Equal(t, "files", []string{c.Read("shared"), c.Git("status", "--porcelain")}, []string{"both\n", " M shared\n?? mended\n"})
+}
+
 func TestOfARunOnlyTheOKTasksAreTakenAndANamedTaskAlways(t *testing.T) {
 	t.Parallel()
 	c := shared(t).InNewRepo("a", "base\n")
