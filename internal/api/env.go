@@ -10,6 +10,12 @@ import (
 // DepthVar counts the sub-agents between a process and the main agent.
 const DepthVar = "DE_RUN_DEPTH"
 
+// SourceVar and TaskVar give a check or a setup the caller's directory and the task's ID.
+const (
+	SourceVar = "DE_RUN_SOURCE"
+	TaskVar   = "DE_RUN_TASK"
+)
+
 // Env is a process environment, as NAME=value entries.
 type Env []string
 
@@ -43,6 +49,11 @@ func (e Env) WithoutGitRepository() Env {
 		"GIT_NAMESPACE", "GIT_REFERENCE_BACKEND", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_ATTR_SOURCE",
 		"GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_REFLOG_ACTION", "GIT_AUTHOR_DATE",
 	)
+}
+
+// ForTaskCommand is the environment of a check or a setup that runs in workDir.
+func (e Env) ForTaskCommand(taskID, sourceDir, workDir string) Env {
+	return e.WithoutGitRepository().With("PWD", workDir).With(SourceVar, sourceDir).With(TaskVar, taskID)
 }
 
 // Depth is 0 for a main agent, 1 for its sub-agents, and so on.

@@ -38,6 +38,8 @@ type Options struct {
 	MaxTokens int `json:"max_tokens,omitempty" arg:"N" min:"1"`
 	// Schema is a JSON Schema. In a TaskInput it may also be the path of one, as a JSON string.
 	Schema json.RawMessage `json:"schema,omitempty" arg:"F" flag:"not_blank"`
+	// Copy has patterns in gitignore syntax, for the ignored files that the copy gets.
+	Copy []string `json:"copy,omitempty" arg:"GLOB" only_with:"worktree" flag:"not_blank"`
 	// MoreChecks must pass after Check has. They have a key of their own, so that a build which would run only Check refuses the task.
 	MoreChecks []string `json:"more_checks,omitempty" option:"no"`
 }

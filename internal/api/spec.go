@@ -15,6 +15,8 @@ type Spec struct {
 	Parallel int `json:"parallel"`
 	// OwnRepository is set with Worktree. Its key keeps the first release away, which would take the copy for a linked worktree.
 	OwnRepository bool `json:"own_repository,omitempty"`
+	// CopiesDir is the caller's DE_RUN_WORKTREES, as an absolute path. Without it the copy is made in the state folder.
+	CopiesDir string `json:"copies_dir,omitempty"`
 	Options
 }
 

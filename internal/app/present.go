@@ -110,10 +110,11 @@ func (a *App) presentTask(record *store.Record) api.Task {
 
 // presentWork asks the task's files, since apply and undo do not pass through the supervisor.
 func (a *App) presentWork(state *task.State) *api.Work {
-	if state.Discarded {
+	space := a.workspaceOf(state)
+	if state.Discarded && !space.HoldsUndoneWork() {
 		return new(api.WorkDiscarded)
 	}
-	return api.OrNull(a.workspaceOf(state).Work())
+	return api.OrNull(space.Work())
 }
 
 // presentActivity shows a running check as the latest call.

@@ -34,7 +34,7 @@ func (a *App) runCheck(ctx context.Context, t *loadedTask, command string) (api.
 
 	limited, cancel := context.WithTimeout(ctx, time.Duration(t.state.Spec.Timeout)*time.Second)
 	defer cancel()
-	env := a.Env.WithoutGitRepository().Without(proc.TagVar).With("PWD", t.Dir).With("DE_RUN_SOURCE", t.Dir).With("DE_RUN_TASK", t.TaskID)
+	env := a.Env.Without(proc.TagVar).ForTaskCommand(t.TaskID, t.Dir, t.Dir)
 	began := time.Now()
 	child, err := proc.Start(proc.Spec{Shell: shell.Script(command), Dir: t.Dir, Env: env, Tag: api.NewID("check_")}, out)
 	if err != nil {

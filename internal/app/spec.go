@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/workspace"
 )
 
@@ -51,6 +52,9 @@ func (a *App) planTask(ctx context.Context, input api.TaskInput) (api.NewTask, e
 		Options: input.Options,
 	}
 	spec.OwnRepository = input.Worktree
+	if copiesDir := a.Env.Get("DE_RUN_WORKTREES"); copiesDir != "" && input.Worktree {
+		spec.CopiesDir = home.Canonical(a.absolutePath(copiesDir))
+	}
 	return api.NewTask{Spec: spec, Prompt: prompt}, nil
 }
 

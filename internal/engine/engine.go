@@ -30,8 +30,8 @@ type Driver interface {
 	ValidateDir(dir string) error
 	// ValidateSpec refuses an option that the engine cannot honour, before anything starts.
 	ValidateSpec(spec *api.Spec) error
-	// ProjectFiles names what the engine reads in each folder from a task's own up to the project's root.
-	ProjectFiles() []string
+	// ProjectFiles names what the engine reads of the project at root, for a task in dir. The entries are as in workspace.Space.EngineFiles.
+	ProjectFiles(launch Launch, root, dir string) []string
 
 	// Fingerprint sums up all that a process would read for a task in dir.
 	Fingerprint(launch Launch, dir string) Fingerprint
@@ -138,6 +138,8 @@ type SessionSpec struct {
 	ID   string
 	Task *api.Spec
 	Dirs WorkDirs
+	// SystemText is added to the engine's own system text.
+	SystemText string
 	// LastModel is the model of the task's round before.
 	LastModel string
 	// Previous is that round's Session if nobody else can have used the session since, and otherwise nil.

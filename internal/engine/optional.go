@@ -12,6 +12,12 @@ type SessionLister interface {
 	ListSessions(ctx context.Context, launch Launch, limit int) ([]api.Session, error)
 }
 
+// CopyForgetter is a Driver whose engine keeps files of its own for each folder that it has worked in.
+type CopyForgetter interface {
+	// ForgetCopy removes them for a copy that is about to go. Its sessions stay readable.
+	ForgetCopy(launch Launch, root string) error
+}
+
 // LoginAdvisor is a Driver that knows of a login which would give the user more models.
 type LoginAdvisor interface {
 	// LoginAdvice is nil when the models show that login already.

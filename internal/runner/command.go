@@ -30,7 +30,7 @@ func (j job) runCommand(ctx context.Context, name, command string) (api.Check, e
 	spec := proc.Spec{
 		Shell: shell.Script(command),
 		Dir:   space.WorkDir(),
-		Env:   j.env.WithChildDepth().Without(proc.TagVar).With("PWD", space.WorkDir()),
+		Env:   j.env.WithChildDepth().Without(proc.TagVar).ForTaskCommand(j.state.ID, space.Dir, space.WorkDir()),
 		Tag:   registry.NewTag(),
 	}
 	child, startErr := registry.StartCommand(spec, output, j.state.ID)

@@ -147,11 +147,12 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 	var baseline errgroup.Group
 	baseline.Go(j.takeBaseline)
 	handle.session, err = handle.lease.Directory.Open(ctx, engine.SessionSpec{
-		ID:        j.state.Session,
-		Task:      &j.state.Spec,
-		Dirs:      dirs,
-		LastModel: j.state.Round.Model,
-		Previous:  handle.session,
+		ID:         j.state.Session,
+		Task:       &j.state.Spec,
+		Dirs:       dirs,
+		SystemText: systemText(dirs),
+		LastModel:  j.state.Round.Model,
+		Previous:   handle.session,
 	})
 	if err == nil {
 		err = j.lockSession(handle, handle.session.ID())
@@ -173,6 +174,13 @@ func (j job) workDirs() engine.WorkDirs {
 		return engine.WorkDirs{Dir: space.Dir}
 	}
 	return engine.WorkDirs{Dir: space.WorkDir(), Original: j.state.Spec.Project, Copy: space.Root()}
+}
+
+func systemText(dirs engine.WorkDirs) string {
+	if dirs.Copy == "" {
+		return ""
+	}
+	return task.CopyNotice(dirs.Original, dirs.Copy)
 }
 
 // takeBaseline fails only a task in a copy, whose work could not be applied without one.

@@ -67,6 +67,7 @@ func (s *supervisor) deleteRun(runID string, before float64, env api.Env) (delet
 	if revived, err := s.wasRevived(runID, before); revived || err != nil {
 		return false, err
 	}
+	s.releaseCopies(runID, env)
 	if err := s.Store.Remove(runID); err != nil {
 		return false, err
 	}

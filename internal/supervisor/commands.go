@@ -1,8 +1,6 @@
 package supervisor
 
 import (
-	"context"
-
 	"de-run/internal/api"
 	"de-run/internal/runner"
 )
@@ -20,15 +18,10 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 	for i, command := range commands {
 		receipts[i] = <-replies[i]
 		if command.Verb == api.Discard && receipts[i].Fault == nil {
-			receipts[i].Fault = s.removeCopy(command.TaskID, env)
+			receipts[i].Fault = s.discardCopy(command.TaskID, env)
 		}
 	}
 	return receipts, nil
-}
-
-func (s *supervisor) removeCopy(taskID string, env api.Env) *api.Fault {
-	err := s.Space(taskID, &api.Spec{Options: api.Options{Worktree: true}}, env).Remove(context.Background())
-	return api.AsFault(err, api.KindWorkspace, "workspace.git")
 }
 
 // deliver hands a request to its task's runner, and starts one for a task that has ended.

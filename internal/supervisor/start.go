@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"de-run/internal/runner"
 	"de-run/internal/task"
 	"de-run/internal/turns"
-	"de-run/internal/workspace"
 )
 
 // startRun stores a run whole or not at all. A run that is stored already is left as it is.
@@ -51,29 +49,6 @@ func (s *supervisor) startRun(run *api.Start, env api.Env) (notes []api.Message,
 func (s *supervisor) isStored(runID string) (bool, error) {
 	first, err := s.Store.Get(api.TaskID(runID, 1), false)
 	return len(first) > 0, err
-}
-
-func (s *supervisor) makeCopies(run *api.Start, env api.Env) ([]api.Message, error) {
-	var spaces []workspace.Space
-	for i := range run.Tasks {
-		spec := &run.Tasks[i].Spec
-		if !spec.Worktree {
-			continue
-		}
-		driver, err := s.drivers.Named(spec.Engine.Name)
-		if err != nil {
-			return nil, err
-		}
-		space := s.Space(api.TaskID(run.RunID, i+1), spec, env)
-		space.EngineFiles = driver.ProjectFiles()
-		spaces = append(spaces, space)
-	}
-	if spaces == nil {
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), s.Timing.Runner.Git)
-	defer cancel()
-	return workspace.Create(ctx, spaces)
 }
 
 // acceptRun puts the runners on the roster before it stores their tasks, so that

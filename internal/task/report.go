@@ -66,7 +66,7 @@ type Report struct {
 	RejectedUnstarted bool   `json:"refused,omitempty"`
 	// Fault is the error that ended the round.
 	Fault *api.Fault `json:"fault,omitempty"`
-	// Warnings are taken from a round's last report, and kept for the task's life.
+	// Warnings are kept for the task's life.
 	Warnings []api.Message `json:"-"`
 	// Overflow is the provider's refusal of the conversation for its length, if no reply has come since.
 	Overflow *api.Fault `json:"-"`

@@ -62,6 +62,9 @@ type original struct {
 	config string
 	// included has the ignored files that match a pattern.
 	included []string
+	// includeMatched is false if no file matches the caller's own patterns.
+	includeMatched bool
+	ignored        ignoredPaths
 }
 
 // copyCaller copies the files instead of checking them out, so the task gets the caller's exact bytes.
@@ -96,7 +99,8 @@ func (s Space) copyCaller(ctx context.Context, lacking *absences) (*original, er
 	if err := s.finishCopy(ctx, st, o); err != nil {
 		return nil, err
 	}
-	return o, lacking.add(ctx, o)
+	lacking.add(o)
+	return o, nil
 }
 
 func (s Space) scanCaller(ctx context.Context, st *state, r repo) (o *original, err error) {
@@ -109,7 +113,11 @@ func (s Space) scanCaller(ctx context.Context, st *state, r repo) (o *original, 
 	if err != nil {
 		return nil, err
 	}
-	o.included, err = s.listIncluded(ctx, st, o.source)
+	o.ignored, err = listIgnored(ctx, s.gitAt(st.Origin))
+	if err != nil {
+		return nil, err
+	}
+	o.included, o.includeMatched, err = s.listIncluded(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -221,17 +229,14 @@ type absences struct {
 	includeUnused []string
 }
 
-func (a *absences) add(ctx context.Context, o *original) error {
+func (a *absences) add(o *original) {
 	st := o.state
 	a.submodules = append(a.submodules, o.source.submodules...)
 	a.nested = append(a.nested, o.source.nested...)
-	if len(o.included) == 0 {
+	if !o.includeMatched {
 		a.includeUnused = append(a.includeUnused, o.space.Include...)
 	}
-	ignored, err := listIgnored(ctx, o.space.gitAt(st.Origin))
-	if err != nil {
-		return err
-	}
+	ignored := o.ignored
 	if st.SubIgnored {
 		for _, dir := range dependencyDirs {
 			ignored.output = append(ignored.output, st.Sub+"/"+dir)
@@ -251,7 +256,6 @@ func (a *absences) add(ctx context.Context, o *original) error {
 			a.localFiles = append(a.localFiles, name)
 		}
 	}
-	return nil
 }
 
 func (a *absences) notes() []api.Message {

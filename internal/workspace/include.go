@@ -8,44 +8,94 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"de-run/internal/home"
 )
 
 // includeFile lists, in gitignore syntax, the ignored files that every copy of a project gets.
 const includeFile = ".worktreeinclude"
 
-// listIncluded lists the caller's ignored files that a pattern asks for.
-func (s Space) listIncluded(ctx context.Context, st *state, src *source) ([]string, error) {
-	var asked, forEngine []string
-	if info, err := os.Stat(under(st.Origin, includeFile)); err == nil && info.Mode().IsRegular() {
-		asked = append(asked, "--exclude-from="+includeFile)
-	}
-	for _, pattern := range s.Include {
-		// A shell's completion writes ./ before a name, and in gitignore syntax that matches nothing.
-		if name, ok := strings.CutPrefix(pattern, "./"); ok {
-			pattern = "/" + name
-		}
+// listIncluded lists the caller's ignored files that a pattern asks for, and reports whether one of the caller's own patterns did.
+func (s Space) listIncluded(ctx context.Context, o *original) (names []string, askedForAny bool, err error) {
+	origin := o.state.Origin
+	var asked, forEngine, anywhere []string
+	for _, pattern := range readPatterns(under(origin, includeFile)) {
 		asked = append(asked, "--exclude="+pattern)
 	}
+	for _, pattern := range s.Include {
+		asked = append(asked, "--exclude="+fromRoot(origin, pattern))
+	}
 	for _, entry := range s.EngineFiles {
-		if strings.ContainsAny(entry, "*?[") {
+		base, isAnywhere := strings.CutPrefix(entry, "**/")
+		switch {
+		case isAnywhere && !strings.ContainsAny(base, "*?[/"):
+			anywhere = append(anywhere, base)
+		case strings.ContainsAny(entry, "*?["):
 			forEngine = append(forEngine, "--exclude="+entry)
 		}
 	}
-	g := s.gitAt(st.Origin)
-	names, err := g.listMatching(ctx, asked)
+	g := s.gitAt(origin)
+	names, err = g.listMatching(ctx, asked)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
+	names = slices.DeleteFunc(names, o.source.isNoIgnoredFile)
 	engineNames, err := g.listMatching(ctx, forEngine)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	names = append(names, slices.DeleteFunc(engineNames, isInDependency)...)
-	return slices.DeleteFunc(sortedSet(names), func(name string) bool {
-		_, notIgnored := slices.BinarySearch(src.files, name)
-		isNestedRepo := strings.HasSuffix(name, "/")
-		return notIgnored || isNestedRepo
-	}), nil
+	for name := range o.ignored.files {
+		if slices.Contains(anywhere, path.Base(name)) {
+			engineNames = append(engineNames, name)
+		}
+	}
+	engineNames = slices.DeleteFunc(engineNames, func(name string) bool { return isInDependency(name) || o.source.isNoIgnoredFile(name) })
+	return sortedSet(slices.Concat(names, engineNames)), len(names) > 0, nil
+}
+
+func (src *source) isNoIgnoredFile(name string) bool {
+	_, notIgnored := slices.BinarySearch(src.files, name)
+	isNestedRepo := strings.HasSuffix(name, "/")
+	return notIgnored || isNestedRepo
+}
+
+// readPatterns reads a file in gitignore syntax. Git itself cannot read UTF-16, which PowerShell writes.
+func readPatterns(file string) (patterns []string) {
+	info, err := os.Stat(file)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	raw, _ := os.ReadFile(file) // the receipt names what the copy then lacks
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	for line := range strings.Lines(string(text)) {
+		pattern := strings.TrimRight(line, " \r\n")
+		endsInEscapedSpace := strings.HasPrefix(line[len(pattern):], " ") && strings.HasSuffix(pattern, `\`)
+		if endsInEscapedSpace {
+			pattern += " "
+		}
+		if pattern != "" && !strings.HasPrefix(pattern, "#") && !strings.Contains(pattern, "\x00") {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
+// fromRoot rewrites the paths that a shell's completion gives, which match nothing in gitignore syntax.
+func fromRoot(root, pattern string) string {
+	if name, ok := strings.CutPrefix(pattern, "./"); ok {
+		return "/" + name
+	}
+	if !filepath.IsAbs(pattern) {
+		return pattern
+	}
+	name, err := filepath.Rel(root, filepath.Join(home.Canonical(filepath.Dir(filepath.Clean(pattern))), filepath.Base(pattern)))
+	if err != nil || !filepath.IsLocal(name) {
+		return pattern
+	}
+	return "/" + filepath.ToSlash(name)
 }
 
 // listMatching lists the untracked files that the exclude options match, whatever the ignore rules say.
@@ -76,7 +126,27 @@ func (s Space) copyEngineFiles(st *state) ([]string, error) {
 			}
 		}
 	}
-	return c.added, nil
+	return c.added, s.copyEngineFilesBesideRoot(st)
+}
+
+// copyEngineFilesBesideRoot puts a file such as ../key.txt in the holder, where the same path finds it from the copy.
+func (s Space) copyEngineFilesBesideRoot(st *state) error {
+	c := missingCopier{from: filepath.Dir(st.Origin), to: s.holder(st)}
+	for _, entry := range s.EngineFiles {
+		name, isBesideRoot := strings.CutPrefix(entry, "/../")
+		top, _, _ := strings.Cut(name, "/")
+		if !isBesideRoot || !filepath.IsLocal(name) || top == st.Name {
+			continue
+		}
+		info, err := os.Stat(under(c.from, name))
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if err := c.copy(name, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // missingCopier copies what is not there yet. It follows links, whose targets the copy may lack.

@@ -50,7 +50,8 @@ type Space struct {
 	Include []string
 	// EngineFiles names what the engine reads, which the copy gets even if git ignores it.
 	// A path is looked for in each folder from Dir up to the root, or in the root alone if it
-	// begins with a slash. An entry with a wildcard is a pattern, as in Include.
+	// begins with a slash. An entry with a wildcard is a pattern, as in Include. "**/NAME" is cheaper
+	// than other patterns, as it is not looked for in dependencies and build output.
 	EngineFiles []string
 
 	// CheckIdle, if set, is called by Apply and Undo once they hold the locks, and its error stops
@@ -78,6 +79,15 @@ const (
 
 // Root is the root of the task's files: the copy's, or in place that of the caller's checkout.
 func (s Space) Root() string { return s.root(s.storedLayout()) }
+
+// CopyRoot is the root of the copy that Create made, even if that has since been deleted.
+func (s Space) CopyRoot() (root string, wasMade bool) {
+	st, err := s.load()
+	if err != nil || !st.hasCopy() {
+		return "", false
+	}
+	return s.root(st), true
+}
 
 // Origin is the root of the caller's checkout. It differs from Project for a Dir inside another task's copy.
 func (s Space) Origin() string { return s.storedLayout().Origin }

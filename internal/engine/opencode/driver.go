@@ -82,8 +82,3 @@ func (driver) ValidateSpec(spec *api.Spec) error {
 	}
 	return nil
 }
-
-// ProjectFiles covers both products, since DevEco may read OpenCode's files too.
-func (driver) ProjectFiles() []string {
-	return []string{"opencode.json", "opencode.jsonc", ".opencode", "deveco.json", "deveco.jsonc", ".deveco", "AGENTS.md"}
-}

@@ -27,9 +27,9 @@ func dataDir(launch engine.Launch) string {
 	return filepath.Join(base, launch.Name)
 }
 
-// inheritedEnv is the caller's environment without what belongs to its own shell, or to an engine that it runs in.
+// inheritedEnv is the caller's environment without what belongs to its own shell, or to a git hook or an engine that it runs in.
 func inheritedEnv(launch engine.Launch) api.Env {
-	return launch.Env.Without("PWD", "OLDPWD", "SHLVL", "_", proc.TagVar, "DEVECO_PID", "OPENCODE_PID",
+	return launch.Env.WithoutGitRepository().Without("PWD", "OLDPWD", "SHLVL", "_", proc.TagVar, "DEVECO_PID", "OPENCODE_PID",
 		"DEVECO_SERVER_USERNAME", "DEVECO_SERVER_PASSWORD", "OPENCODE_SERVER_USERNAME", "OPENCODE_SERVER_PASSWORD")
 }
 

@@ -28,6 +28,8 @@ type item struct {
 	command     string
 	notBefore   time.Time
 	stepChanged bool
+	// namesOriginal is set on a command or an edit that leaves the task's copy for the files that were copied.
+	namesOriginal bool
 }
 
 func (it *item) isStreamingText() bool { return it.Kind == partText && it.State == "" }
@@ -99,6 +101,9 @@ func (t *transcript) putCall(log *sessionLog, it *item, p *part) {
 	var input toolInput
 	_ = decode(state.Input, &input) // an input of another shape is shown as it is
 	it.Text = t.clip(cmp.Or(input.subject(), string(state.Input)), 500)
+	if it.State == "" {
+		it.namesOriginal = t.original.isNamedBy(p.Tool, input)
+	}
 	it.State = state.Status
 	it.Error = t.clip(state.Error, 300)
 	if input.Command != "" {
@@ -121,7 +126,7 @@ func (t *transcript) putCall(log *sessionLog, it *item, p *part) {
 
 // toolInput has the fields by which the engine's tools name what they work on.
 type toolInput struct {
-	Command, FilePath, Pattern, Path, URL, Query, Description, Name, PatchText string
+	Command, FilePath, Pattern, Path, URL, Query, Description, Name, PatchText, Workdir string
 }
 
 func (in toolInput) subject() string {

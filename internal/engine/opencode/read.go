@@ -39,7 +39,9 @@ type reader struct {
 }
 
 func newReader(s *session, since int64) reader {
-	return reader{transcript: newTranscript(s.id, s.server.redact), server: s.server, session: s, since: since}
+	r := reader{transcript: newTranscript(s.id, s.server.redact), server: s.server, session: s, since: since}
+	r.original = originalFinder{dirs: s.dirs, userHome: s.server.userHome}
+	return r
 }
 
 // catchUp reads what is not yet final, in every session of the round.

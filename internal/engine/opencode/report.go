@@ -26,6 +26,7 @@ func (t *transcript) report() task.Report {
 		}
 		r.CallsWithoutTool = max(r.CallsWithoutTool, log.callsWithoutTool())
 	}
+	r.Warnings = t.original.originalWarnings(calls)
 	r.Activity = activity(calls)
 
 	said := t.root().whatWasSaid()

@@ -88,10 +88,11 @@ func (s *session) submit(texts []string) *api.Fault {
 		Text string `json:"text"`
 	}
 	request := struct {
-		Model modelRef   `json:"model"`
-		Agent string     `json:"agent,omitempty"`
-		Parts []textPart `json:"parts"`
-	}{Model: parseModel(s.placement.Model), Agent: s.agentName}
+		Model  modelRef   `json:"model"`
+		Agent  string     `json:"agent,omitempty"`
+		System string     `json:"system,omitempty"`
+		Parts  []textPart `json:"parts"`
+	}{Model: parseModel(s.placement.Model), Agent: s.agentName, System: s.systemText}
 	for _, text := range texts {
 		request.Parts = append(request.Parts, textPart{Type: partText, Text: text})
 	}

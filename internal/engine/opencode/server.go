@@ -23,10 +23,11 @@ type server struct {
 	*client
 	name, path, version string
 	// logPath is where the engine's output goes.
-	logPath string
-	child   *proc.Child
-	output  *output
-	stream  stream
+	logPath  string
+	userHome string
+	child    *proc.Child
+	output   *output
+	stream   stream
 	// optionalRoutes are those that only some engines have, as far as this one does.
 	optionalRoutes []string
 	// namedConfig is the config file that the environment names, or "".
@@ -74,10 +75,11 @@ func spawnServer(launch engine.Launch, host engine.Host, limits timing.Engine) (
 	}
 	password := rand.Text()
 	s := &server{
-		client:  newClient(addr, launch.Name, password, limits),
-		name:    launch.Name,
-		path:    launch.Path,
-		logPath: filepath.Join(host.Folder, "serve.log"),
+		client:   newClient(addr, launch.Name, password, limits),
+		name:     launch.Name,
+		path:     launch.Path,
+		userHome: launch.Env.Home(),
+		logPath:  filepath.Join(host.Folder, "serve.log"),
 	}
 	pipe, err := s.captureOutput()
 	if err != nil {

@@ -18,12 +18,13 @@ import (
 
 // session is an idle session, ready for one round.
 type session struct {
-	server    *server
-	id        string
-	dirs      engine.WorkDirs
-	placement task.Placement
-	agentName string
-	rules     []rule
+	server     *server
+	id         string
+	dirs       engine.WorkDirs
+	placement  task.Placement
+	agentName  string
+	systemText string
+	rules      []rule
 	// inbox takes the round's events, and the answers to its asks.
 	inbox *inbox
 	// stoppedAt is the session's last message, once a stop has proven that nothing follows.
@@ -52,13 +53,14 @@ func (d *directory) Open(ctx context.Context, spec engine.SessionSpec) (engine.S
 	}
 	agent := d.findAgent(spec.Task.Agent)
 	s := &session{
-		server:    d.server,
-		id:        spec.ID,
-		dirs:      spec.Dirs,
-		agentName: agent.Name,
-		rules:     sessionRules(spec.Task, agent, spec.Dirs),
-		inbox:     newInbox(),
-		loggedOut: d.isLoggedOutOfDevEco(),
+		server:     d.server,
+		id:         spec.ID,
+		dirs:       spec.Dirs,
+		agentName:  agent.Name,
+		systemText: spec.SystemText,
+		rules:      sessionRules(spec.Task, agent, spec.Dirs),
+		inbox:      newInbox(),
+		loggedOut:  d.isLoggedOutOfDevEco(),
 	}
 	var storedModel string
 	var err error

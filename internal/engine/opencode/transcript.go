@@ -14,10 +14,11 @@ type transcript struct {
 	// logs has the round's own session first.
 	logs []*sessionLog
 	// changed holds the items whose log step is out of date.
-	changed []*item
-	items   map[string]*item
-	seed    maphash.Seed
-	redact  func(string) string
+	changed  []*item
+	items    map[string]*item
+	seed     maphash.Seed
+	redact   func(string) string
+	original originalFinder
 }
 
 // sessionLog is the round's messages in one session.

@@ -67,7 +67,7 @@ func (*Driver) ValidateDir(string) error { return nil }
 func (*Driver) ValidateSpec(*api.Spec) error { return nil }
 
 // ProjectFiles implements engine.Driver.
-func (*Driver) ProjectFiles() []string { return nil }
+func (*Driver) ProjectFiles(engine.Launch, string, string) []string { return nil }
 
 // Fingerprint implements engine.Driver.
 func (*Driver) Fingerprint(launch engine.Launch, _ string) engine.Fingerprint {

@@ -16,6 +16,7 @@ import (
 type config struct {
 	Schema            string                    `json:"$schema"`
 	Model             string                    `json:"model"`
+	Instructions      []string                  `json:"instructions"`
 	DefaultAgent      string                    `json:"default_agent"`
 	EnabledProviders  []string                  `json:"enabled_providers"`
 	DisabledProviders []string                  `json:"disabled_providers"`
@@ -78,7 +79,10 @@ func readConfigFiles(paths ...string) []configSource {
 func mergeConfig(sources ...configSource) (config, error) {
 	var merged config
 	for _, source := range sources {
-		plain, err := hujson.Standardize(slices.Clone(source.text))
+		plain, err := withFilesFilledIn(source)
+		if err == nil {
+			plain, err = hujson.Standardize(plain)
+		}
 		if err == nil {
 			err = json.Unmarshal(plain, &merged)
 		}

@@ -87,6 +87,7 @@ func (r *round) prepare(ctx context.Context) bool {
 		return false
 	}
 	r.model = model
+	r.makeSnapshotFolder()
 	r.tools = r.offeredTools(ctx)
 	return true
 }
@@ -109,7 +110,7 @@ func (r *round) addMessage(info messageInfo, parts ...part) *message {
 }
 
 func (r *round) callModelAndTools(ctx context.Context) next {
-	chat := r.history.chat("You are a coding agent.\n" + r.agent.Prompt)
+	chat := r.history.chat("You are a coding agent.\n" + r.agent.Prompt + r.instance.instructions() + "\n" + r.prompt.System)
 	reply := r.addMessage(messageInfo{Role: roleAssistant})
 	got, failure := r.callModel(ctx, reply, chat, r.tools)
 	if failure != nil && failure.Name == errorOverflow && r.instance.config.compactsByItself() {

@@ -45,9 +45,10 @@ func parseModel(name string) modelRef {
 }
 
 type prompt struct {
-	Model modelRef `json:"model"`
-	Agent string   `json:"agent"`
-	Parts []part   `json:"parts"`
+	Model  modelRef `json:"model"`
+	Agent  string   `json:"agent"`
+	System string   `json:"system"`
+	Parts  []part   `json:"parts"`
 }
 
 type message struct {

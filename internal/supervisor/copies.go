@@ -1,0 +1,92 @@
+package supervisor
+
+import (
+	"context"
+	"os"
+
+	"de-run/internal/api"
+	"de-run/internal/engine"
+	"de-run/internal/store"
+	"de-run/internal/workspace"
+)
+
+func (s *supervisor) makeCopies(run *api.Start, env api.Env) ([]api.Message, error) {
+	var spaces []workspace.Space
+	for i := range run.Tasks {
+		spec := &run.Tasks[i].Spec
+		if !spec.Worktree {
+			continue
+		}
+		driver, err := s.drivers.Named(spec.Engine.Name)
+		if err != nil {
+			return nil, err
+		}
+		if err := makeCopiesDir(driver, spec.CopiesDir); err != nil {
+			return nil, err
+		}
+		space := s.Space(api.TaskID(run.RunID, i+1), spec, env)
+		space.CopiesDir = spec.CopiesDir
+		space.Include = spec.Copy
+		space.EngineFiles = driver.ProjectFiles(engine.Launch{Engine: spec.Engine, Env: env}, space.Origin(), spec.Dir)
+		spaces = append(spaces, space)
+	}
+	if spaces == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), s.Timing.Runner.Git)
+	defer cancel()
+	return workspace.Create(ctx, spaces)
+}
+
+func makeCopiesDir(driver engine.Driver, dir string) error {
+	if dir == "" {
+		return nil
+	}
+	if err := driver.ValidateDir(dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return api.Usage("copy.no_folder", "dir", dir, "cause", err)
+	}
+	return nil
+}
+
+// discardCopy is for a task that is marked as discarded, and so starts nothing more. It is safe to repeat.
+func (s *supervisor) discardCopy(taskID string, env api.Env) *api.Fault {
+	s.releaseCopies(taskID, env)
+	err := s.Space(taskID, &api.Spec{Options: api.Options{Worktree: true}}, env).Discard(context.Background())
+	return api.AsFault(err, api.KindWorkspace, "workspace.git")
+}
+
+// releaseCopies frees the copies of a task or a run that has ended, before they are removed.
+// What fails here is only logged: if it keeps a copy from being removed, the removal says so.
+func (s *supervisor) releaseCopies(id string, env api.Env) {
+	records, err := s.Store.Get(id, true)
+	if err != nil {
+		s.Log.Error("the copies cannot be released", "id", id, "cause", err)
+	}
+	for i := range records {
+		record := &records[i]
+		if record.Err == nil && record.State.Spec.Worktree {
+			s.releaseCopy(record, env)
+		}
+	}
+}
+
+func (s *supervisor) releaseCopy(record *store.Record, env api.Env) {
+	state := &record.State
+	root, wasMade := s.Space(state.ID, &state.Spec, env).CopyRoot()
+	if !wasMade {
+		return
+	}
+	s.Pool.UnloadUnder(root)
+	if err := s.Children.EndInCopy(state.ID, record.History, root); err != nil {
+		s.LogToRun(state.ID, "left running in the copy: %v", err)
+	}
+	driver, _ := s.drivers.Named(state.Spec.Engine.Name) // a driver that this build lacks is nil, and forgets nothing
+	if forgetter, ok := driver.(engine.CopyForgetter); ok {
+		if err := forgetter.ForgetCopy(engine.Launch{Engine: state.Spec.Engine, Env: env}, root); err != nil {
+			s.LogToRun(state.ID, "the engine's records of the copy stay: %v", err)
+		}
+	}
+}
