@@ -40,12 +40,15 @@ func (s *supervisor) markOrphans() error {
 		return err
 	}
 	var changes []store.Change
+	now := time.Now()
 	for _, record := range unfinished {
 		if record.Err != nil {
 			s.Log.Error("a task cannot be read", "task", record.State.ID, "cause", record.Err)
 			continue
 		}
-		state, effects := task.MarkOrphaned(record.State, time.Now())
+		// Lists go by this time, which is stored in microseconds. Chance ties would change their order from run to run.
+		now = now.Add(time.Microsecond)
+		state, effects := task.MarkOrphaned(record.State, now)
 		if len(effects) > 0 {
 			changes = append(changes, store.Change{State: &state, Effects: effects})
 		}
