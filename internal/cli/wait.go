@@ -128,7 +128,7 @@ func (c *invocation) printReports(snapshot *api.Snapshot, raw bool, ifNotEnded e
 	return exitCodeFor(snapshot.Summary.OK == snapshot.Summary.Total)
 }
 
-// printRawAnswers keeps standard output for the answers, and says on standard error which tasks are not ok.
+// printRawAnswers keeps standard output for the answers, and says on standard error which tasks are not ok, and any warnings.
 func (c *invocation) printRawAnswers(snapshot *api.Snapshot) error {
 	p := c.printer()
 	p.Colour = false
@@ -136,6 +136,8 @@ func (c *invocation) printRawAnswers(snapshot *api.Snapshot) error {
 		t := &snapshot.Tasks[i]
 		if t.Status != api.OK {
 			c.printStderr(p.Progress(&api.Snapshot{Tasks: snapshot.Tasks[i : i+1]}))
+		} else {
+			c.warn(t.Warnings...)
 		}
 		answer := view.AnswerText(t)
 		// A program that expects the schema's JSON must not get prose.

@@ -17,6 +17,12 @@ func (j job) recoverOrphan(ctx context.Context) jobEvent {
 	if !j.state.RoundOpen {
 		return jobEvent{event: task.Finished{}}
 	}
+	// The engine knows nothing of a retest, whose answer is stored with it.
+	if j.state.Round.Retest {
+		report := j.state.Round.Report
+		report.Ending = task.Answered
+		return jobEvent{event: j.finished(report)}
+	}
 	report, steps, err := j.readOpenRound(ctx)
 	if fault := api.AsFault(err, api.KindEngine, "supervisor.failed"); fault != nil {
 		// A transcript that is gone stays gone. After any other failure, the next try may find an answer in it.

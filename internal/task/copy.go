@@ -88,6 +88,7 @@ func (m *machine) needsNoModel() bool {
 func (m *machine) testLastAnswerAgain() {
 	last := m.Round
 	m.openRound(last.Placement)
+	m.Round.Retest = true
 	m.Round.ProcessTag = ""
 	m.Round.Output = last.Output
 	m.Round.setReport(Report{Ending: Answered, MessageID: last.Report.MessageID, Text: last.Report.Text, Answer: last.Report.Answer, Finish: last.Report.Finish})

@@ -19,6 +19,8 @@ type Round struct {
 	Changed   []api.Change    `json:"changed"`
 	Check     *api.Check      `json:"check,omitempty"`
 	Output    json.RawMessage `json:"output,omitempty"`
+	// Retest marks a round that sent nothing, and only tests the answer of the round before on merged files.
+	Retest bool `json:"retest,omitempty"`
 }
 
 // Placement is where a round runs: on which model, at which point of its session, in which process.

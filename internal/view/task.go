@@ -157,7 +157,8 @@ func (p *Printer) changedLines(t *api.Task) string {
 		knownUnchanged := t.Changed != nil
 		changesExpected := t.Check != nil || t.Worktree != nil
 		if knownUnchanged && changesExpected {
-			return p.Line("view.unchanged")
+			// A task that has taken back its own applied work has changed nothing, and yet has something to apply.
+			return p.Line("view.unchanged") + p.workLine(t)
 		}
 		return ""
 	}

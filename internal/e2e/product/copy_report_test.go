@@ -32,6 +32,12 @@ func TestEveryReportSaysWhereTheWorkIs(t *testing.T) {
 	assert.Contains(t, c.Run(0, "list", "--dir", ".").Stdout, "[applied]")
 	assert.Equal(t, "apply is still offered", strings.Contains(c.Run(0, "result", id).Stdout, "diff|apply"), false)
 
+	assert.Contains(t, c.Run(0, "send", id, runsCommand("rm c.txt").Prompt, "--wait").Stdout, "changed: nothing", "unapplied")
+
+	c.Run(0, "undo", inPlace.TaskID)
+	assert.Equal(t, "in place, after undo", workOf(inPlace.TaskID), api.WorkUnapplied)
+	assert.Contains(t, c.Run(0, "result", inPlace.TaskID).Stdout, "A b.txt", "undone", "de-run apply "+inPlace.TaskID)
+
 	c.Run(0, "discard", id)
 	assert.Equal(t, "after discard", workOf(id), api.WorkDiscarded)
 }
@@ -45,6 +51,9 @@ func TestWarningsNameIgnoredFilesAndDeliveredBranches(t *testing.T) {
 	for _, verb := range []string{"status", "wait", "result"} {
 		assert.Contains(t, c.Run(0, verb, task.TaskID).Stdout, "warning: ", "src/lib/util.ts", "feature")
 	}
+	raw := c.Run(0, "result", task.TaskID, "--raw")
+	assert.Equal(t, "the raw answer", raw.Stdout, "done\n")
+	assert.Contains(t, raw.Stderr, "src/lib/util.ts")
 	assert.Contains(t, c.WithEnv("DE_RUN_LANG=zh").Run(0, "result", task.TaskID).Stdout, "警告", "src/lib/util.ts")
 	assert.Equal(t, "the delivered branch", c.Git("show", "feature:y.txt"), "y\n")
 

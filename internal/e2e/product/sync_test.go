@@ -1,6 +1,7 @@
 package product
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -94,4 +95,36 @@ func TestASyncIsRefusedWhereItCannotWork(t *testing.T) {
 	harness.FailedWith(t, task, api.KindWorkspace)
 	assert.Contains(t, string(task.Error), "b.txt")
 	c.Run(0, "send", strayed, runsCommand("git checkout -q -").Prompt, "--wait")
+}
+
+func TestACheckAfterASyncIsRunAgainAfterACrash(t *testing.T) {
+	t.Parallel()
+	c := private(t).InNewRepo("a.txt", "a\n")
+	command, pid := harness.SleepCommand(t)
+	script := model.Script(kit.Say("the answer"))
+	id := c.RunToEnd(api.OK, script, "--worktree", "--check", `if test -e slow; then rm slow; `+command+`; fi`).TaskID
+	_, _, supervisor := c.PIDsBehind(id)
+	c.Write("slow", "")
+	c.Run(0, "send", id, "--sync")
+	sleeper := pid()
+	harness.Signal(t, supervisor, os.Kill)
+	harness.AwaitExit(t, supervisor, sleeper)
+	c.Run(0, "recover")
+	task := c.AwaitEnd(api.OK, id)
+	assert.Equal(t, "answer, rounds and model calls", []any{task.Answer, task.Round, script.Calls()}, []any{"the answer", 2, 1})
+}
+
+func TestCopyAndSyncWorkOverMCP(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo(".gitignore", ".env\n*.local\n")
+	c.Write(".env", "secret\n")
+	h := overMCP(c)
+	script := runsCommand("cp .env seen.txt; touch made.local")
+	id := h.startTasks(toolArgs{"prompt": script.Prompt, "dir": c.Dir, "worktree": true, "copy": []string{".env"}}).Tasks[0].TaskID
+	assert.Contains(t, h.await(false, id).shown, "A seen.txt +1", "unapplied", "warning: ", "made.local")
+
+	c.Write("new.txt", "new\n")
+	assert.Contains(t, h.callTool(true, "send", toolArgs{"id": id}).shown, "prompt")
+	h.callTool(false, "send", toolArgs{"id": id, "sync": true})
+	assert.Equal(t, "the merged file", c.Read(*h.await(false, id).Tasks[0].Worktree+"/new.txt"), "new\n")
 }
