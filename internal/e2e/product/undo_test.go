@@ -41,6 +41,26 @@ func TestUndoKeepsLaterEditsAndStopsAtAConflict(t *testing.T) {
 	assert.Equal(t, "applied again", c.Read("a"), "mine\n"+tenLines+"task\n")
 }
 
+func TestUndoneWorkOfADiscardedRunIsKeptUntilItIsDiscardedAgain(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo()
+	run := runInCopies(c, "echo >1", "echo >2")
+	id := api.TaskID(run, 1)
+	c.Run(0, "apply", run)
+	c.Run(0, "discard", run)
+	c.Run(0, "undo", id)
+	assert.Equal(t, "kept by clean", len(cleanProject(c).Kept), 1)
+
+	assert.Lacks(t, c.Run(1, "apply", run, "--check", "test ! -e 1").Stdout, "de-run send")
+	assert.Equal(t, "after a failed check", c.Git("status", "--porcelain"), "?? 2\n")
+	c.Run(0, "apply", run, "--check", "true")
+	assert.Equal(t, "applied again", c.Git("status", "--porcelain"), "?? 1\n?? 2\n")
+
+	c.Run(0, "undo", id)
+	assert.Contains(t, c.Run(0, "discard", run).Stdout, "tasks discarded: 1", "unapplied work went with "+id)
+	assert.Contains(t, c.Run(2, "apply", id).Stderr, "was discarded")
+}
+
 func TestWhatATaskDidInPlaceIsUndoneAndBroughtBack(t *testing.T) {
 	t.Parallel()
 	c := shared(t).InNewRepo("a", "base\n")
