@@ -15,7 +15,7 @@ import (
 	"de-run/internal/testkit/assert"
 )
 
-// layer says which of de-run's packages one package may import, besides api and timing.
+// layer says which of de-run's packages one package may import, besides api, timing and panics.
 type layer struct {
 	mayImport string
 	reason    string
@@ -25,26 +25,28 @@ var layers = map[string]layer{
 	"api":    {"", "every package imports it"},
 	"timing": {"", "every package imports it"},
 	"task":   {"reply", "the lifecycle is tested with no process, file or engine"},
+	"panics": {"", "any package with a goroutine imports it"},
 	"sched":  {"", "the scheduler knows counters and times, and nothing of what they stand for"},
 	"schema": {"", "judging an answer depends on the answer and the schema alone"},
 	"reply":  {"", "what a reply is depends on its text alone"},
 	"shell":  {"", "it reads a command, and runs nothing"},
 
 	"home":       {"", "it only names settings and paths"},
+	"logfile":    {"", "it only bounds a file"},
 	"sqlitefile": {"", "it only names a file to SQLite"},
-	"proc":       {"", "it starts and ends processes, with no policy"},
+	"proc":       {"logfile", "it starts and ends processes, with no policy"},
 	"workspace":  {"home", "callers and the supervisor both use it, so it knows of no task or store"},
 	"store":      {"task home sqlitefile", "a reader needs no supervisor"},
 	"legacy":     {"task home sqlitefile", "it only reads the Python tool's runs"},
 	"ipc":        {"proc home", "it carries requests, and does not look into them"},
 
 	"engine":          {"task proc", "the seam holds only interfaces and plain types"},
-	"engine/opencode": {"engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
+	"engine/opencode": {"logfile engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
 
 	"turns":      {"sched", "it only runs the scheduler"},
 	"children":   {"proc store task home", "it keeps the list of processes, whatever they are for"},
 	"pool":       {"engine turns", "it shares processes of any engine, and knows of no task"},
-	"runner":     {"task schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
+	"runner":     {"logfile task schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
 	"supervisor": {"runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
 
 	"app":        {"ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},
@@ -53,7 +55,7 @@ var layers = map[string]layer{
 	"skill":      {"home", "it only holds a text, and knows where that goes"},
 	"mcp":        {"app view", "a front end has no logic that another would have to repeat"},
 	"cli":        {"app view view/watch mcp skill engine home", "a front end has no logic that another would have to repeat"},
-	"program":    {"cli supervisor proc engine", "it wires the process, and is handed the drivers"},
+	"program":    {"logfile home cli supervisor proc engine", "it wires the process, and is handed the drivers"},
 	"de-run":     {"program engine/opencode", "only main chooses the drivers"},
 }
 
@@ -101,7 +103,7 @@ func checkImports(t *testing.T, name string, imports map[string][]string) {
 		t.Errorf("%s needs a line in layers", name)
 		return
 	}
-	allowed := strings.Fields("api timing " + rule.mayImport)
+	allowed := strings.Fields("api timing panics " + rule.mayImport)
 	for _, imported := range imports[name] {
 		_, isOwn := imports[imported]
 		if isOwn && !slices.Contains(allowed, imported) {

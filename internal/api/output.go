@@ -66,6 +66,8 @@ type Receipt struct {
 	Dropped []string `json:"dropped,omitempty"`
 	// Released is held text that now runs ahead of this command's.
 	Released []string `json:"released,omitempty"`
+	// Unstored means that a cancel has stopped the work, and that the disk has no room yet to record it.
+	Unstored bool `json:"unstored,omitempty"`
 	*Failure
 	// Fault is Failure before it is put into words.
 	Fault *Fault `json:"fault,omitempty"`
@@ -202,4 +204,8 @@ type Stopped struct {
 	// WasRunning is false when there was no supervisor to stop.
 	WasRunning bool `json:"was_running"`
 	Cancelled  int  `json:"cancelled"`
+	// Frozen means that the supervisor did not answer, and had to be woken or killed.
+	Frozen bool `json:"frozen,omitempty"`
+	// Orphaned counts the live tasks whose stop could not be recorded.
+	Orphaned int `json:"orphaned,omitempty"`
 }

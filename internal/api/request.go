@@ -76,7 +76,9 @@ type Shutdown struct {
 type Response struct {
 	Build Build `json:"build"`
 	// Retry means that this supervisor is exiting and did nothing: ask its successor.
-	Retry    bool      `json:"retry,omitempty"`
+	Retry bool `json:"retry,omitempty"`
+	// Pulses means that this supervisor sends white space while it works on a request.
+	Pulses   bool      `json:"pulses,omitempty"`
 	Fault    *Fault    `json:"fault,omitempty"`
 	Notes    []Message `json:"notes,omitempty"`
 	Receipts []Receipt `json:"receipts,omitempty"`
@@ -98,6 +100,8 @@ type Health struct {
 	Goroutines int `json:"goroutines"`
 	// Leftovers are processes that tasks left behind, each as its ID and name.
 	Leftovers []string `json:"leftovers"`
+	// EngineFault is about an engine that does not answer.
+	EngineFault *Fault `json:"engine_fault,omitempty"`
 }
 
 // Build identifies a binary. Time orders builds whose versions do not.

@@ -3,12 +3,10 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"de-run/internal/api"
 	"de-run/internal/home"
-	"de-run/internal/ipc"
 )
 
 const maxSessions = 10000
@@ -55,23 +53,6 @@ func (a *App) Clean(ctx context.Context, olderThan, dir string, dryRun bool) (*a
 	}
 	response, err := a.callSupervisor(ctx, api.Request{Clean: clean})
 	return response.Cleaned, err
-}
-
-// Shutdown returns when the supervisor and its engines have ended.
-func (a *App) Shutdown(ctx context.Context, force bool) (*api.Stopped, error) {
-	response, err := a.callSupervisor(ctx, api.Request{Shutdown: &api.Shutdown{Force: force}})
-	if errors.Is(err, ipc.ErrAbsent) {
-		return &api.Stopped{}, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	// The supervisor releases its lock after it has replied. The wait is limited, since a successor may take the lock at once.
-	deadline := time.Now().Add(a.Timing.Caller.ShutdownWait)
-	for a.supervisorAlive() && time.Now().Before(deadline) {
-		time.Sleep(a.Timing.Caller.MinPoll)
-	}
-	return response.Stopped, nil
 }
 
 // Health returns the supervisor's counts of tasks and processes, and its build.

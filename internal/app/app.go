@@ -11,6 +11,7 @@ import (
 	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/ipc"
+	"de-run/internal/proc"
 	"de-run/internal/store"
 	"de-run/internal/timing"
 )
@@ -72,6 +73,14 @@ func (a *App) withStore(query func(*store.Store) error) error {
 
 func (a *App) callSupervisor(ctx context.Context, request api.Request) (api.Response, error) {
 	request.Env = a.envForEngines()
+	// A relative home would mean another folder to a sub-agent that calls de-run.
+	if a.Env.Get("DE_RUN_HOME") != "" {
+		request.Env = api.Env(request.Env).With("DE_RUN_HOME", string(a.Home))
+	}
+	mayStartProcesses := request.Start != nil || request.Commands != nil || request.Models != nil
+	if mayStartProcesses {
+		request.Env = proc.WithOwnAttributes(request.Env)
+	}
 	return ipc.Client{Home: a.Home, Env: a.Env, Build: a.Build, Timing: a.Timing.IPC}.Call(ctx, request)
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/ipc"
 	"de-run/internal/store"
 )
 
@@ -168,8 +169,11 @@ func (a *App) commandTasks(ctx context.Context, timeout time.Duration, command a
 	defer cancel()
 	response, err := a.callSupervisor(ctx, api.Request{Commands: commands})
 	receipts := response.Receipts
-	if errors.Is(err, context.DeadlineExceeded) {
+	if gaveNoAnswer(err) {
 		receipts = unconfirmedReceipts(commands, targets)
+		if !errors.Is(err, ipc.ErrUnanswered) {
+			a.settleFromStore(commands, receipts)
+		}
 		err = nil
 	}
 	for i := range receipts {

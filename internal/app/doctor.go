@@ -21,7 +21,7 @@ func (a *App) Doctor(ctx context.Context, dir, engineChoice string) *api.Diagnos
 	}
 	report := &doctorReport{messages: a.messages, engineName: found.Name}
 	report.add("engine", engineDetail, found.missing)
-	report.add("state", string(a.Home), errors.Join(a.checkHomeWritable(), a.checkNoOrphans()))
+	report.add("state", string(a.Home), errors.Join(a.checkHomeWritable(), a.checkHomeLocal(), a.checkNoOrphans()))
 	supervisorWorks := a.diagnoseSupervisor(ctx, report)
 	if supervisorWorks && found.missing == nil {
 		a.diagnoseModels(ctx, report, dir, engineChoice)
@@ -46,6 +46,13 @@ func (r *doctorReport) add(name, detail string, err error) {
 		finding.Fix = api.OrNull(failure.ErrorHint)
 	}
 	r.findings = append(r.findings, finding)
+}
+
+func (a *App) checkHomeLocal() error {
+	if network := a.Home.NetworkFileSystem(); network != "" {
+		return api.Fail(api.KindCrash, "store.network", "path", a.Home, "type", network, "cause", "")
+	}
+	return nil
 }
 
 func (a *App) checkNoOrphans() error {
@@ -79,6 +86,10 @@ func (a *App) diagnoseSupervisor(ctx context.Context, report *doctorReport) (wor
 		return false
 	}
 	report.add("supervisor", a.text("doctor.supervisor", "version", build.Version, "pid", health.PID, "tasks", health.Tasks, "engines", health.Engines), nil)
+	if health.EngineFault != nil {
+		report.add("processes", "", health.EngineFault)
+		return false
+	}
 	// A task may have left a process on purpose, so leftovers are listed but are not a fault.
 	processes := api.Finding{Name: "processes", OK: true, Detail: a.text("doctor.no_leftovers")}
 	if len(health.Leftovers) > 0 {

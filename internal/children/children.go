@@ -90,11 +90,24 @@ func (r *Registry) start(spec proc.Spec, output *os.File) (*proc.Child, error) {
 
 // record stops a process that cannot be recorded, since no successor could find it.
 func (r *Registry) record(child *proc.Child, taskID string) error {
-	err := r.store.AddProcess(store.Process{Tag: child.Tag, PID: child.PID, Created: child.Created, TaskID: taskID})
+	process := store.Process{Tag: child.Tag, PID: child.PID, Created: child.Created, TaskID: taskID}
+	deadline := time.Now().Add(r.timing.Record)
+	err := r.store.AddProcess(process)
+	for store.IsBusy(err) && time.Now().Before(deadline) {
+		time.Sleep(r.timing.KillPoll)
+		err = r.store.AddProcess(process)
+	}
 	if err != nil {
 		child.Stop()
 	}
 	return err
+}
+
+// Stop tells the tag's process to end, if one was started.
+func (r *Registry) Stop(tag string) {
+	if child, _ := r.lookUp(tag); child != nil {
+		child.Stop()
+	}
 }
 
 // Wait waits for the tag's process, if one was started, and frees the tag. It returns the

@@ -47,3 +47,9 @@ type ModelSubstituter interface {
 	// MissingModel names that model and what is used instead, or is nil.
 	MissingModel() *api.Fault
 }
+
+// Pinger is a Process that can be asked whether it still answers.
+type Pinger interface {
+	// Ping returns within seconds. It fails for a process that runs and does not answer.
+	Ping() error
+}

@@ -38,6 +38,9 @@ func (d Dir) Task(taskID string) string {
 	return d.join("runs", runID, strconv.Itoa(n))
 }
 
+// UnstoredCancel is an empty file, which a full disk still takes. It stands for a cancel that the database could not.
+func (d Dir) UnstoredCancel(taskID string) string { return d.Task(taskID) + ".cancelled" }
+
 // Engines holds a folder for each engine that was started.
 func (d Dir) Engines() string { return d.join("engines") }
 

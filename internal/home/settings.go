@@ -10,7 +10,12 @@ import (
 	"de-run/internal/api"
 )
 
-// Settings are the DE_RUN_* variables that shape the supervisor and its state.
+const (
+	defaultLinger    = "5m"
+	defaultMaxActive = "24"
+)
+
+// Settings are a caller's DE_RUN_* variables.
 type Settings struct {
 	Home      Dir
 	Linger    time.Duration
@@ -26,16 +31,28 @@ func ReadSettings(env api.Env, cwd string) (Settings, error) {
 	}
 	// Worktrees lie in the home, and the engine names them without links, such as /tmp on macOS.
 	s := Settings{Home: Dir(Canonical(Absolute(env, cwd, cmp.Or(home, "~/.local/share/de-run"))))}
-	linger := cmp.Or(env.Get("DE_RUN_LINGER"), "5m")
+	linger := cmp.Or(env.Get("DE_RUN_LINGER"), defaultLinger)
 	var err error
 	if s.Linger, err = ParseDuration(linger); err != nil {
 		return s, api.Usage("usage.duration", "name", "DE_RUN_LINGER", "value", linger)
 	}
-	if s.MaxActive, err = positive(env, "DE_RUN_MAX_ACTIVE", "24"); err != nil {
+	if s.MaxActive, err = positive(env, "DE_RUN_MAX_ACTIVE", defaultMaxActive); err != nil {
 		return s, err
 	}
 	s.MaxDepth, err = positive(env, "DE_RUN_MAX_DEPTH", "1")
 	return s, err
+}
+
+// LingerOf reads one setting of a caller, who has refused a bad value already.
+func LingerOf(env api.Env) time.Duration {
+	linger, _ := ParseDuration(cmp.Or(env.Get("DE_RUN_LINGER"), defaultLinger))
+	return linger
+}
+
+// MaxActiveOf is like LingerOf.
+func MaxActiveOf(env api.Env) int {
+	maxActive, _ := positive(env, "DE_RUN_MAX_ACTIVE", defaultMaxActive)
+	return max(maxActive, 1)
 }
 
 func positive(env api.Env, name, preset string) (int, error) {

@@ -26,42 +26,56 @@ type Client struct {
 	Timing timing.IPC
 }
 
+// ErrUnanswered is in the error of a Call whose request is with a supervisor that may yet carry it out.
+// After any other error, the store shows all that will come of the request.
+var ErrUnanswered = errors.New("the supervisor has the request, and has not answered")
+
 // Call sends a request, and sends it again whenever the supervisor goes away
 // before it answers. A Fault in the response is returned as the error.
 func (c Client) Call(ctx context.Context, req api.Request) (api.Response, error) {
 	req.Build = c.Build
-	worthStarting := req.Shutdown == nil
 	for range maxTries {
-		conn, err := c.connect(ctx, worthStarting)
-		if err != nil {
-			return api.Response{}, err
-		}
-		resp, err := exchange(ctx, conn, req)
+		resp, err := c.try(ctx, req)
 		switch {
-		case ctx.Err() != nil && err != nil:
-			return resp, ctx.Err()
+		case errors.Is(err, errHungUp) || resp.Retry:
+		case err != nil:
+			return resp, err
 		case resp.Fault != nil:
 			return resp, resp.Fault
-		case err == nil && !resp.Retry:
+		default:
 			return resp, nil
 		}
 	}
 	return api.Response{}, c.unreachable()
 }
 
-func (c Client) unreachable() error {
-	return api.Fail(api.KindCrash, "supervisor.unreachable", "log", c.Home.Log())
+// try first sends an empty request, so that a frozen supervisor gets nothing which it could carry
+// out long after its caller was told of a failure. Commands are spared that: their callers
+// set a deadline, and are told that a command which is not confirmed may still take effect.
+func (c Client) try(ctx context.Context, req api.Request) (api.Response, error) {
+	mayStart := req.Shutdown == nil
+	if req.Commands != nil {
+		return c.send(ctx, req, mayStart, false)
+	}
+	greeting, err := c.send(ctx, api.Request{}, mayStart, true)
+	if errors.Is(err, errSilent) {
+		return greeting, api.Fail(api.KindCrash, "supervisor.frozen", "seconds", c.Timing.Silence.Seconds())
+	}
+	if errors.Is(err, ErrUnanswered) {
+		return greeting, ctx.Err()
+	}
+	if err != nil {
+		return greeting, err
+	}
+	resp, err := c.send(ctx, req, mayStart, greeting.Pulses)
+	if errors.Is(err, errSilent) {
+		return resp, api.Fail(api.KindCrash, "supervisor.froze", "seconds", c.Timing.Silence.Seconds())
+	}
+	return resp, err
 }
 
-func exchange(ctx context.Context, conn net.Conn, req api.Request) (resp api.Response, err error) {
-	defer conn.Close()
-	stopWatching := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	defer stopWatching()
-	if err := json.NewEncoder(conn).Encode(req); err != nil {
-		return resp, err
-	}
-	err = json.NewDecoder(conn).Decode(&resp)
-	return resp, err
+func (c Client) unreachable() error {
+	return api.Fail(api.KindCrash, "supervisor.unreachable", "log", c.Home.Log())
 }
 
 // ErrAbsent answers a request that is not worth starting a supervisor for.

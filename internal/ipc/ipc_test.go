@@ -60,6 +60,12 @@ func answerOnce() error {
 	}
 	time.AfterFunc(time.Minute, func() { os.Exit(1) })
 	_ = firstLine.Encode(api.Response{})
+	greeting, err := listener.Accept()
+	if err != nil {
+		return err
+	}
+	_, _, _ = Receive(greeting, limits)
+	Reply(greeting, api.Response{}, limits)
 	conn, err := listener.Accept()
 	if err != nil {
 		return err

@@ -2,9 +2,11 @@ package ipc
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"de-run/internal/api"
@@ -31,6 +33,33 @@ func Receive(conn net.Conn, limits timing.IPC) (req api.Request, refusal *api.Fa
 		refusal = api.Usage("supervisor.too_old", "cause", err)
 	}
 	return req, refusal, nil
+}
+
+// Attend shows the caller that the supervisor is at work, until stop is called. The context ends if the caller goes away.
+// The pulse is white space, which any JSON decoder passes over.
+func Attend(conn net.Conn, limits timing.IPC) (callerWaits context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	_ = conn.SetReadDeadline(time.Time{})
+	go func() {
+		defer cancel()
+		_, _ = io.Copy(io.Discard, conn) // until either side closes
+	}()
+	var pulsing sync.WaitGroup
+	pulsing.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(limits.Pulse):
+				_ = conn.SetWriteDeadline(time.Now().Add(limits.Pulse))
+				_, _ = io.WriteString(conn, " ") // a caller that is stopped needs none
+			}
+		}
+	})
+	return ctx, func() {
+		cancel()
+		pulsing.Wait()
+	}
 }
 
 // Reply sends the response. A caller that has gone finds the result in the store.

@@ -21,9 +21,12 @@ const (
 
 func makeHome(dir home.Dir) error { return os.MkdirAll(string(dir), 0o700) }
 
+// Address is the file through which callers find the supervisor.
+func Address(dir home.Dir) string { return filepath.Join(string(dir), socketName) }
+
 // Listen binds the home's socket. Only the holder of the lock may call it.
 func Listen(dir home.Dir) (net.Listener, error) {
-	path := filepath.Join(string(dir), socketName)
+	path := Address(dir)
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

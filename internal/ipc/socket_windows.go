@@ -29,7 +29,8 @@ type address struct {
 	Proof string `json:"Proof"`
 }
 
-func addressFile(dir home.Dir) string { return filepath.Join(string(dir), "supervisor.addr") }
+// Address is the file through which callers find the supervisor.
+func Address(dir home.Dir) string { return filepath.Join(string(dir), "supervisor.addr") }
 
 type listener struct {
 	net.Listener
@@ -49,7 +50,7 @@ func Listen(dir home.Dir) (net.Listener, error) {
 		return nil, err
 	}
 	addr := address{Port: tcp.Addr().(*net.TCPAddr).Port, Token: rand.Text(), Proof: rand.Text()}
-	file, err := createPrivate(addressFile(dir))
+	file, err := createPrivate(Address(dir))
 	if err == nil {
 		err = errors.Join(json.NewEncoder(file).Encode(addr), file.Close())
 	}
@@ -90,7 +91,7 @@ func dial(dir home.Dir, limits timing.IPC) (net.Conn, error) {
 		return nil, ErrAbsent
 	}
 	// A starting supervisor has yet to replace its predecessor's file, so the caller tries again after any error.
-	content, err := os.ReadFile(addressFile(dir))
+	content, err := os.ReadFile(Address(dir))
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"de-run/internal/api"
 	"de-run/internal/engine"
 	"de-run/internal/turns"
 )
@@ -14,14 +15,21 @@ import (
 const MaxEngineTries = 3
 
 // Purpose is what a lease is for.
-type Purpose int
+type Purpose struct {
+	isLookup bool
+	// linger is how long the engine stays warm afterwards.
+	linger time.Duration
+	// onRoomWait is called when a wait for room to start an engine begins, and when it ends.
+	onRoomWait func(isWaiting bool)
+}
 
-const (
-	// ForRound keeps the engine warm afterwards.
-	ForRound Purpose = iota
-	// ForLookup does not.
-	ForLookup
-)
+// ForRound waits for room for as long as it takes, and says so through onRoomWait.
+func ForRound(linger time.Duration, onRoomWait func(isWaiting bool)) Purpose {
+	return Purpose{linger: linger, onRoomWait: onRoomWait}
+}
+
+// ForLookup has a caller waiting. It soon gives up on room, or on an engine that does not answer, and keeps no engine warm.
+func ForLookup() Purpose { return Purpose{isLookup: true, onRoomWait: func(bool) {}} }
 
 // wish is what someone needs an engine for.
 type wish struct {
@@ -44,7 +52,7 @@ func (p *Pool) Acquire(ctx context.Context, launch engine.Launch, dir string, pu
 		if err != nil {
 			return nil, err
 		}
-		err = p.load(ctx, lease)
+		err = p.load(ctx, lease, purpose)
 		if err == nil {
 			return lease, nil
 		}
@@ -61,6 +69,9 @@ func (p *Pool) Acquire(ctx context.Context, launch engine.Launch, dir string, pu
 func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
 	var room *roomRequest
 	defer func() { p.leaveRoomRequest(room) }()
+	// giveUp is set by a lookup's first wait for room.
+	var giveUp <-chan time.Time
+	hasWaitedForRoom := false
 	for {
 		// The config may have changed during a wait.
 		w.fingerprint = w.driver.Fingerprint(w.launch, w.dir)
@@ -71,7 +82,15 @@ func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
 		if attempt.lease != nil || attempt.err != nil {
 			return attempt.lease, attempt.err
 		}
-		if err := attempt.wait(ctx); err != nil {
+		if room != nil && !hasWaitedForRoom {
+			hasWaitedForRoom = true
+			w.purpose.onRoomWait(true)
+			defer w.purpose.onRoomWait(false)
+			if w.purpose.isLookup {
+				giveUp = time.After(p.config.Timing.LookupRoom)
+			}
+		}
+		if err := attempt.wait(ctx, giveUp); err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +106,7 @@ type attempt struct {
 	changed <-chan struct{}
 }
 
-func (a attempt) wait(ctx context.Context) error {
+func (a attempt) wait(ctx context.Context, giveUp <-chan time.Time) error {
 	defer a.pause.Release()
 	turn := a.pause
 	if turn == nil {
@@ -96,6 +115,8 @@ func (a attempt) wait(ctx context.Context) error {
 	select {
 	case <-turn.Granted():
 	case <-a.changed:
+	case <-giveUp:
+		return api.Fail(api.KindEngine, "supervisor.no_room")
 	case <-ctx.Done():
 	}
 	return ctx.Err()
@@ -114,9 +135,10 @@ func (p *Pool) tryReserve(w wish) attempt {
 	if until := p.worthWaitingUntil(key); until.After(time.Now()) {
 		return attempt{pause: p.config.Turns.Pause(until), changed: p.changed}
 	}
+	depth := w.launch.Env.Depth()
 	room := p.roomRequests[key]
 	if room == nil {
-		room = &roomRequest{key: key, turn: p.config.Turns.EngineRoom()}
+		room = &roomRequest{key: key, turn: p.config.Turns.EngineRoom(depth)}
 		p.roomRequests[key] = room
 	}
 	if room.turn.IsGranted() {
@@ -124,7 +146,7 @@ func (p *Pool) tryReserve(w wish) attempt {
 		return attempt{lease: p.launch(w, room.turn).newLease(w)}
 	}
 	room.waiters++
-	p.retireLongestIdle()
+	p.retireLongestIdle(depth)
 	return attempt{room: room, changed: p.changed}
 }
 
@@ -156,9 +178,9 @@ func (p *Pool) worthWaitingUntil(key string) (until time.Time) {
 	return until
 }
 
-// retireLongestIdle makes room, unless an engine is on its way out already. It needs p.mu.
-func (p *Pool) retireLongestIdle() {
-	idle := slices.DeleteFunc(slices.Clone(p.engines), func(e *engineProcess) bool { return !e.isIdle() })
+// retireLongestIdle makes room at a depth, unless an engine is on its way out already. It needs p.mu.
+func (p *Pool) retireLongestIdle(depth int) {
+	idle := slices.DeleteFunc(slices.Clone(p.engines), func(e *engineProcess) bool { return e.depth != depth || !e.isIdle() })
 	oneIsLeaving := slices.ContainsFunc(idle, func(e *engineProcess) bool { return e.retired })
 	if len(idle) == 0 || oneIsLeaving {
 		return

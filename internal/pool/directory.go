@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"de-run/internal/engine"
+	"de-run/internal/panics"
 )
 
 // keptDirectories is how many idle directories an engine keeps loaded.
@@ -37,7 +38,7 @@ type directory struct {
 func (d *directory) isInUse() bool { return d.leases > 0 || d.isQuarantined }
 
 // load waits for the engine and the directory. When ctx ends the wait, the loading goes on for others.
-func (p *Pool) load(ctx context.Context, lease *Lease) error {
+func (p *Pool) load(ctx context.Context, lease *Lease, purpose Purpose) error {
 	e := lease.engine
 	select {
 	case <-e.ready:
@@ -47,13 +48,20 @@ func (p *Pool) load(ctx context.Context, lease *Lease) error {
 	if e.startErr != nil {
 		return e.startErr
 	}
+	// A directory that is loaded would answer a lookup from memory, and hide that its engine is frozen.
+	if purpose.isLookup {
+		if err := e.ping(); err != nil {
+			return err
+		}
+	}
 	lease.Process = e.process
 	var loaded engine.Directory
 	done := make(chan error, 1)
 	go func() {
-		var err error
-		loaded, err = p.loadFresh(lease)
-		done <- err
+		done <- panics.Catch(func() (err error) {
+			loaded, err = p.loadFresh(lease)
+			return err
+		})
 	}()
 	select {
 	case err := <-done:
@@ -155,7 +163,7 @@ func (p *Pool) unloadIfIdle(e *engineProcess, d *directory) {
 
 // unload needs d.loading.
 func (p *Pool) unload(e *engineProcess, d *directory) {
-	err := d.loaded.Unload()
+	err := panics.Catch(d.loaded.Unload)
 	d.loaded = nil
 	if err != nil {
 		d.unloadFailed = true

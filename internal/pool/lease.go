@@ -32,7 +32,8 @@ func (e *engineProcess) newLease(w wish) *Lease {
 	}
 	dir.leases++
 	dir.idleSince = time.Time{}
-	if w.purpose == ForRound {
+	if !w.purpose.isLookup {
+		e.lingerTime = w.purpose.linger
 		e.hasWorked = true
 	}
 	lease := &Lease{engine: e, dir: dir, loginSum: w.fingerprint.Login, acquiredAt: time.Now()}
@@ -81,7 +82,7 @@ func (p *Pool) Release(lease *Lease) {
 		e.retire()
 	} else {
 		stopTimer(e.linger)
-		e.linger = time.AfterFunc(max(p.config.Linger, p.config.Timing.MinLinger), func() { p.retireIfIdle(e) })
+		e.linger = time.AfterFunc(max(e.lingerTime, p.config.Timing.MinLinger), func() { p.retireIfIdle(e) })
 	}
 	p.broadcast()
 }

@@ -10,7 +10,10 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"de-run/internal/engine"
+	"de-run/internal/panics"
 	"de-run/internal/timing"
 	"de-run/internal/turns"
 )
@@ -26,10 +29,8 @@ type Config struct {
 	// KeepAlive is called when a process is added. Its release is called when that process has ended.
 	KeepAlive func() (release func())
 	Turns     *turns.Dispenser
-	// Linger is how long an idle process stays.
-	Linger time.Duration
-	Timing timing.Pool
-	Log    *slog.Logger
+	Timing    timing.Pool
+	Log       *slog.Logger
 }
 
 // Pool is safe for concurrent use.
@@ -64,6 +65,20 @@ func (p *Pool) Size() int {
 	return len(p.engines)
 }
 
+// Ping asks every engine that has started, side by side. It returns the error of one that does not answer.
+func (p *Pool) Ping() error {
+	p.mu.Lock()
+	engines := slices.Clone(p.engines)
+	p.mu.Unlock()
+	var pings errgroup.Group
+	for _, e := range engines {
+		if isClosed(e.ready) && !e.isEnding() {
+			pings.Go(panics.Catching(e.ping))
+		}
+	}
+	return pings.Wait()
+}
+
 // ShutDown ends every engine, whatever runs on it, and returns when they have ended.
 func (p *Pool) ShutDown() {
 	p.mu.Lock()
@@ -78,7 +93,7 @@ func (p *Pool) ShutDown() {
 
 // launch adds an engine, which keeps the room until it has ended. It needs p.mu.
 func (p *Pool) launch(w wish, room *turns.Turn) *engineProcess {
-	e := newEngineProcess(w.fingerprint)
+	e := newEngineProcess(w.fingerprint, w.launch.Env.Depth())
 	p.engines = append(p.engines, e)
 	p.broadcast()
 	p.running.Go(func() {
@@ -86,7 +101,7 @@ func (p *Pool) launch(w wish, room *turns.Turn) *engineProcess {
 		e.process, e.startErr = p.start(e.ctx, w)
 		close(e.ready)
 		if e.startErr == nil {
-			if err := e.process.Wait(); err != nil {
+			if err := panics.Catch(e.process.Wait); err != nil {
 				p.config.Log.Error("an engine's processes may still run", "cause", err)
 			}
 		}
@@ -103,11 +118,16 @@ func (p *Pool) start(ctx context.Context, w wish) (process engine.Process, err e
 	case <-turn.Granted():
 	case <-ctx.Done():
 	}
+	// An engine that hangs must not keep the turn. One that collides with the next for that reason is tried again.
+	defer time.AfterFunc(p.config.Timing.StartTurn, turn.Release).Stop()
 	for range 2 {
 		if ctx.Err() != nil {
 			return nil, ErrShutDown
 		}
-		process, err = p.config.Start(ctx, w.driver, w.launch)
+		err = panics.Catch(func() (err error) {
+			process, err = p.config.Start(ctx, w.driver, w.launch)
+			return err
+		})
 		if !errors.Is(err, engine.ErrExitedEarly) {
 			break
 		}

@@ -20,6 +20,8 @@ import (
 
 const linger = time.Hour
 
+var forRound = ForRound(linger, func(bool) {})
+
 // fixture is a pool of engines in memory, on a clock that only the test moves.
 type fixture struct {
 	*Pool
@@ -38,8 +40,7 @@ func withPool(t *testing.T, test func(*fixture)) {
 				return driver.Start(ctx, launch, engine.Host{})
 			},
 			KeepAlive: func() func() { return func() {} },
-			Turns:     turns.New(1),
-			Linger:    linger,
+			Turns:     turns.New(),
 			Timing:    timing.Default().Pool,
 			Log:       slog.New(slog.DiscardHandler),
 		})
@@ -54,7 +55,7 @@ func launchWith(env ...string) engine.Launch {
 
 func (f *fixture) acquire(dir string, env ...string) *Lease {
 	f.t.Helper()
-	lease, err := f.Acquire(f.t.Context(), launchWith(env...), dir, ForRound)
+	lease, err := f.Acquire(f.t.Context(), launchWith(env...), dir, forRound)
 	assert.NoError(f.t, err)
 	return lease
 }
@@ -63,7 +64,7 @@ func (f *fixture) acquire(dir string, env ...string) *Lease {
 func (f *fixture) acquireLater(ctx context.Context, dir string, env ...string) chan *Lease {
 	acquired := make(chan *Lease, 1)
 	go func() {
-		lease, _ := f.Acquire(ctx, launchWith(env...), dir, ForRound)
+		lease, _ := f.Acquire(ctx, launchWith(env...), dir, forRound)
 		acquired <- lease
 	}()
 	synctest.Wait()
@@ -108,7 +109,7 @@ func TestEqualLaunchesShareAnEngineUntilItHasLingered(t *testing.T) {
 
 func TestAnEngineThatOnlyListedModelsIsNotKept(t *testing.T) {
 	withPool(t, func(f *fixture) {
-		lease, err := f.Acquire(f.t.Context(), launchWith(), "/a", ForLookup)
+		lease, err := f.Acquire(f.t.Context(), launchWith(), "/a", ForLookup())
 		assert.NoError(f.t, err)
 		f.Release(lease)
 		f.expect("events", "start 1", "load 1 /a", "end 1")
@@ -152,7 +153,7 @@ func TestTasksThatArriveTogetherDoNotHoldAnOldLogin(t *testing.T) {
 			leases = append(leases, lease)
 		}
 		for _, lease := range leases {
-			assert.NoError(f.t, f.load(f.t.Context(), lease))
+			assert.NoError(f.t, f.load(f.t.Context(), lease, forRound))
 		}
 		f.expect("events", "unload 1 /a", "load 1 /a")
 	})
@@ -268,7 +269,7 @@ func TestOnlyAnEngineThatExitsEarlyIsStartedOnceMore(t *testing.T) {
 				tries++
 				return failure
 			}
-			_, err := f.Acquire(f.t.Context(), launchWith(), "/a", ForRound)
+			_, err := f.Acquire(f.t.Context(), launchWith(), "/a", forRound)
 			assert.Equal(f.t, "the error is the start's", errors.Is(err, failure), true)
 			synctest.Wait()
 			assert.Equal(f.t, "tries and engines", []int{tries, f.Size()}, []int{wantTries, 0})
@@ -307,7 +308,7 @@ func TestShutDownEndsEveryEngineAndEveryWait(t *testing.T) {
 		f.ShutDown()
 		assert.Equal(f.t, "the waiter has no lease", <-waiter == nil, true)
 		assert.Equal(f.t, "engines", f.Size(), 0)
-		_, err := f.Acquire(f.t.Context(), launchWith(), "/a", ForRound)
+		_, err := f.Acquire(f.t.Context(), launchWith(), "/a", forRound)
 		assert.Equal(f.t, "a later request is refused", errors.Is(err, ErrShutDown), true)
 	})
 }

@@ -14,6 +14,7 @@ const maxDirectories = 12
 type engineProcess struct {
 	// key and globalSum are from the fingerprint that the engine was started with.
 	key, globalSum string
+	depth          int
 	// ready is closed once process or startErr is set, and ended when nothing of the engine is left.
 	ready, ended chan struct{}
 	process      engine.Process
@@ -28,17 +29,20 @@ type engineProcess struct {
 	retired bool
 	// hasWorked is false for an engine that has only listed models, which is not worth keeping.
 	hasWorked bool
+	// lingerTime is the setting of the last caller who had a round here.
+	lingerTime time.Duration
 	// quarantinedSince is the start of the oldest round here whose stop could not be proven.
 	quarantinedSince time.Time
 	idleSince        time.Time
 	linger           *time.Timer
 }
 
-func newEngineProcess(fingerprint engine.Fingerprint) *engineProcess {
+func newEngineProcess(fingerprint engine.Fingerprint, depth int) *engineProcess {
 	ctx, stop := context.WithCancel(context.Background())
 	return &engineProcess{
 		key:       fingerprint.Key,
 		globalSum: fingerprint.Global,
+		depth:     depth,
 		ready:     make(chan struct{}),
 		ended:     make(chan struct{}),
 		ctx:       ctx,
@@ -59,6 +63,15 @@ func (e *engineProcess) isDead() bool {
 		return false
 	}
 	return e.startErr != nil || isClosed(e.process.Done())
+}
+
+// ping needs e.ready to be closed.
+func (e *engineProcess) ping() error {
+	pinger, canPing := e.process.(engine.Pinger)
+	if !canPing {
+		return nil
+	}
+	return pinger.Ping()
 }
 
 // canServe reports whether the engine is, for the directory, as good as a new one.

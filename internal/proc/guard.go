@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"de-run/internal/api"
 	"de-run/internal/timing"
 )
 
@@ -92,7 +93,7 @@ func startGuarded(raw json.RawMessage, output *os.File, limits timing.Proc) (*gu
 	if err != nil {
 		return nil, err
 	}
-	if err := g.cmd.Start(); err != nil {
+	if err := startWith(attributesIn(order.Env), g.cmd); err != nil {
 		return nil, err
 	}
 	g.id = identify(g.cmd.Process.Pid)
@@ -105,7 +106,7 @@ func startGuarded(raw json.RawMessage, output *os.File, limits timing.Proc) (*gu
 }
 
 func (s Spec) command() *exec.Cmd {
-	env := append(slices.Clip(s.Env), TagVar+"="+s.Tag)
+	env := append(api.Env(s.Env).Without(AttributesVar), TagVar+"="+s.Tag)
 	var cmd *exec.Cmd
 	if len(s.Argv) == 0 {
 		cmd = shellCommand(s.Shell, s.Dir, env)

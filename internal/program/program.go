@@ -5,6 +5,7 @@ package program
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -14,6 +15,8 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/cli"
 	"de-run/internal/engine"
+	"de-run/internal/home"
+	"de-run/internal/logfile"
 	"de-run/internal/proc"
 	"de-run/internal/supervisor"
 	"de-run/internal/timing"
@@ -39,7 +42,7 @@ func Main(parts Parts) int {
 	case proc.RoleDetach:
 		return exitCode(proc.Relay())
 	case proc.RoleSupervisor:
-		return exitCode(runSupervisor(parts))
+		return runSupervisor(parts)
 	}
 	return runCommand(parts)
 }
@@ -52,20 +55,38 @@ func exitCode(err error) int {
 	return 0
 }
 
-func runSupervisor(parts Parts) error {
+func runSupervisor(parts Parts) (exitCode int) {
 	proc.HoldOwnProgram()
 	// The caller that awaits the supervisor's first line may be gone by then.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	proc.ShedCallersAttributes()
+	log := supervisorLog(os.Environ())
+	slog.SetDefault(log)
 	config := supervisor.Config{
 		Env:     os.Environ(),
 		Build:   thisBuild(parts.Version),
 		Drivers: parts.Drivers,
 		Timing:  parts.Timing,
-		Log:     slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		Log:     log,
 	}
-	return supervisor.Run(ctx, config, os.Stdout)
+	err := supervisor.Run(ctx, config, os.Stdout)
+	if err != nil {
+		log.Error("the supervisor cannot run", "cause", err)
+		return 1
+	}
+	return 0
+}
+
+// supervisorLog writes to the file that is also the supervisor's standard error, and keeps it within its limit.
+func supervisorLog(env api.Env) *slog.Logger {
+	var out io.Writer = os.Stderr
+	bounded, err := logfile.Open(home.Dir(env.Get("DE_RUN_HOME")).Log())
+	if err == nil {
+		out = bounded
+	}
+	return slog.New(slog.NewTextHandler(out, nil))
 }
 
 func runCommand(parts Parts) int {

@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	"de-run/internal/task"
 	"de-run/internal/turns"
 )
@@ -12,7 +14,7 @@ import (
 // RequestSlot asks for a task's turn to work.
 func (s *Services) RequestSlot(state *task.State, env api.Env) *turns.Turn {
 	runID, _ := api.SplitID(state.ID)
-	return s.Turns.Slot(runID, state.Spec.Parallel, env.Depth())
+	return s.Turns.Slot(runID, state.Spec.Parallel, env.Depth(), home.MaxActiveOf(env))
 }
 
 // runEffects carries out the effects of a state that is now stored.
@@ -64,10 +66,14 @@ func (r *Runner) startJob(work func(job, context.Context) jobEvent) {
 	ctx, stop := context.WithCancel(context.Background())
 	r.stopJob = stop
 	r.resetClock(time.Now())
-	j := job{services: r.services, state: r.state, env: r.env, slot: r.slot, handle: r.takeHandle(), events: r.jobEvents}
+	j := job{services: r.services, state: r.state, env: r.env, slot: r.slot, events: r.jobEvents}
+	j.handle = cmp.Or(r.takeHandle(), &sessionHandle{})
+	r.hasJob = true
 	go func() {
 		defer stop()
-		j.events <- work(j, ctx)
+		last := j.runCatchingPanic(ctx, work)
+		last.isLast = true
+		j.events <- last
 	}()
 }
 

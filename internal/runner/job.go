@@ -6,6 +6,9 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/home"
+	"de-run/internal/panics"
+	"de-run/internal/pool"
 	"de-run/internal/proc"
 	"de-run/internal/schema"
 	"de-run/internal/shell"
@@ -31,6 +34,8 @@ type jobEvent struct {
 	event  task.Event
 	steps  []api.Step
 	handle *sessionHandle
+	// isLast is set on the event that ends the job.
+	isLast bool
 }
 
 // mayStillRun is the error of a command whose end could not be proven.
@@ -44,13 +49,24 @@ func (j job) space() workspace.Space { return j.services.Space(j.state.ID, &j.st
 
 func (j job) launch() engine.Launch { return engine.Launch{Engine: j.state.Spec.Engine, Env: j.env} }
 
+func (j job) forRound() pool.Purpose {
+	return pool.ForRound(home.LingerOf(j.env), func(isWaiting bool) {
+		j.events <- jobEvent{event: task.EngineAwaited{IsWaiting: isWaiting}}
+	})
+}
+
 // submit sends the round's prompt, and follows the round to its end.
 func (j job) submit(ctx context.Context) jobEvent {
 	engines := j.services.Pool
 	handle := j.handle
 	engines.BeginRound(handle.lease)
-	report, err := handle.session.Run(ctx, j.state.Texts(), func(event task.Event, steps []api.Step) {
-		j.events <- jobEvent{event: event, steps: j.inThisRound(steps)}
+	var report task.Report
+	// A panic proves as little about the round's end as any other error.
+	err := panics.Catch(func() (err error) {
+		report, err = handle.session.Run(ctx, j.state.Texts(), func(event task.Event, steps []api.Step) {
+			j.events <- jobEvent{event: event, steps: j.inThisRound(steps)}
+		})
+		return err
 	})
 	if err != nil {
 		// The session stays locked for as long as the round may run.
@@ -62,7 +78,7 @@ func (j job) submit(ctx context.Context) jobEvent {
 		return stopUnconfirmed(err, api.KindEngine, "supervisor.failed")
 	}
 	engines.Release(handle.lease)
-	return jobEvent{event: j.finished(report), handle: &sessionHandle{lock: handle.lock, session: handle.session}}
+	return jobEvent{event: j.finishedOrFailed(report), handle: &sessionHandle{lock: handle.lock, session: handle.session}}
 }
 
 func (j job) inThisRound(steps []api.Step) []api.Step {

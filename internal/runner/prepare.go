@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/panics"
 	"de-run/internal/pool"
 	"de-run/internal/task"
 )
@@ -40,7 +40,7 @@ func (h *sessionHandle) release(engines *pool.Pool) {
 
 // prepare gets the task a slot, an engine, a session and a model. It sends no prompt.
 func (j job) prepare(ctx context.Context) jobEvent {
-	handle := cmp.Or(j.handle, &sessionHandle{})
+	handle := j.handle
 	err := j.awaitSlot(ctx)
 	if err == nil && j.state.SyncDue() != "" {
 		return j.sync()
@@ -49,7 +49,7 @@ func (j job) prepare(ctx context.Context) jobEvent {
 		err = j.setUp(ctx)
 	}
 	if err == nil {
-		err = j.openSessionOnLiveEngine(ctx, handle)
+		err = panics.Catch(func() error { return j.openSessionOnLiveEngine(ctx, handle) })
 	}
 	if err != nil {
 		handle.release(j.services.Pool)
@@ -114,7 +114,10 @@ func (j job) setUp(ctx context.Context) error {
 	if result.ExitCode != 0 {
 		return api.Fail(api.KindWorkspace, "task.setup", "command", command, "code", result.ExitCode, "output", lastBytes(result.Output, 600))
 	}
-	return os.WriteFile(doneFile, nil, 0o600)
+	if err := os.WriteFile(doneFile, nil, 0o600); err != nil {
+		return api.Fail(api.KindCrash, "store.unwritable", "path", doneFile, "cause", err)
+	}
+	return nil
 }
 
 // openSessionOnLiveEngine moves on to a new engine if the one that it was given dies.
@@ -139,13 +142,13 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 		return err
 	}
 	dirs := j.workDirs()
-	handle.lease, err = j.services.Pool.Acquire(ctx, j.launch(), dirs.Dir, pool.ForRound)
+	handle.lease, err = j.services.Pool.Acquire(ctx, j.launch(), dirs.Dir, j.forRound())
 	if err != nil {
 		return err
 	}
 	// The baseline follows the engine's loading, which may rewrite the project's config.
 	var baseline errgroup.Group
-	baseline.Go(j.takeBaseline)
+	baseline.Go(panics.Catching(j.takeBaseline))
 	handle.session, err = handle.lease.Directory.Open(ctx, engine.SessionSpec{
 		ID:         j.state.Session,
 		Task:       &j.state.Spec,
@@ -190,6 +193,9 @@ func (j job) takeBaseline() error {
 	err := j.space().TakeBaseline(ctx)
 	if err != nil && j.state.Spec.Worktree {
 		return api.AsFault(err, api.KindWorkspace, "workspace.git")
+	}
+	if err != nil {
+		j.services.LogToRun(j.state.ID, "no baseline: %v", err)
 	}
 	return nil
 }

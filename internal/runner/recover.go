@@ -5,7 +5,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
-	"de-run/internal/pool"
+	"de-run/internal/panics"
 	"de-run/internal/task"
 )
 
@@ -21,18 +21,23 @@ func (j job) recoverOrphan(ctx context.Context) jobEvent {
 	if j.state.Round.Retest {
 		report := j.state.Round.Report
 		report.Ending = task.Answered
-		return jobEvent{event: j.finished(report)}
+		return jobEvent{event: j.finishedOrFailed(report)}
 	}
-	report, steps, err := j.readOpenRound(ctx)
+	var report task.Report
+	var steps []api.Step
+	err := panics.Catch(func() (err error) {
+		report, steps, err = j.readOpenRound(ctx)
+		return err
+	})
 	if fault := api.AsFault(err, api.KindEngine, "supervisor.failed"); fault != nil {
-		// A transcript that is gone stays gone. After any other failure, the next try may find an answer in it.
+		// A transcript that is gone stays gone, and a panic would come again. After any other failure, the next try may find an answer in it.
 		transcriptIsGone := fault.Kind == api.KindSession || fault.Kind == api.KindWorkspace
-		if !transcriptIsGone {
+		if !transcriptIsGone && !panics.Caused(err) {
 			return jobEvent{event: task.StopUnconfirmed{Fault: fault}}
 		}
 		report = j.lastProgress()
 	}
-	return jobEvent{event: j.finished(report), steps: j.inThisRound(steps)}
+	return jobEvent{event: j.finishedOrFailed(report), steps: j.inThisRound(steps)}
 }
 
 func (j job) proveStopped() error {
@@ -46,7 +51,7 @@ func (j job) readOpenRound(ctx context.Context) (task.Report, []api.Step, error)
 	if err := j.checkWorkDir(); err != nil {
 		return task.Report{}, nil, err
 	}
-	lease, err := j.services.Pool.Acquire(ctx, j.launch(), j.workDirs().Dir, pool.ForRound)
+	lease, err := j.services.Pool.Acquire(ctx, j.launch(), j.workDirs().Dir, j.forRound())
 	if err != nil {
 		return task.Report{}, nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/store"
 	"de-run/internal/task"
 )
 
@@ -25,19 +26,33 @@ func (r *Runner) Enqueue(request Request) bool {
 		return false
 	}
 	r.requests = append(r.requests, request)
+	r.signalRequest()
+	return true
+}
+
+// signalRequest needs r.mu.
+func (r *Runner) signalRequest() {
 	select {
 	case r.hasRequest <- struct{}{}:
 	default:
 	}
-	return true
 }
 
-func (r *Runner) takeRequests() []Request {
+// takeRequest takes one at a time, so that a panic in one loses no other. It follows a signal.
+func (r *Runner) takeRequest() Request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	requests := r.requests
-	r.requests = nil
-	return requests
+	request := r.requests[0]
+	r.requests = r.requests[1:]
+	// An Enqueue may have signalled since, for a request that this call takes.
+	select {
+	case <-r.hasRequest:
+	default:
+	}
+	if len(r.requests) > 0 {
+		r.signalRequest()
+	}
+	return request
 }
 
 // handleRequest takes a command once, however often it arrives.
@@ -47,32 +62,45 @@ func (r *Runner) handleRequest(request Request) {
 		r.apply(task.Commanded{Command: command})
 		return
 	}
+	// A command has callers from when it is taken until its receipt is sent.
+	wasTaken := r.callers[command.ID] != nil || r.cancels[command.ID]
+	r.callers[command.ID] = append(r.callers[command.ID], request.Reply)
 	earlierReceipt, err := r.services.Store.Receipt(command)
-	if earlierReceipt != nil {
-		request.Reply <- *earlierReceipt
+	switch {
+	case earlierReceipt != nil:
+		r.sendReceipt(*earlierReceipt)
 		return
-	}
-	// A command has callers from when it is taken until its receipt is stored.
-	isNew := r.callers[command.ID] == nil
-	if err == nil && isNew {
+	case wasTaken:
+		r.confirmUnstoredCancels()
+		return
+	case err == nil:
 		err = r.takeCommand(request)
 	}
-	if err != nil {
+	isCancel := command.Verb == api.Cancel
+	// A busy database is worth the caller's second try. A full disk may be the very task's doing.
+	mustStopAnyway := err != nil && isCancel && !store.IsBusy(err)
+	if err != nil && !mustStopAnyway {
 		fault := api.AsFault(err, api.KindCrash, "supervisor.failed")
-		request.Reply <- api.Receipt{TaskID: command.TaskID, CommandID: command.ID, Status: r.storedStatus, Fault: fault}
+		r.sendReceipt(api.Receipt{TaskID: command.TaskID, CommandID: command.ID, Status: r.storedStatus, Fault: fault})
 		return
 	}
-	r.callers[command.ID] = append(r.callers[command.ID], request.Reply)
-	if r.saveDue == nil {
-		r.runEffects()
+	if isCancel {
+		r.cancels[command.ID] = true
 	}
+	if mustStopAnyway {
+		r.apply(task.Commanded{Command: command})
+		return
+	}
+	r.runEffects()
 }
 
 // takeCommand changes nothing unless the command can be stored.
 func (r *Runner) takeCommand(request Request) error {
 	next, effects := task.Apply(r.state, time.Now(), task.Commanded{Command: request.Command}, r.services.Timing.Task)
 	effects = slices.Concat(r.pendingEffects, effects)
-	if err := r.save(&next, effects); err != nil {
+	verb := request.Command.Verb
+	endsWorkOrFreesRoom := verb == api.Cancel || verb == api.Recover || verb == api.Discard
+	if err := r.saveMaybeUsingReserve(&next, effects, endsWorkOrFreesRoom); err != nil {
 		return err
 	}
 	if r.state.Stage == task.Ended {

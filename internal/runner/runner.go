@@ -15,6 +15,7 @@ import (
 	"de-run/internal/children"
 	"de-run/internal/engine"
 	"de-run/internal/home"
+	"de-run/internal/panics"
 	"de-run/internal/pool"
 	"de-run/internal/store"
 	"de-run/internal/task"
@@ -33,6 +34,9 @@ type Services struct {
 	Sessions *SessionLocks
 	Timing   timing.Timing
 	Log      *slog.Logger
+
+	// runLogMu keeps two tasks of a run from writing to one place in its log.
+	runLogMu sync.Mutex
 }
 
 // Space is a task's view of the files.
@@ -65,6 +69,11 @@ type Runner struct {
 	// saveDue is nil while all is stored. Otherwise it fires when storing is next tried.
 	saveDue      <-chan time.Time
 	lastSaveTook time.Duration
+	// saveFailed is set from a write that failed until one that works.
+	saveFailed bool
+	// cancels has the IDs of the callers' cancels that have been taken. hasUnstoredCancel means that one was confirmed before it was stored.
+	cancels           map[string]bool
+	hasUnstoredCancel bool
 	// storedStatus is the status as of the last effects that were carried out.
 	storedStatus api.Status
 
@@ -75,6 +84,7 @@ type Runner struct {
 	session engine.Session
 
 	jobEvents chan jobEvent
+	hasJob    bool
 	stopJob   context.CancelFunc
 	tickDue   <-chan time.Time
 	lastTick  time.Time
@@ -97,6 +107,7 @@ func ForEndedTask(services *Services, state task.State) *Runner {
 		hasRequest:   make(chan struct{}, 1),
 		state:        state,
 		callers:      map[string][]chan<- api.Receipt{},
+		cancels:      map[string]bool{},
 		storedStatus: state.Status(),
 		jobEvents:    make(chan jobEvent),
 		stopJob:      func() {},
@@ -114,13 +125,21 @@ func (r *Runner) IsLive() bool { return r.live.Load() }
 // Run returns when the task has ended, all is stored and no request waits.
 // Once closing is closed it no longer waits for a disk that takes no writes.
 func (r *Runner) Run(closing <-chan struct{}) {
-	r.runEffects()
+	err := panics.CatchIn(func() {
+		r.runEffects()
+		r.loop(closing)
+	})
+	for err != nil {
+		r.abandon(api.AsFault(err, api.KindCrash, "supervisor.failed"))
+		err = panics.CatchIn(func() { r.loop(closing) })
+	}
+}
+
+func (r *Runner) loop(closing <-chan struct{}) {
 	for !r.tryExit(closing) {
 		select {
 		case <-r.hasRequest:
-			for _, request := range r.takeRequests() {
-				r.handleRequest(request)
-			}
+			r.handleRequest(r.takeRequest())
 		case event := <-r.jobEvents:
 			r.handleJobEvent(event)
 		case now := <-r.tickDue:
@@ -153,6 +172,7 @@ func (r *Runner) tryExit(closing <-chan struct{}) bool {
 }
 
 func (r *Runner) handleJobEvent(e jobEvent) {
+	r.hasJob = !e.isLast
 	r.pendingSteps = append(r.pendingSteps, e.steps...)
 	if e.handle != nil {
 		r.handle = e.handle

@@ -22,6 +22,8 @@ import (
 	"de-run/internal/turns"
 )
 
+var oneSlot = api.Env{"DE_RUN_MAX_ACTIVE=1"}
+
 // fixture has a real store, one slot and an engine in memory, on a clock that only the test moves.
 type fixture struct {
 	*Services
@@ -38,7 +40,7 @@ func withServices(t *testing.T, test func(fixture)) {
 		defer db.Close()
 		driver := &memengine.Driver{}
 		durations := timing.Default()
-		dispenser := turns.New(1)
+		dispenser := turns.New()
 		log := slog.New(slog.DiscardHandler)
 		engines := pool.New(pool.Config{
 			Drivers: engine.Drivers{driver},
@@ -84,7 +86,7 @@ func (f fixture) start(prompt string) liveTask {
 	spec := api.Spec{Dir: f.t.TempDir(), Parallel: 1, Engine: api.Engine{Name: memengine.Name}, Options: api.Options{Timeout: 600}}
 	state, effects := task.New(api.TaskID(api.NewID("run_"), 1), spec, prompt, time.Now())
 	assert.NoError(f.t, f.Store.Create([]task.State{state}))
-	return run(ForNewTask(f.Services, state, effects, nil, f.RequestSlot(&state, nil)))
+	return run(ForNewTask(f.Services, state, effects, oneSlot, f.RequestSlot(&state, oneSlot)))
 }
 
 func (f fixture) stored(of liveTask) *task.State {

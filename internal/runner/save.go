@@ -21,12 +21,26 @@ func (r *Runner) saveLater() {
 }
 
 func (r *Runner) saveAndRunEffects() {
-	if err := r.save(&r.state, r.pendingEffects); err != nil {
-		r.services.Log.Error("a task cannot be stored", "task", r.taskID, "cause", err)
-		r.saveDue = time.After(r.services.Timing.Runner.SaveRetry)
+	callerWaits := len(r.callers) > 0
+	err := r.saveMaybeUsingReserve(&r.state, r.pendingEffects, callerWaits)
+	if err == nil {
+		r.runEffects()
 		return
 	}
-	r.runEffects()
+	if !r.saveFailed {
+		r.services.Log.Error("a task cannot be stored", "task", r.taskID, "cause", err)
+	}
+	r.saveFailed = true
+	r.saveDue = time.After(r.services.Timing.Runner.SaveRetry)
+	r.confirmUnstoredCancels()
+	r.endJobThatCannotStart()
+}
+
+func (r *Runner) saveMaybeUsingReserve(state *task.State, effects []task.Effect, mayUseReserve bool) error {
+	if !mayUseReserve {
+		return r.save(state, effects)
+	}
+	return r.services.Store.UsingReserve(func() error { return r.save(state, effects) })
 }
 
 func (r *Runner) save(state *task.State, effects []task.Effect) error {
@@ -37,6 +51,8 @@ func (r *Runner) save(state *task.State, effects []task.Effect) error {
 	}
 	r.pendingSteps = nil
 	r.saveDue = nil
+	r.saveFailed = false
+	r.forgetUnstoredCancel()
 	r.lastSaveTook = time.Since(began)
 	r.live.Store(state.Stage != task.Ended)
 	return nil

@@ -26,6 +26,8 @@ type Store struct {
 	formats   formats
 	// tooNew maps the ID of each task that was read with an unknown key to its fault.
 	tooNew sync.Map
+	// reserveMu is held while the reserve is written.
+	reserveMu sync.Mutex
 }
 
 // ErrEmpty means that nothing has been stored in this home yet.
@@ -57,6 +59,8 @@ func connect(dir home.Dir, options ...string) (*Store, error) {
 func connectForWriting(dir home.Dir, options ...string) (*Store, error) {
 	// An empty WAL spares each later reader from replaying it.
 	writing := []string{"mode=rw", "_txlock=immediate", "_pragma=journal_size_limit(0)", "_pragma=foreign_keys(1)"}
+	// A check may have printed a secret, which must not outlast its run in a free page.
+	writing = append(writing, "_pragma=secure_delete(1)")
 	return connect(dir, slices.Concat(writing, options)...)
 }
 
@@ -79,7 +83,7 @@ func open(dir home.Dir, known formats) (*Store, error) {
 	s.formats = known
 	err = s.migrate()
 	if err == nil {
-		err = s.setAsideTooNew()
+		err = s.UsingReserve(s.setAsideTooNew)
 	}
 	if err != nil {
 		s.Close()

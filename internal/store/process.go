@@ -17,14 +17,12 @@ type Process struct {
 
 // AddProcess must come before the process is given any work.
 func (s *Store) AddProcess(p Process) error {
-	_, err := s.db.Exec(`INSERT INTO processes VALUES (?, ?, ?, ?)`, p.Tag, p.PID, p.Created, p.TaskID)
-	return s.fault(err)
+	return s.exec(`INSERT INTO processes VALUES (?, ?, ?, ?)`, p.Tag, p.PID, p.Created, p.TaskID)
 }
 
 // RemoveProcess must wait until the process's end is proven.
 func (s *Store) RemoveProcess(tag string) error {
-	_, err := s.db.Exec(`DELETE FROM processes WHERE mark = ?`, tag)
-	return s.fault(err)
+	return s.exec(`DELETE FROM processes WHERE mark = ?`, tag)
 }
 
 // Processes lists the processes that are not yet known to have ended.
@@ -44,6 +42,5 @@ func (s *Store) KnownAPI(engine string) (routes []string, found bool) {
 
 // RememberAPI stores the optional routes of an engine whose API has passed the check, which is slow.
 func (s *Store) RememberAPI(engine string, routes []string) error {
-	_, err := s.db.Exec(`INSERT OR REPLACE INTO apis VALUES (?, ?)`, engine, strings.Join(routes, " "))
-	return s.fault(err)
+	return s.exec(`INSERT OR REPLACE INTO apis VALUES (?, ?)`, engine, strings.Join(routes, " "))
 }

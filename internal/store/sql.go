@@ -3,10 +3,6 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
-	"errors"
-
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 
 	"de-run/internal/api"
 )
@@ -17,44 +13,35 @@ type querier interface {
 	QueryRow(query string, args ...any) *sql.Row
 }
 
+// transact may run work twice, but commits it at most once.
 func (s *Store) transact(work func(*sql.Tx) error) error {
+	err := s.transactOnce(work)
+	// The WAL may hold megabytes that a full disk can use.
+	if s.runsTasks && isUnwritable(err) && s.emptyWAL() == nil {
+		err = s.transactOnce(work)
+	}
+	return s.fault(err)
+}
+
+func (s *Store) transactOnce(work func(*sql.Tx) error) error {
 	tx, err := s.db.Begin()
 	if err != nil {
-		return s.fault(err)
-	}
-	if err := work(tx); err != nil {
-		_ = tx.Rollback()
-		return s.fault(err)
-	}
-	return s.fault(tx.Commit())
-}
-
-// fault gives every error that leaves the package a code.
-func (s *Store) fault(err error) error {
-	if err == nil {
-		return nil
-	}
-	if _, hasCode := errors.AsType[*api.Fault](err); hasCode {
 		return err
 	}
-	if isUnwritable(err) {
-		return api.Fail(api.KindCrash, "store.unwritable", "path", s.path, "cause", err)
+	// Even a panic must give the one connection back. After a commit this does nothing.
+	defer func() { _ = tx.Rollback() }()
+	if err := work(tx); err != nil {
+		return err
 	}
-	return api.Fail(api.KindCrash, "store.unreadable", "path", s.path, "cause", err)
+	return tx.Commit()
 }
 
-func isUnwritable(err error) bool {
-	sqliteErr, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
-		return false
-	}
-	// The higher bits only refine the primary code.
-	primaryCode := sqliteErr.Code() & 0xff
-	switch primaryCode {
-	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN:
-		return true
-	}
-	return false
+// exec runs one statement that writes.
+func (s *Store) exec(statement string, args ...any) error {
+	return s.transact(func(tx *sql.Tx) error {
+		_, err := tx.Exec(statement, args...)
+		return err
+	})
 }
 
 // collect reads every row of a query.

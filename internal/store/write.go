@@ -31,7 +31,7 @@ func GroupOf(status api.Status) Group {
 
 // Create stores a run, all or nothing. It refuses a name that an unfinished task holds.
 func (s *Store) Create(states []task.State) error {
-	return s.transact(func(tx *sql.Tx) error {
+	err := s.transact(func(tx *sql.Tx) error {
 		for i := range states {
 			if err := s.insert(tx, &states[i]); err != nil {
 				return err
@@ -39,6 +39,10 @@ func (s *Store) Create(states []task.State) error {
 		}
 		return nil
 	})
+	if err == nil {
+		s.keepReserve()
+	}
+	return err
 }
 
 func (s *Store) insert(tx *sql.Tx, t *task.State) error {
@@ -137,8 +141,7 @@ func saveEffects(tx *sql.Tx, taskID string, effects []task.Effect) error {
 
 // Remove deletes a run.
 func (s *Store) Remove(runID string) error {
-	_, err := s.db.Exec(`DELETE FROM tasks WHERE run_id = ?`, runID)
-	return s.fault(err)
+	return s.exec(`DELETE FROM tasks WHERE run_id = ?`, runID)
 }
 
 // MarkRead clears the unread flag of the tasks, as far as the endings that were shown.

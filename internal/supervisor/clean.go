@@ -1,7 +1,7 @@
 package supervisor
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -24,6 +24,10 @@ func (s *supervisor) clean(req *api.Clean, env api.Env) (*api.Cleaned, error) {
 		runIDs = append(runIDs, s.strayRuns()...)
 	}
 	cleaned := &api.Cleaned{DryRun: req.DryRun, Removed: []string{}, Kept: []string{}}
+	// What belongs to no run goes first: that needs no room on the disk, and makes some.
+	if isForAllProjects && !req.DryRun {
+		err = s.removeOldFiles(api.Time(req.Before))
+	}
 	for _, runID := range runIDs {
 		switch {
 		case s.hasUnappliedWork(runID, env):
@@ -31,19 +35,21 @@ func (s *supervisor) clean(req *api.Clean, env api.Env) (*api.Cleaned, error) {
 		case req.DryRun:
 			cleaned.Removed = append(cleaned.Removed, runID)
 		default:
-			deleted, err := s.deleteRun(runID, req.Before, env)
-			if err != nil {
-				return nil, err
+			// A run that cannot be removed keeps no other.
+			deleted, deleteErr := s.deleteRun(runID, req.Before, env)
+			if store.IsBusy(deleteErr) {
+				return nil, deleteErr
 			}
+			err = cmp.Or(err, deleteErr)
 			if deleted {
 				cleaned.Removed = append(cleaned.Removed, runID)
 			}
 		}
 	}
-	if isForAllProjects && !req.DryRun {
-		return cleaned, s.removeOldFiles(api.Time(req.Before))
+	if req.DryRun {
+		return cleaned, nil
 	}
-	return cleaned, nil
+	return cleaned, cmp.Or(err, s.Store.Scrub())
 }
 
 // strayRuns lists the folders of runs whose start died before it stored them.
@@ -58,7 +64,9 @@ func (s *supervisor) strayRuns() (runIDs []string) {
 }
 
 func (s *supervisor) hasUnappliedWork(runID string, env api.Env) bool {
-	return slices.ContainsFunc(s.spacesOf(runID, env), func(space workspace.Space) bool { return space.Unapplied(context.Background()) })
+	ctx, cancel := s.limitGit()
+	defer cancel()
+	return slices.ContainsFunc(s.spacesOf(runID, env), func(space workspace.Space) bool { return space.Unapplied(ctx) })
 }
 
 // deleteRun leaves a run that a command has revived meanwhile.
@@ -68,10 +76,17 @@ func (s *supervisor) deleteRun(runID string, before float64, env api.Env) (delet
 		return false, err
 	}
 	s.releaseCopies(runID, env)
-	if err := s.Store.Remove(runID); err != nil {
+	remove := func() error { return s.Store.Remove(runID) }
+	err = s.Store.UsingReserve(remove)
+	if store.IsBusy(err) {
 		return false, err
 	}
-	return true, s.removeRunFiles(runID, env)
+	filesErr := s.removeRunFiles(runID, env)
+	// On a full disk, the room for deleting a run's rows may have to come from its files.
+	if err != nil {
+		err = remove()
+	}
+	return err == nil, cmp.Or(err, filesErr)
 }
 
 // wasRevived looks at the roster first: a runner that exits after that has stored all that it did.
@@ -96,8 +111,10 @@ func (s *supervisor) spacesOf(runID string, env api.Env) (spaces []workspace.Spa
 }
 
 func (s *supervisor) removeRunFiles(runID string, env api.Env) error {
+	ctx, cancel := s.limitGit()
+	defer cancel()
 	for _, space := range s.spacesOf(runID, env) {
-		if err := space.Remove(context.Background()); err != nil {
+		if err := space.Remove(ctx); err != nil {
 			return api.AsFault(err, api.KindWorkspace, "workspace.git")
 		}
 	}

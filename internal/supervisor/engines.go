@@ -9,6 +9,7 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/children"
 	"de-run/internal/engine"
+	"de-run/internal/panics"
 	"de-run/internal/proc"
 )
 
@@ -22,17 +23,24 @@ type engineStarter struct {
 
 func (s engineStarter) start(ctx context.Context, driver engine.Driver, launch engine.Launch) (engine.Process, error) {
 	tag := s.registry.NewTag()
-	process, err := driver.Start(ctx, launch, engine.Host{
+	host := engine.Host{
 		Folder: filepath.Join(s.folder, tag),
 		Cache:  s.cache,
 		Spawn: func(spec proc.Spec, output *os.File) (*proc.Child, error) {
 			spec.Tag = tag
 			return s.registry.StartEngine(spec, output)
 		},
+	}
+	var process engine.Process
+	err := panics.Catch(func() (err error) {
+		process, err = driver.Start(ctx, launch, host)
+		return err
 	})
 	if err == nil {
 		return recordedProcess{Process: process, registry: s.registry}, nil
 	}
+	// A driver that panicked has not stopped what it spawned.
+	s.registry.Stop(tag)
 	_, unproven := s.registry.Wait(tag)
 	if unproven != nil {
 		s.log.Error("an engine that failed to start may still run", "cause", unproven)

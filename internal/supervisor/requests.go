@@ -12,7 +12,9 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/engine"
 	"de-run/internal/ipc"
+	"de-run/internal/panics"
 	"de-run/internal/pool"
+	"de-run/internal/proc"
 )
 
 func (s *supervisor) serveConn(conn net.Conn) {
@@ -22,8 +24,10 @@ func (s *supervisor) serveConn(conn net.Conn) {
 	if err != nil {
 		return
 	}
-	resp := api.Response{Build: s.build}
-	err = s.admitAndHandle(&req, unknownField, &resp)
+	resp := api.Response{Build: s.build, Pulses: true}
+	ctx, stopAttending := ipc.Attend(conn, s.Timing.IPC)
+	err = panics.Catch(func() error { return s.admitAndHandle(ctx, &req, unknownField, &resp) })
+	stopAttending()
 	if errors.Is(err, errClosing) || errors.Is(err, pool.ErrShutDown) {
 		resp.Retry = true
 	} else {
@@ -33,8 +37,10 @@ func (s *supervisor) serveConn(conn net.Conn) {
 }
 
 // admitAndHandle has an idle supervisor step down for a newer build, before it would refuse that build's new fields.
-func (s *supervisor) admitAndHandle(req *api.Request, unknownField *api.Fault, resp *api.Response) error {
-	stepDownIfIdle := req.Shutdown == nil && isNewer(req.Build, s.build)
+// It also steps down for a caller whose priority or limits it could not give to a task. ctx ends when the caller goes away.
+func (s *supervisor) admitAndHandle(ctx context.Context, req *api.Request, unknownField *api.Fault, resp *api.Response) error {
+	callerIsFreer := len(proc.AttributesOutOfReach(req.Env)) > 0
+	stepDownIfIdle := req.Shutdown == nil && (isNewer(req.Build, s.build) || callerIsFreer)
 	if err := s.roster.beginRequest(stepDownIfIdle); err != nil {
 		return err
 	}
@@ -42,7 +48,7 @@ func (s *supervisor) admitAndHandle(req *api.Request, unknownField *api.Fault, r
 	if unknownField != nil {
 		return unknownField
 	}
-	return s.handle(req, resp)
+	return s.handle(ctx, req, resp)
 }
 
 // isNewer goes by version or, where versions do not tell, by the time of the build.
@@ -55,14 +61,14 @@ func isNewer(a, b api.Build) bool {
 	return a.Time > b.Time
 }
 
-func (s *supervisor) handle(req *api.Request, resp *api.Response) (err error) {
+func (s *supervisor) handle(ctx context.Context, req *api.Request, resp *api.Response) (err error) {
 	switch {
 	case req.Start != nil:
-		resp.Notes, err = s.startRun(req.Start, req.Env)
+		resp.Notes, err = s.startRun(ctx, req.Start, req.Env)
 	case req.Commands != nil:
 		resp.Receipts, err = s.runCommands(req.Commands, req.Env)
 	case req.Models != nil:
-		err = s.lookUpModels(req.Models, req.Env, resp)
+		err = s.lookUpModels(ctx, req.Models, req.Env, resp)
 	case req.Health != nil:
 		resp.Health, err = s.health()
 	case req.Clean != nil:
@@ -73,9 +79,8 @@ func (s *supervisor) handle(req *api.Request, resp *api.Response) (err error) {
 	return err
 }
 
-func (s *supervisor) lookUpModels(lookup *api.Lookup, env api.Env, resp *api.Response) error {
-	ctx := context.Background()
-	lease, err := s.Pool.Acquire(ctx, engine.Launch{Engine: lookup.Engine, Env: env}, lookup.Dir, pool.ForLookup)
+func (s *supervisor) lookUpModels(ctx context.Context, lookup *api.Lookup, env api.Env, resp *api.Response) error {
+	lease, err := s.Pool.Acquire(ctx, engine.Launch{Engine: lookup.Engine, Env: env}, lookup.Dir, pool.ForLookup())
 	if err != nil {
 		return err
 	}
@@ -93,11 +98,12 @@ func (s *supervisor) lookUpModels(lookup *api.Lookup, env api.Env, resp *api.Res
 func (s *supervisor) health() (*api.Health, error) {
 	leftovers, err := s.Children.Leftovers()
 	return &api.Health{
-		PID:        os.Getpid(),
-		Tasks:      s.roster.liveTasks(),
-		Engines:    s.Pool.Size(),
-		Goroutines: runtime.NumGoroutine(),
-		Leftovers:  leftovers,
+		PID:         os.Getpid(),
+		Tasks:       s.roster.liveTasks(),
+		Engines:     s.Pool.Size(),
+		Goroutines:  runtime.NumGoroutine(),
+		Leftovers:   leftovers,
+		EngineFault: api.AsFault(s.Pool.Ping(), api.KindEngine, "supervisor.failed"),
 	}, err
 }
 
@@ -107,5 +113,6 @@ func (s *supervisor) shutDown(force bool) (*api.Stopped, error) {
 		return nil, err
 	}
 	<-s.stopped
-	return &api.Stopped{WasRunning: true, Cancelled: liveTasks}, nil
+	stuckTasks := s.roster.liveTasks()
+	return &api.Stopped{WasRunning: true, Cancelled: liveTasks - stuckTasks, Orphaned: stuckTasks}, nil
 }

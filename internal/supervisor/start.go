@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/panics"
 	"de-run/internal/proc"
 	"de-run/internal/runner"
 	"de-run/internal/task"
@@ -15,7 +17,8 @@ import (
 )
 
 // startRun stores a run whole or not at all. A run that is stored already is left as it is.
-func (s *supervisor) startRun(run *api.Start, env api.Env) (notes []api.Message, err error) {
+// The copying ends with ctx, since a caller that has given up will start the run again.
+func (s *supervisor) startRun(ctx context.Context, run *api.Start, env api.Env) (notes []api.Message, err error) {
 	// The ID names a folder that is about to be emptied.
 	isPlainRunID := strings.HasPrefix(run.RunID, "run_") && filepath.Base(run.RunID) == run.RunID
 	if !isPlainRunID || len(run.Tasks) == 0 {
@@ -32,7 +35,7 @@ func (s *supervisor) startRun(run *api.Start, env api.Env) (notes []api.Message,
 	if err := os.MkdirAll(s.Home.Run(run.RunID), 0o700); err != nil {
 		return nil, api.Fail(api.KindCrash, "store.unwritable", "path", s.Home, "cause", err)
 	}
-	notes, err = s.makeCopies(run, env)
+	notes, err = s.makeCopies(ctx, run, env)
 	if err == nil {
 		err = s.acceptRun(run, env)
 	}
@@ -40,10 +43,21 @@ func (s *supervisor) startRun(run *api.Start, env api.Env) (notes []api.Message,
 		_ = s.removeRunFiles(run.RunID, env) // clean removes what this cannot
 		return nil, err
 	}
+	return append(notes, s.notesOnSurroundings(env)...), nil
+}
+
+// notesOnSurroundings names what in the supervisor's own lot may harm a caller's tasks.
+func (s *supervisor) notesOnSurroundings(env api.Env) (notes []api.Message) {
 	if proc.DiesWithCaller() {
 		notes = append(notes, api.NewMessage("supervisor.caged"))
 	}
-	return notes, nil
+	if names := proc.AttributesOutOfReach(env); len(names) > 0 {
+		notes = append(notes, api.NewMessage("supervisor.restricted", "names", strings.Join(names, ", ")))
+	}
+	if network := s.Home.NetworkFileSystem(); network != "" {
+		notes = append(notes, api.NewMessage("store.network", "path", s.Home, "type", network, "cause", ""))
+	}
+	return notes
 }
 
 func (s *supervisor) isStored(runID string) (bool, error) {
@@ -83,7 +97,7 @@ func (s *supervisor) addAndStore(runners []*runner.Runner, states []task.State) 
 	if err := s.roster.add(runners...); err != nil {
 		return err
 	}
-	err := s.Store.Create(states)
+	err := panics.Catch(func() error { return s.Store.Create(states) })
 	if err != nil {
 		for _, added := range runners {
 			s.roster.remove(added)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/ipc"
+	"de-run/internal/panics"
 	"de-run/internal/pool"
 	"de-run/internal/runner"
 	"de-run/internal/store"
@@ -40,6 +42,8 @@ type supervisor struct {
 	drivers engine.Drivers
 	roster  *roster
 	runs    *runGates
+	// ownFiles are the lock and the database, by path, as they were when this supervisor took over.
+	ownFiles map[string]os.FileInfo
 	// stopped is closed when all work has ended.
 	stopped chan struct{}
 }
@@ -65,7 +69,7 @@ func Run(ctx context.Context, config Config, ready io.Writer) error {
 		return announce(err)
 	}
 	defer db.Close()
-	s := newSupervisor(config, settings, db)
+	s := newSupervisor(config, settings.Home, db)
 	if err := s.takeOver(); err != nil {
 		return announce(err)
 	}
@@ -77,27 +81,26 @@ func Run(ctx context.Context, config Config, ready io.Writer) error {
 	return nil
 }
 
-func newSupervisor(config Config, settings home.Settings, db *store.Store) *supervisor {
+func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 	roster := newRoster(config.Timing.Supervisor)
-	dispenser := turns.New(settings.MaxActive)
-	registry := children.New(settings.Home, db, config.Timing.Proc)
-	starter := engineStarter{folder: settings.Home.Engines(), registry: registry, cache: db, log: config.Log}
+	dispenser := turns.New()
+	registry := children.New(dir, db, config.Timing.Proc)
+	starter := engineStarter{folder: dir.Engines(), registry: registry, cache: db, log: config.Log}
 	engines := pool.New(pool.Config{
 		Drivers:   config.Drivers,
 		Start:     starter.start,
 		KeepAlive: roster.keepAlive,
 		Turns:     dispenser,
-		Linger:    settings.Linger,
 		Timing:    config.Timing.Pool,
 		Log:       config.Log,
 	})
 	services := &runner.Services{
-		Home:     settings.Home,
+		Home:     dir,
 		Store:    db,
 		Turns:    dispenser,
 		Pool:     engines,
 		Children: registry,
-		Sessions: &runner.SessionLocks{Dir: settings.Home.Sessions()},
+		Sessions: &runner.SessionLocks{Dir: dir.Sessions()},
 		Timing:   config.Timing,
 		Log:      config.Log,
 	}
@@ -116,21 +119,18 @@ func (s *supervisor) serve(ctx context.Context, listener net.Listener) {
 	release := s.roster.keepAlive()
 	sweep.Go(func() {
 		defer release()
-		if err := s.Children.SweepAll(); err != nil {
+		if err := panics.Catch(s.Children.SweepAll); err != nil {
 			s.Log.Error("a predecessor's processes may still run", "cause", err)
 		}
 	})
 	connections.Go(func() { s.acceptConnections(listener, &connections) })
 
-	select {
-	case <-s.roster.closing:
-	case <-ctx.Done():
-	}
+	listener = s.watchHome(ctx, listener, &connections)
 	s.roster.closeAndStopTasks()
 	_ = listener.Close()
 	waitUpTo(s.Timing.Supervisor.StopGrace, &s.roster.running)
 	s.Pool.ShutDown()
-	s.roster.running.Wait()
+	waitUpTo(s.Timing.Supervisor.ExitGrace, &s.roster.running)
 	sweep.Wait()
 	close(s.stopped)
 	waitUpTo(s.Timing.Supervisor.ReplyGrace, &connections)

@@ -33,6 +33,8 @@ func eventually(t *testing.T, what string, met func() bool) {
 	}
 }
 
+var oneSlot = api.Env{"DE_RUN_MAX_ACTIVE=1"}
+
 // fixture is a supervisor on a real store, with one slot. exit is its SIGTERM.
 type fixture struct {
 	*supervisor
@@ -50,7 +52,7 @@ func newFixture(t *testing.T, left ...task.State) fixture {
 	assert.NoError(t, db.Create(left))
 	logged := make(signalWriter, 1)
 	config := Config{Timing: timing.Default(), Log: slog.New(slog.NewTextHandler(logged, nil))}
-	s := newSupervisor(config, home.Settings{Home: dir, MaxActive: 1}, db)
+	s := newSupervisor(config, dir, db)
 	assert.NoError(t, s.takeOver())
 	listener, err := ipc.Listen(dir)
 	assert.NoError(t, err)
@@ -74,9 +76,9 @@ var doomedTask = api.NewTask{Prompt: "first", Spec: api.Spec{Dir: "/no/such/dire
 
 // queued starts a task that waits for the slot until free is called.
 func (f fixture) queued() (id string, free func()) {
-	slot := f.Turns.Slot("run_other", 1, 0)
+	slot := f.Turns.Slot("run_other", 1, 0, 1)
 	run := &api.Start{RunID: api.NewID("run_"), Tasks: []api.NewTask{doomedTask}}
-	_, err := f.startRun(run, nil)
+	_, err := f.startRun(f.t.Context(), run, oneSlot)
 	assert.NoError(f.t, err)
 	return api.TaskID(run.RunID, 1), slot.Release
 }
@@ -143,6 +145,8 @@ func TestACommandThatComesAgainBeforeItsReceiptIsStoredIsTakenOnce(t *testing.T)
 	receipt := <-first
 	assert.Equal(t, "status", receipt.Status, api.Cancelled)
 	assert.Equal(t, "the second receipt", <-again, receipt)
+	eventually(t, "the end", func() bool { return f.stored(id).Status() == api.Cancelled })
+	receipt.Unstored = false
 	assert.Equal(t, "a third, from the store", <-f.post(cancel), receipt)
 }
 
@@ -165,7 +169,7 @@ func TestAMalformedRequestHarmsNoOtherRun(t *testing.T) {
 		{Start: &api.Start{RunID: "run_x"}},
 		{Commands: []api.Command{{ID: "c1", TaskID: runID, Verb: api.Cancel}}},
 	} {
-		assert.Equal(t, "refused", f.handle(&req, &api.Response{}) != nil, true)
+		assert.Equal(t, "refused", f.handle(t.Context(), &req, &api.Response{}) != nil, true)
 		_, err := os.Stat(f.Home.RunLog(runID))
 		assert.NoError(t, err)
 	}
@@ -200,12 +204,12 @@ func TestRecoveryOfALargeRunEndsEveryTaskAndFreesItsSlot(t *testing.T) {
 	}
 	f := newFixture(t, states...)
 	assert.Equal(t, "status", f.stored(states[0].ID).Status(), api.Orphaned)
-	_, err := f.runCommands(commands, nil)
+	_, err := f.runCommands(commands, oneSlot)
 	assert.NoError(t, err)
 	for _, c := range commands {
 		eventually(t, "the end", func() bool { return f.stored(c.TaskID).Status() == api.Failed })
 	}
 	f.exit()
 	assert.Equal(t, "runners", len(f.roster.runners), 0)
-	assert.Equal(t, "the only slot is free", f.Turns.Slot("run_left", 1, 0).IsGranted(), true)
+	assert.Equal(t, "the only slot is free", f.Turns.Slot("run_left", 1, 0, 1).IsGranted(), true)
 }

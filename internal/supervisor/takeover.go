@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"de-run/internal/api"
 	"de-run/internal/home"
 	"de-run/internal/store"
 	"de-run/internal/task"
@@ -12,13 +13,14 @@ import (
 
 // takeOver readies the state folder, before any request is taken.
 func (s *supervisor) takeOver() error {
+	s.noteOwnFiles()
 	for _, dir := range []string{s.Home.Runs(), s.Home.Engines(), s.Home.Sessions()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
+			return api.Fail(api.KindCrash, "store.unwritable", "path", dir, "cause", err)
 		}
 	}
 	if err := ignoreInGit(s.Home); err != nil {
-		return err
+		return api.Fail(api.KindCrash, "store.unwritable", "path", s.Home, "cause", err)
 	}
 	return s.markOrphans()
 }
@@ -48,7 +50,7 @@ func (s *supervisor) markOrphans() error {
 		}
 		// Lists go by this time, which is stored in microseconds. Chance ties would change their order from run to run.
 		now = now.Add(time.Microsecond)
-		state, effects := task.MarkOrphaned(record.State, now)
+		state, effects := task.MarkOrphaned(s.withUnstoredCancel(record.State), now)
 		if len(effects) > 0 {
 			changes = append(changes, store.Change{State: &state, Effects: effects})
 		}
@@ -56,5 +58,20 @@ func (s *supervisor) markOrphans() error {
 	if len(changes) == 0 {
 		return nil
 	}
-	return s.Store.Save(changes...)
+	if err := s.Store.UsingReserve(func() error { return s.Store.Save(changes...) }); err != nil {
+		return err
+	}
+	for _, change := range changes {
+		_ = os.Remove(s.Home.UnstoredCancel(change.State.ID)) // most tasks have none
+	}
+	return nil
+}
+
+// withUnstoredCancel adds the cancel that a predecessor confirmed on a full disk.
+func (s *supervisor) withUnstoredCancel(state task.State) task.State {
+	_, err := os.Stat(s.Home.UnstoredCancel(state.ID))
+	if err == nil && state.Stage != task.Ended {
+		state.Commands = append(state.Commands, api.Command{ID: api.NewID("cmd_"), TaskID: state.ID, Verb: api.Cancel})
+	}
+	return state
 }

@@ -20,6 +20,8 @@ type (
 
 	// SlotGranted means that Prepare has its slot.
 	SlotGranted struct{}
+	// EngineAwaited says whether the job waits for room to start an engine.
+	EngineAwaited struct{ IsWaiting bool }
 	// BackOffEnded means that the pause which BackOff asked for is over.
 	BackOffEnded struct{}
 	// Progressed is the open round's report so far.

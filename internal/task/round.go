@@ -13,6 +13,8 @@ const maxResends = 3
 
 func (SlotGranted) applyTo(m *machine) { m.HasSlot = true }
 
+func (e EngineAwaited) applyTo(m *machine) { m.Stalled = e.IsWaiting }
+
 func (e Prepared) applyTo(m *machine) {
 	if m.isStopping() {
 		m.enterStopped()

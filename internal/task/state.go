@@ -79,9 +79,10 @@ type State struct {
 	UnmarkedConflicts []string `json:"unmarked,omitempty"`
 
 	BackOffUntil float64 `json:"hold_until,omitempty"`
-	Stalled      bool    `json:"stalled,omitempty"`
-	Discarded    bool    `json:"discarded,omitempty"`
-	UpdatedAt    float64 `json:"updated_at"`
+	// Stalled means that the round is silent or, before a round, that there is no room for its engine.
+	Stalled   bool    `json:"stalled,omitempty"`
+	Discarded bool    `json:"discarded,omitempty"`
+	UpdatedAt float64 `json:"updated_at"`
 
 	// The clocks are not stored: no job outlives the process that runs it.
 	// elapsed is the time in this stage, and silence the time since the last progress.

@@ -25,10 +25,13 @@ type Block struct {
 
 // Blocked is nil while the task moves, and once it has ended.
 func (s *State) Blocked() *Block {
+	needsEngine := s.Stage == Preparing || s.Stage == Recovering
 	switch {
 	case s.Stage == Preparing && !s.HasSlot:
 		return &Block{Kind: "slot", Why: api.NewMessage("blocked.slot")}
-	case s.Stage == Preparing || s.Stage == Recovering:
+	case needsEngine && s.Stalled:
+		return &Block{Kind: "engine", Why: api.NewMessage("blocked.engine")}
+	case needsEngine:
 		return &Block{Kind: "starting", Why: api.NewMessage("blocked.starting")}
 	case s.Stage == BackingOff:
 		why := api.NewMessage("blocked.hold", "attempt", s.Resends, "most", maxResends)

@@ -10,6 +10,8 @@ type Caller struct {
 	Recover time.Duration
 	// ShutdownWait is how long a supervisor that has confirmed a shutdown gets to release its lock.
 	ShutdownWait time.Duration
+	// ForcedShutdown limits each of the two requests of shutdown --force. After the second, the supervisor is killed.
+	ForcedShutdown time.Duration
 
 	// MinPoll and MaxPoll bound the pause between two looks for a write to the store.
 	MinPoll time.Duration
@@ -33,9 +35,10 @@ type Caller struct {
 
 func defaultCaller() Caller {
 	return Caller{
-		Confirm:      35 * time.Second,
-		Recover:      5 * time.Minute,
-		ShutdownWait: 2 * time.Second,
+		Confirm:        35 * time.Second,
+		Recover:        5 * time.Minute,
+		ShutdownWait:   2 * time.Second,
+		ForcedShutdown: 22 * time.Second,
 
 		MinPoll:  2 * time.Millisecond,
 		MaxPoll:  200 * time.Millisecond,

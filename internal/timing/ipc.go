@@ -13,6 +13,10 @@ type IPC struct {
 	Handshake time.Duration
 	// Transfer is how long the supervisor gives a caller to send its request, and again to take the response.
 	Transfer time.Duration
+	// Pulse is how often the supervisor shows a waiting caller that it is at work.
+	Pulse time.Duration
+	// Silence is how long a caller hears nothing from the supervisor before it takes that for frozen.
+	Silence time.Duration
 	// Lock is how long a new supervisor tries for the lock, since a reader's probe or an exiting supervisor may be in the way.
 	Lock time.Duration
 	// LockRetry is the pause between two of those tries.
@@ -26,6 +30,8 @@ func defaultIPC() IPC {
 		MaxRetry:   20 * time.Millisecond,
 		Handshake:  5 * time.Second,
 		Transfer:   30 * time.Second,
+		Pulse:      time.Second,
+		Silence:    15 * time.Second,
 		Lock:       2 * time.Second,
 		LockRetry:  5 * time.Millisecond,
 	}

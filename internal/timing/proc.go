@@ -14,6 +14,10 @@ type Proc struct {
 	KillPoll time.Duration
 	// Guard is how long a guard may take to start its child, or to end it. It is far longer than the steps above together.
 	Guard time.Duration
+	// Record is how long a process that has started waits for a busy database to record it.
+	Record time.Duration
+	// OutputDrain is how long to wait for the last output of a command that has ended.
+	OutputDrain time.Duration
 	// Track is how often a guard on macOS lists its descendants.
 	Track time.Duration
 }
@@ -25,6 +29,8 @@ func defaultProc() Proc {
 		Kill:            3 * time.Second,
 		KillPoll:        10 * time.Millisecond,
 		Guard:           25 * time.Second,
+		Record:          time.Minute,
+		OutputDrain:     500 * time.Millisecond,
 		Track:           time.Second,
 	}
 }

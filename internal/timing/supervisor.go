@@ -10,6 +10,10 @@ type Supervisor struct {
 	FreeMemory time.Duration
 	// StopGrace is how long rounds get to stop at exit, before their engines are ended under them.
 	StopGrace time.Duration
+	// ExitGrace is how long tasks then get to store their ends. One that has not is left orphaned.
+	ExitGrace time.Duration
+	// HomeCheck is how often the supervisor looks whether its state folder is still there.
+	HomeCheck time.Duration
 	// ReplyGrace is how long open connections get at exit. A silent caller must not keep the lock from a successor.
 	ReplyGrace time.Duration
 	// AcceptRetry is the pause after a connection could not be accepted, most likely for lack of descriptors.
@@ -44,6 +48,10 @@ type Pool struct {
 	ExitNotice time.Duration
 	// QuarantineWait is how long recovery waits for the end of an engine that other tasks still use.
 	QuarantineWait time.Duration
+	// StartTurn is how long an engine that is starting keeps others from starting.
+	StartTurn time.Duration
+	// LookupRoom is how long a list of models waits for room to start an engine.
+	LookupRoom time.Duration
 }
 
 func defaultSupervisor() Supervisor {
@@ -51,6 +59,8 @@ func defaultSupervisor() Supervisor {
 		IdleExit:    time.Second,
 		FreeMemory:  5 * time.Second,
 		StopGrace:   4 * time.Second,
+		ExitGrace:   12 * time.Second,
+		HomeCheck:   time.Second,
 		ReplyGrace:  time.Second,
 		AcceptRetry: 100 * time.Millisecond,
 		StrayRunAge: time.Hour,
@@ -73,6 +83,8 @@ func defaultPool() Pool {
 		DirectoryLinger: time.Minute,
 		BriefRound:      20 * time.Second,
 		ExitNotice:      2 * time.Second,
+		StartTurn:       15 * time.Second,
+		LookupRoom:      10 * time.Second,
 		QuarantineWait:  15 * time.Second,
 	}
 }

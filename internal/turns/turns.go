@@ -4,21 +4,22 @@
 package turns
 
 import (
-	"strconv"
+	"fmt"
 	"sync"
 	"time"
 
 	"de-run/internal/sched"
 )
 
-// MaxEngines bounds memory: an engine takes hundreds of megabytes.
-const MaxEngines = 4
+// MaxEngines bounds memory: an engine takes hundreds of megabytes. It counts the
+// engines of main agents' tasks, and maxNestedEngines those of each depth below.
+const (
+	MaxEngines       = 4
+	maxNestedEngines = 2
+)
 
 // Dispenser hands out turns.
 type Dispenser struct {
-	// maxActive is the limit on tasks at work at each depth.
-	maxActive int
-
 	mu        sync.Mutex
 	scheduler *sched.Scheduler
 	lastID    sched.ID
@@ -52,22 +53,28 @@ func (t *Turn) Release() {
 	}
 }
 
-// New is a Dispenser that lets maxActive tasks work at once at each depth.
-func New(maxActive int) *Dispenser {
-	return &Dispenser{maxActive: maxActive, scheduler: sched.New(), waiting: map[sched.ID]chan struct{}{}}
+// New is a Dispenser with no turn in use.
+func New() *Dispenser {
+	return &Dispenser{scheduler: sched.New(), waiting: map[sched.ID]chan struct{}{}}
 }
 
 // Slot is a task's turn to work. Depths count apart, or parents could take every slot and wait for their children.
-func (d *Dispenser) Slot(runID string, parallel, depth int) *Turn {
+// Callers with another maxActive count apart too, so that one caller's limit holds up nobody else.
+func (d *Dispenser) Slot(runID string, parallel, depth, maxActive int) *Turn {
 	return d.request(sched.Requested{Claims: []sched.Claim{
 		{Counter: sched.Counter("run " + runID), Limit: parallel},
-		{Counter: sched.Counter("depth " + strconv.Itoa(depth)), Limit: d.maxActive},
+		{Counter: sched.Counter(fmt.Sprintf("depth %d with limit %d", depth, maxActive)), Limit: maxActive},
 	}})
 }
 
 // EngineRoom is the room for one engine process, for as long as it lives.
-func (d *Dispenser) EngineRoom() *Turn {
-	return d.request(sched.Requested{Claims: []sched.Claim{{Counter: "engines", Limit: MaxEngines}}})
+// Depths count apart, or parents could fill every engine and wait for children that need one more.
+func (d *Dispenser) EngineRoom(depth int) *Turn {
+	claim := sched.Claim{Counter: sched.Counter(fmt.Sprint("engines at depth ", depth)), Limit: MaxEngines}
+	if depth > 0 {
+		claim.Limit = maxNestedEngines
+	}
+	return d.request(sched.Requested{Claims: []sched.Claim{claim}})
 }
 
 // EngineStart lets one engine start at a time: two that migrate one database collide.

@@ -18,9 +18,9 @@ func grantedOf(all []*Turn) (indexes []int) {
 }
 
 func TestSlotsGoInOrderWithinEachLimit(t *testing.T) {
-	d := New(2)
+	d := New()
 	slots := []*Turn{
-		d.Slot("a", 1, 0), d.Slot("a", 1, 0), d.Slot("b", 9, 0), d.Slot("b", 9, 0), d.Slot("b", 9, 0), d.Slot("c", 9, 1),
+		d.Slot("a", 1, 0, 2), d.Slot("a", 1, 0, 2), d.Slot("b", 9, 0, 2), d.Slot("b", 9, 0, 2), d.Slot("b", 9, 0, 2), d.Slot("c", 9, 1, 2),
 	}
 	assert.Equal(t, "a full run holds up no other, nor a full depth the next", grantedOf(slots), []int{0, 2, 5})
 	slots[3].Release()
@@ -33,7 +33,7 @@ func TestSlotsGoInOrderWithinEachLimit(t *testing.T) {
 
 func TestEachPauseEndsAtItsTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := New(1)
+		d := New()
 		began := time.Now()
 		long := d.Pause(began.Add(time.Minute))
 		short := d.Pause(began.Add(time.Second))
@@ -42,4 +42,10 @@ func TestEachPauseEndsAtItsTime(t *testing.T) {
 		<-long.Granted()
 		assert.Equal(t, "the long pause", time.Since(began), time.Minute)
 	})
+}
+
+func TestOneCallersLimitHoldsUpNoOtherCaller(t *testing.T) {
+	d := New()
+	slots := []*Turn{d.Slot("a", 9, 0, 1), d.Slot("b", 9, 0, 1), d.Slot("c", 9, 0, 24), d.Slot("c", 9, 0, 24)}
+	assert.Equal(t, "granted", grantedOf(slots), []int{0, 2, 3})
 }

@@ -60,5 +60,12 @@ func (p *Printer) Stopped(s *api.Stopped) string {
 	if !s.WasRunning {
 		return p.Line("view.not_running")
 	}
-	return p.Line("view.stopped", "count", s.Cancelled)
+	out := p.Line("view.stopped", "count", s.Cancelled)
+	if s.Frozen {
+		out = p.Line("supervisor.was_frozen") + out
+	}
+	if s.Orphaned > 0 {
+		out += p.Line("supervisor.left_orphans", "count", s.Orphaned)
+	}
+	return out
 }

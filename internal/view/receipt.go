@@ -25,6 +25,9 @@ func (p *Printer) Receipts(receipts []api.Receipt) string {
 			parts = append(parts, p.Text("receipt.queued", "count", r.Queued))
 		}
 		out.WriteString(strings.Join(parts, " | ") + "\n")
+		if r.Unstored {
+			out.WriteString(p.Warning(p.Text("store.unstored")))
+		}
 		for _, warning := range p.DisplacedTextWarnings(r) {
 			out.WriteString(p.Warning(warning))
 		}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"de-run/internal/panics"
 )
 
 // copyBytes makes a new file with the same bytes and permissions, and returns the
@@ -68,7 +70,7 @@ func copyFiles(ctx context.Context, from, to string, names []string) error {
 	const workers = 4
 	group, ctx := errgroup.WithContext(ctx)
 	for share := range slices.Chunk(names, len(names)/workers+1) {
-		group.Go(func() error { return copyShare(ctx, from, to, share) })
+		group.Go(panics.Catching(func() error { return copyShare(ctx, from, to, share) }))
 	}
 	return group.Wait()
 }

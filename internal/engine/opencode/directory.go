@@ -9,6 +9,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/panics"
 )
 
 // directory is the engine's instance for one path, with the catalog that it had when it was loaded.
@@ -48,8 +49,8 @@ func (d *directory) loadCatalog(ctx context.Context, loginChanged bool) error {
 		return err
 	}
 	var calls errgroup.Group
-	calls.Go(func() error { return d.server.get(ctx, "/config", d.path, &d.config) })
-	calls.Go(func() error { return d.server.get(ctx, "/agent", d.path, &d.agents) })
+	calls.Go(panics.Catching(func() error { return d.server.get(ctx, "/config", d.path, &d.config) }))
+	calls.Go(panics.Catching(func() error { return d.server.get(ctx, "/agent", d.path, &d.agents) }))
 	return calls.Wait()
 }
 

@@ -15,7 +15,6 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"de-run/internal/api"
 	"de-run/internal/engine"
 	"de-run/internal/home"
 )
@@ -35,9 +34,11 @@ func fingerprintOf(launch engine.Launch, dir string) engine.Fingerprint {
 func sharingKey(launch engine.Launch) string {
 	env := slices.DeleteFunc(inheritedEnv(launch), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		isOurSetting := strings.HasPrefix(name, "DE_RUN_") && name != api.DepthVar
+		// de-run's other settings count, since a sub-agent that calls de-run must see those of its own caller.
+		// All callers of one supervisor have one home, however they spell it.
+		isAlikeForAll := name == "DE_RUN_HOME"
 		// cmd.exe keeps each drive's directory in an entry that starts with "=".
-		return isOurSetting || name == ""
+		return isAlikeForAll || name == ""
 	})
 	slices.Sort(env)
 	s := newFingerprint(launch)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"strings"
 	"sync"
@@ -12,12 +13,15 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"de-run/internal/api"
+	"de-run/internal/logfile"
+	"de-run/internal/panics"
 )
 
 const (
-	maxLog    = 4 << 20
-	maxLine   = 4000
-	tailLines = 6
+	// maxReadLine is how much of a line is searched for secrets, before it is cut to maxLine.
+	maxReadLine = 64 << 10
+	maxLine     = 4000
+	tailLines   = 6
 )
 
 // output copies what an engine prints to its log, less the secrets in it.
@@ -31,13 +35,13 @@ type output struct {
 
 // captureOutput returns the end of a pipe for the engine to write to.
 func (s *server) captureOutput() (*os.File, error) {
-	log, err := os.OpenFile(s.logPath, os.O_CREATE|os.O_WRONLY, 0o600)
+	log, err := logfile.Open(s.logPath)
 	if err != nil {
 		return nil, err
 	}
 	r, w, err := os.Pipe()
 	if err != nil {
-		_ = log.Close()
+		log.Close()
 		return nil, err
 	}
 	s.output = &output{ready: make(chan struct{}), drained: make(chan struct{})}
@@ -45,7 +49,10 @@ func (s *server) captureOutput() (*os.File, error) {
 		defer close(s.output.drained)
 		defer log.Close()
 		defer r.Close()
-		s.output.copy(log, r, s.redact)
+		// An engine whose output is not read would block.
+		if panics.CatchIn(func() { s.output.copy(log, r, s.redact) }) != nil {
+			_, _ = io.Copy(io.Discard, r)
+		}
 	}()
 	return w, nil
 }
@@ -53,17 +60,12 @@ func (s *server) captureOutput() (*os.File, error) {
 func (o *output) copy(log io.Writer, r io.Reader, redact func(string) string) {
 	ready := sync.OnceFunc(func() { close(o.ready) })
 	var quoted configQuote
-	written := 0
-	lines := bufio.NewScanner(r)
-	// A stack trace quotes a line of minified source.
-	lines.Buffer(nil, maxLog)
-	for written < maxLog && lines.Scan() {
-		line := api.Clip(redact(ansi.Strip(lines.Text())), maxLine)
+	for start := range lineStarts(r) {
+		line := api.Clip(redact(ansi.Strip(start)), maxLine)
 		if quoted.covers(line) {
 			continue
 		}
-		n, _ := fmt.Fprintln(log, line)
-		written += n
+		_, _ = fmt.Fprintln(log, line)
 		if strings.Contains(line, "listening on http") {
 			ready()
 		}
@@ -71,7 +73,24 @@ func (o *output) copy(log io.Writer, r io.Reader, redact func(string) string) {
 		o.last = append(o.last[max(len(o.last)-tailLines+1, 0):], api.Clip(strings.TrimSpace(line), 200))
 		o.mu.Unlock()
 	}
-	_, _ = io.Copy(io.Discard, r)
+}
+
+// lineStarts gives the first maxReadLine bytes of each line. A stack trace quotes a line of minified source.
+func lineStarts(r io.Reader) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		lines := bufio.NewReaderSize(r, maxReadLine)
+		isStart := true
+		for {
+			part, lineGoesOn, err := lines.ReadLine()
+			if err != nil {
+				return
+			}
+			if isStart && !yield(string(part)) {
+				return
+			}
+			isStart = !lineGoesOn
+		}
+	}
 }
 
 // lastOutput is the last of what an engine said before it failed.

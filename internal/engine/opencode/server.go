@@ -14,6 +14,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/panics"
 	"de-run/internal/proc"
 	"de-run/internal/timing"
 )
@@ -59,7 +60,12 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 		s.child.Stop()
 		return nil, err
 	}
-	go s.followStream()
+	go func() {
+		// No round can be followed without the stream.
+		if panics.CatchIn(s.followStream) != nil {
+			s.child.Stop()
+		}
+	}()
 	return s, nil
 }
 
@@ -151,6 +157,15 @@ func (s *server) health(limit time.Duration) (version string, err error) {
 	var health struct{ Version string }
 	err = s.get(ctx, "/global/health", "", &health)
 	return health.Version, err
+}
+
+// Ping implements engine.Pinger.
+func (s *server) Ping() error {
+	_, err := s.health(s.timing.HealthCall)
+	if err != nil && !s.hasExited() {
+		return api.Fail(api.KindEngine, "supervisor.engine_frozen", "pid", s.child.PID)
+	}
+	return nil
 }
 
 func (s *server) Info() engine.ProcessInfo {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"de-run/internal/api"
+	"de-run/internal/panics"
 	"de-run/internal/task"
 )
 
@@ -120,10 +121,10 @@ func (r *round) abortRoot(ctx context.Context) error {
 	var repeats errgroup.Group
 	if r.report().Actions[toolDelegate] > 0 {
 		for _, delay := range []time.Duration{0, r.timing.StopPoll} {
-			repeats.Go(func() error {
+			repeats.Go(panics.Catching(func() error {
 				time.Sleep(delay)
 				return r.abort(ctx, r.session.id)
-			})
+			}))
 		}
 	}
 	err := r.abort(ctx, r.session.id)
