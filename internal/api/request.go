@@ -18,6 +18,8 @@ type Request struct {
 type Start struct {
 	RunID string    `json:"run_id"`
 	Tasks []NewTask `json:"tasks"`
+	// MayCopyLate is for a caller that cannot wait long. If the copies are slow, the run is stored before they are made.
+	MayCopyLate bool `json:"may_copy_late,omitempty"`
 }
 
 // NewTask is one task of a Start.

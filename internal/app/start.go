@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -28,6 +29,11 @@ type Batch struct {
 	// Parallel is nil for the default.
 	Parallel *int
 
+	// RunID is empty for a new one. A run that is stored under it already is returned, and nothing more starts.
+	RunID string
+	// MayCopyLate lets Start return while slow copies are still being made.
+	MayCopyLate bool
+
 	// Warnings are the front end's own, for the receipt.
 	Warnings []api.Message
 }
@@ -41,8 +47,10 @@ func (a *App) Start(ctx context.Context, batch Batch) (*api.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	runID := api.NewID("run_")
-	response, err := a.callSupervisor(ctx, api.Request{Start: &api.Start{RunID: runID, Tasks: tasks}})
+	runID := cmp.Or(batch.RunID, api.NewID("run_"))
+	needsCopies := slices.ContainsFunc(tasks, func(t api.NewTask) bool { return t.Spec.Worktree })
+	start := &api.Start{RunID: runID, Tasks: tasks, MayCopyLate: batch.MayCopyLate && needsCopies}
+	response, err := a.callSupervisor(ctx, api.Request{Start: start})
 	if err != nil {
 		return nil, err
 	}

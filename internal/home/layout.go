@@ -32,6 +32,9 @@ func (d Dir) Run(runID string) string { return d.join("runs", runID) }
 // RunLog is one run's log.
 func (d Dir) RunLog(runID string) string { return d.join("runs", runID, "worker.log") }
 
+// LateCopies says what became of the copies of a run that was stored before they were made.
+func (d Dir) LateCopies(runID string) string { return d.join("runs", runID, "late-copies.json") }
+
 // Task holds a task's snapshots and worktree.
 func (d Dir) Task(taskID string) string {
 	runID, n := api.SplitID(taskID)

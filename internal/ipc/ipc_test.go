@@ -237,3 +237,33 @@ func TestASupervisorThatCannotStartIsAFault(t *testing.T) {
 		assert.Equal(t, behaviour, codeOf(err), want)
 	}
 }
+
+func TestOnlySilenceCountsAsFrozen(t *testing.T) {
+	for behaviour, want := range map[string]string{"slow": "", "slow and old": "", "silent": "supervisor.frozen", "falls silent": "supervisor.froze"} {
+		t.Run(behaviour, func(t *testing.T) {
+			t.Parallel()
+			c := newClient(t)
+			c.Timing.Silence = 2 * time.Second
+			c.Timing.Pulse = 10 * time.Millisecond
+			var gotWork atomic.Bool
+			serve(t, c, func(conn net.Conn) {
+				req, _, _ := Receive(conn, c.Timing)
+				isWork := req.Clean != nil
+				gotWork.Store(isWork)
+				switch {
+				case behaviour == "silent", isWork && behaviour == "falls silent":
+					_, _ = io.Copy(io.Discard, conn)
+				case isWork && behaviour == "slow":
+					_, stop := Attend(conn, c.Timing)
+					time.Sleep(c.Timing.Silence * 3 / 2)
+					stop()
+				case isWork:
+					time.Sleep(c.Timing.Silence * 3 / 2)
+				}
+				Reply(conn, api.Response{Pulses: behaviour != "slow and old"}, c.Timing)
+			})
+			_, err := c.Call(t.Context(), api.Request{Clean: &api.Clean{}})
+			assert.Equal(t, "the fault, and whether work was sent", []any{codeOf(err), gotWork.Load()}, []any{want, behaviour != "silent"})
+		})
+	}
+}

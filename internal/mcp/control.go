@@ -56,8 +56,6 @@ type cancelInput struct {
 }
 
 func (c *call) cancel(ctx context.Context, in cancelInput) (reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.app.Timing.Caller.MCPCall)
-	defer cancel()
 	receipts, err := c.app.Cancel(ctx, in.ID)
 	if err != nil {
 		return reply{}, err

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -22,10 +23,27 @@ type deliveryTransport struct {
 	// A call's Extra stands for the call, since it is all that both the connection and the handler see.
 	openCalls map[jsonrpc.ID]*sdk.RequestExtra
 	actions   map[*sdk.RequestExtra]func()
+	// unwanted has the open calls that were cancelled.
+	unwanted map[jsonrpc.ID]bool
+	// recent has the latest calls. It outlasts their replies, which a cancellation can cross.
+	recent []recentCall
+}
+
+const maxRecentCalls = 1000
+
+type recentCall struct {
+	id           jsonrpc.ID
+	extra        *sdk.RequestExtra
+	wasCancelled bool
 }
 
 func newDeliveryTransport(inner sdk.Transport) *deliveryTransport {
-	return &deliveryTransport{inner: inner, openCalls: map[jsonrpc.ID]*sdk.RequestExtra{}, actions: map[*sdk.RequestExtra]func(){}}
+	return &deliveryTransport{
+		inner:     inner,
+		openCalls: map[jsonrpc.ID]*sdk.RequestExtra{},
+		actions:   map[*sdk.RequestExtra]func(){},
+		unwanted:  map[jsonrpc.ID]bool{},
+	}
 }
 
 func (t *deliveryTransport) Connect(ctx context.Context) (_ sdk.Connection, err error) {
@@ -44,7 +62,7 @@ func (t *deliveryTransport) Read(ctx context.Context) (jsonrpc.Message, error) {
 		var params sdk.CancelledParams
 		_ = json.Unmarshal(request.Params, &params) // bad parameters name no call
 		if id, err := jsonrpc.MakeID(params.RequestID); err == nil {
-			t.closeCall(id)
+			t.cancelCall(id)
 		}
 	}
 	return message, err
@@ -54,6 +72,11 @@ func (t *deliveryTransport) Write(ctx context.Context, message jsonrpc.Message) 
 	response, isResponse := message.(*jsonrpc.Response)
 	if !isResponse {
 		return t.Connection.Write(ctx, message)
+	}
+	// The protocol wants no reply to a call that was cancelled.
+	if t.isUnwanted(response.ID) {
+		t.closeCall(response.ID)
+		return nil
 	}
 	t.deliveryMu.Lock()
 	defer t.deliveryMu.Unlock()
@@ -73,6 +96,35 @@ func (t *deliveryTransport) openCall(request *jsonrpc.Request) {
 	defer t.mu.Unlock()
 	t.openCalls[request.ID] = extra
 	t.actions[extra] = nil
+	t.recent = append(t.recent[max(len(t.recent)-maxRecentCalls, 0):], recentCall{id: request.ID, extra: extra})
+}
+
+func (t *deliveryTransport) cancelCall(id jsonrpc.ID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if extra := t.openCalls[id]; extra != nil {
+		t.unwanted[id] = true
+		delete(t.actions, extra)
+	}
+	for i := len(t.recent) - 1; i >= 0; i-- {
+		if t.recent[i].id == id {
+			t.recent[i].wasCancelled = true
+			return
+		}
+	}
+}
+
+func (t *deliveryTransport) isUnwanted(id jsonrpc.ID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.unwanted[id]
+}
+
+// wasCancelled reports whether the client gave up on a call, even one that was answered.
+func (t *deliveryTransport) wasCancelled(extra *sdk.RequestExtra) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.recent, func(call recentCall) bool { return call.extra == extra && call.wasCancelled })
 }
 
 // closeCall forgets a call, and returns its action or nil.
@@ -83,6 +135,7 @@ func (t *deliveryTransport) closeCall(id jsonrpc.ID) func() {
 	action := t.actions[extra]
 	delete(t.actions, extra)
 	delete(t.openCalls, id)
+	delete(t.unwanted, id)
 	return action
 }
 

@@ -15,6 +15,7 @@ type fakeConnection struct {
 	sdk.Connection
 	incoming []jsonrpc.Message
 	writeErr error
+	writes   int
 }
 
 func (c *fakeConnection) Read(context.Context) (jsonrpc.Message, error) {
@@ -23,7 +24,10 @@ func (c *fakeConnection) Read(context.Context) (jsonrpc.Message, error) {
 	return message, nil
 }
 
-func (c *fakeConnection) Write(context.Context, jsonrpc.Message) error { return c.writeErr }
+func (c *fakeConnection) Write(context.Context, jsonrpc.Message) error {
+	c.writes++
+	return c.writeErr
+}
 
 func TestOnlyADeliveredResultActs(t *testing.T) {
 	id, _ := jsonrpc.MakeID(7.0)
@@ -42,7 +46,8 @@ func TestOnlyADeliveredResultActs(t *testing.T) {
 			cancel := &jsonrpc.Request{Method: "notifications/cancelled", Params: json.RawMessage(`{"requestId":7}`)}
 			acted := false
 			transport := newDeliveryTransport(nil)
-			transport.Connection = &fakeConnection{incoming: []jsonrpc.Message{request, cancel}, writeErr: test.writeErr}
+			connection := &fakeConnection{incoming: []jsonrpc.Message{request, cancel}, writeErr: test.writeErr}
+			transport.Connection = connection
 			readIf := func(due bool) {
 				if due {
 					_, _ = transport.Read(t.Context())
@@ -53,6 +58,10 @@ func TestOnlyADeliveredResultActs(t *testing.T) {
 			transport.onDelivery(&sdk.CallToolRequest{Extra: request.Extra.(*sdk.RequestExtra)}, func() { acted = true })
 			readIf(test.cancelAfter)
 			_ = transport.Write(t.Context(), &jsonrpc.Response{ID: id, Error: test.responseErr})
+			wasCancelled := test.cancelBefore || test.cancelAfter
+			if wasAnswered := connection.writes > 0; wasAnswered == wasCancelled {
+				t.Errorf("answered %v, cancelled %v", wasAnswered, wasCancelled)
+			}
 			if acted != test.want || len(transport.openCalls)+len(transport.actions) > 0 {
 				t.Errorf("acted %v, want %v; still remembers %v and %v", acted, test.want, transport.openCalls, transport.actions)
 			}

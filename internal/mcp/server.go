@@ -3,6 +3,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/app"
+	"de-run/internal/panics"
 	"de-run/internal/view"
 )
 
@@ -20,6 +22,7 @@ type server struct {
 	messages  *view.Messages
 	transport *deliveryTransport
 	applies   *runningApplies
+	starts    *recentStarts
 	// ctx ends the calls in flight when the server is interrupted.
 	ctx context.Context
 	// lateWarning arose after its call's result had gone out, so the next call gives it.
@@ -40,6 +43,7 @@ func Serve(ctx context.Context, caller app.Caller, messages *view.Messages, in i
 		applies:   newRunningApplies(ctx, caller, messages),
 		ctx:       ctx,
 	}
+	s.starts = &recentStarts{transport: s.transport, window: caller.Timing.Caller.MCPRepeat}
 	// Each verb that changes something is a tool of its own, since harnesses grant permission by tool.
 	// To keep the tools few, the other reading verbs are folded into wait and status.
 	readOnly := &sdk.ToolAnnotations{ReadOnlyHint: true}
@@ -90,6 +94,7 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 		app:     a,
 		printer: &view.Printer{Messages: s.messages, OutputLimit: view.DefaultOutputLimit, SaveOverflow: a.SaveOverflow},
 		applies: s.applies,
+		starts:  s.starts,
 		request: request,
 		began:   time.Now(),
 	}
@@ -100,7 +105,7 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 	}
 	var r reply
 	if err == nil {
-		r, err = run(ctx, c)
+		r, err = c.runInTime(ctx, run)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -127,10 +132,33 @@ type call struct {
 	app     *app.App
 	printer *view.Printer
 	applies *runningApplies
+	starts  *recentStarts
 	request *sdk.CallToolRequest
 	began   time.Time
 	// warningLines go above the reply's text.
 	warningLines string
+}
+
+// runInTime ends a call before a harness would give up on it. Only wait may be told to take longer.
+func (c *call) runInTime(ctx context.Context, run func(context.Context, *call) (reply, error)) (r reply, err error) {
+	if c.request.Params.Name != "wait" {
+		limits := c.app.Timing.Caller
+		// This comes after the end of a tool's own wait, and still leaves time to reply.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, c.began.Add(limits.MCPCall-limits.MCPReply/2))
+		defer cancel()
+	}
+	err = panics.Catch(func() (err error) {
+		r, err = run(ctx, c)
+		return err
+	})
+	// A fault with no raw cause says for itself what the tool was waiting for.
+	fault, isFault := errors.AsType[*api.Fault](err)
+	isExplained := err == nil || isFault && fault.Args["cause"] == ""
+	if !isExplained && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return r, api.Fail(api.KindTimeout, "mcp.too_slow", "tool", c.request.Params.Name)
+	}
+	return r, err
 }
 
 // printerNow returns the printer with its clock set, since the call may have begun long ago.

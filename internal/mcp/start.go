@@ -24,8 +24,16 @@ func (c *call) start(ctx context.Context, in startInput) (reply, error) {
 	for i := range in.Tasks {
 		batch.Tasks[i] = api.TaskInput(in.Tasks[i])
 	}
+	start := c.starts.begin(c.request.Extra, batch.Tasks, func(runID string) bool {
+		// A run that was never stored can lend its ID. One that has been cancelled since cannot.
+		earlier, err := c.app.Status(runID)
+		return err != nil || !earlier.Has(api.Cancelled)
+	})
+	batch.RunID = start.runID
+	batch.MayCopyLate = true
 	started, err := c.app.Start(ctx, batch)
 	if err != nil {
+		c.starts.markFailed(start)
 		return reply{}, err
 	}
 	c.warn(started.Warnings)

@@ -80,8 +80,6 @@ type undoInput struct {
 }
 
 func (c *call) undo(ctx context.Context, in undoInput) (reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.app.Timing.Caller.MCPCall)
-	defer cancel()
 	undone, err := c.app.Undo(ctx, in.ID, in.Force)
 	if err != nil {
 		return reply{}, err
@@ -99,8 +97,6 @@ func (c *call) discard(ctx context.Context, in discardInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.app.Timing.Caller.MCPCall)
-	defer cancel()
 	discarded, err := c.app.Discard(ctx, refs)
 	if err != nil {
 		return reply{}, err

@@ -10,6 +10,7 @@ import (
 // The roles in which the binary runs itself.
 const (
 	RoleGuard      = "__guard"
+	RoleDrain      = "__drain"
 	RoleDetach     = "__detach"
 	RoleSupervisor = "__supervisor"
 )

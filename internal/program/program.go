@@ -39,6 +39,8 @@ func Main(parts Parts) int {
 	switch role {
 	case proc.RoleGuard:
 		return exitCode(proc.Guard(os.Stdin, os.Stdout, os.Stderr, parts.Timing.Proc))
+	case proc.RoleDrain:
+		return exitCode(proc.Drain(os.Stdin, os.Stdout))
 	case proc.RoleDetach:
 		return exitCode(proc.Relay())
 	case proc.RoleSupervisor:

@@ -28,7 +28,7 @@ func (j job) inspectFiles() ([]api.Change, task.CopyReport) {
 	return changes, task.CopyReport{
 		Fault:      api.AsFault(err, api.KindWorkspace, "workspace.files"),
 		Unresolved: unresolved,
-		Warnings:   deliverBranchesAndWarn(ctx, space),
+		Warnings:   append(deliverBranchesAndWarn(ctx, space), j.lateCopyOutcome().Notes...),
 	}
 }
 

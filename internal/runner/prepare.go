@@ -42,6 +42,9 @@ func (h *sessionHandle) release(engines *pool.Pool) {
 func (j job) prepare(ctx context.Context) jobEvent {
 	handle := j.handle
 	err := j.awaitSlot(ctx)
+	if err == nil {
+		err = j.awaitCopy(ctx)
+	}
 	if err == nil && j.state.SyncDue() != "" {
 		return j.sync()
 	}

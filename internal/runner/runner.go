@@ -35,6 +35,7 @@ type Services struct {
 	Timing   timing.Timing
 	Log      *slog.Logger
 
+	LateCopies LateCopies
 	// runLogMu keeps two tasks of a run from writing to one place in its log.
 	runLogMu sync.Mutex
 }

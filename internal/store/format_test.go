@@ -36,7 +36,7 @@ func homeOfFormat(t *testing.T, n int) home.Dir {
 }
 
 // supervisorOnly are the methods that run only after Open has migrated.
-var supervisorOnly = strings.Fields("Close Create Save Remove Receipt OldRuns AddProcess RemoveProcess Processes KnownAPI RememberAPI")
+var supervisorOnly = strings.Fields("Close Create Save Remove Scrub UsingReserve OldRuns AddProcess RemoveProcess Processes KnownAPI RememberAPI")
 
 // reads has a check of format1Rows for every other method.
 var reads = map[string]func(*testing.T, *Store){
@@ -51,6 +51,11 @@ var reads = map[string]func(*testing.T, *Store){
 			assert.NoError(t, err)
 			assert.Equal(t, "tasks and count", []any{idsOf(records), finished}, []any{[]string{"task_b_1", "task_a_1"}, 1})
 		}
+	},
+	"Receipt": func(t *testing.T, s *Store) {
+		receipt, err := s.Receipt(api.Command{TaskID: "task_a_1", ID: "never sent"})
+		assert.NoError(t, err)
+		assert.Equal(t, "receipt", receipt, nil)
 	},
 	"Unfinished": func(t *testing.T, s *Store) {
 		records, err := s.Unfinished()

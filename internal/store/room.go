@@ -1,8 +1,10 @@
 package store
 
 import (
+	"database/sql"
 	"math/rand/v2"
 	"os"
+	"syscall"
 
 	"de-run/internal/api"
 )
@@ -25,6 +27,20 @@ func (s *Store) keepReserve() {
 	if os.WriteFile(s.reservePath(), filler, 0o600) != nil {
 		_ = os.Remove(s.reservePath()) // the next run tries again
 	}
+}
+
+// checkRoomToGrow refuses a run that the WAL could take and the database's own file could not, as under a limit
+// on a file's size. The WAL could then never be emptied, and not even a removal could be written.
+func (s *Store) checkRoomToGrow(tx *sql.Tx) error {
+	const marginBytes = 64 << 10
+	var size int64
+	if err := tx.QueryRow(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`).Scan(&size); err != nil {
+		return err
+	}
+	if uint64(size+marginBytes) > maxFileBytes() {
+		return api.Fail(api.KindCrash, "store.unwritable", "path", s.path, "cause", syscall.EFBIG)
+	}
+	return nil
 }
 
 // UsingReserve runs a write that stops work or frees room. If the write fails, the

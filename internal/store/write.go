@@ -37,7 +37,7 @@ func (s *Store) Create(states []task.State) error {
 				return err
 			}
 		}
-		return nil
+		return s.checkRoomToGrow(tx)
 	})
 	if err == nil {
 		s.keepReserve()

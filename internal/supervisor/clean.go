@@ -91,7 +91,7 @@ func (s *supervisor) deleteRun(runID string, before float64, env api.Env) (delet
 
 // wasRevived looks at the roster first: a runner that exits after that has stored all that it did.
 func (s *supervisor) wasRevived(runID string, before float64) (bool, error) {
-	if s.roster.hasRunnerIn(runID) {
+	if s.roster.hasRunnerIn(runID) || s.LateCopies.IsUnderWay(runID) {
 		return true, nil
 	}
 	records, err := s.Store.Get(runID, false)

@@ -10,7 +10,7 @@ import (
 	"de-run/internal/workspace"
 )
 
-func (s *supervisor) makeCopies(run *api.Start, env api.Env) ([]api.Message, error) {
+func (s *supervisor) makeCopies(ctx context.Context, run *api.Start, env api.Env) ([]api.Message, error) {
 	var spaces []workspace.Space
 	for i := range run.Tasks {
 		spec := &run.Tasks[i].Spec
@@ -33,9 +33,12 @@ func (s *supervisor) makeCopies(run *api.Start, env api.Env) ([]api.Message, err
 	if spaces == nil {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), s.Timing.Runner.Git)
-	defer cancel()
 	return workspace.Create(ctx, spaces)
+}
+
+// limitGit is for git work that goes on if its caller leaves, since stopping halfway would leave a mess.
+func (s *supervisor) limitGit() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), s.Timing.Runner.Git)
 }
 
 func makeCopiesDir(driver engine.Driver, dir string) error {
@@ -53,8 +56,13 @@ func makeCopiesDir(driver engine.Driver, dir string) error {
 
 // discardCopy is for a task that is marked as discarded, and so starts nothing more. It is safe to repeat.
 func (s *supervisor) discardCopy(taskID string, env api.Env) *api.Fault {
+	ctx, cancel := s.limitGit()
+	defer cancel()
+	if err := s.LateCopies.Await(ctx, taskID); err != nil {
+		return api.AsFault(err, api.KindWorkspace, "workspace.git")
+	}
 	s.releaseCopies(taskID, env)
-	err := s.Space(taskID, &api.Spec{Options: api.Options{Worktree: true}}, env).Discard(context.Background())
+	err := s.Space(taskID, &api.Spec{Options: api.Options{Worktree: true}}, env).Discard(ctx)
 	return api.AsFault(err, api.KindWorkspace, "workspace.git")
 }
 

@@ -60,3 +60,11 @@ func (p recordedProcess) Wait() error {
 	_, err := p.registry.Wait(p.Info().Tag)
 	return err
 }
+
+// Ping implements engine.Pinger, which the embedded interface would hide.
+func (p recordedProcess) Ping() error {
+	if pinger, canPing := p.Process.(engine.Pinger); canPing {
+		return pinger.Ping()
+	}
+	return nil
+}

@@ -35,11 +35,14 @@ func (s *supervisor) startRun(ctx context.Context, run *api.Start, env api.Env) 
 	if err := os.MkdirAll(s.Home.Run(run.RunID), 0o700); err != nil {
 		return nil, api.Fail(api.KindCrash, "store.unwritable", "path", s.Home, "cause", err)
 	}
-	notes, err = s.makeCopies(ctx, run, env)
+	copies := s.beginCopying(run, env)
+	notes, err = s.awaitCopies(ctx, run, copies)
 	if err == nil {
 		err = s.acceptRun(run, env)
 	}
 	if err != nil {
+		copies.stop()
+		<-copies.ended
 		_ = s.removeRunFiles(run.RunID, env) // clean removes what this cannot
 		return nil, err
 	}

@@ -12,8 +12,10 @@ import (
 	"go.uber.org/goleak"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/ipc"
+	"de-run/internal/panics"
 	"de-run/internal/runner"
 	"de-run/internal/store"
 	"de-run/internal/task"
@@ -212,4 +214,27 @@ func TestRecoveryOfALargeRunEndsEveryTaskAndFreesItsSlot(t *testing.T) {
 	f.exit()
 	assert.Equal(t, "runners", len(f.roster.runners), 0)
 	assert.Equal(t, "the only slot is free", f.Turns.Slot("run_left", 1, 0, 1).IsGranted(), true)
+}
+
+func TestACancelThatWasNeverStoredStillKeepsRecoveryFromRunningTheTask(t *testing.T) {
+	f := newFixture(t)
+	id, _ := f.queued()
+	_, allowWrites := f.failWrites("UPDATE ON tasks")
+	assert.Equal(t, "unstored", (<-f.post(api.Command{ID: "c1", TaskID: id, Verb: api.Cancel})).Unstored, true)
+	f.exit()
+	allowWrites()
+	assert.NoError(t, f.markOrphans())
+	assert.Equal(t, "status and pending", []any{f.stored(id).Status(), len(f.stored(id).Pending)}, []any{api.Orphaned, 0})
+}
+
+func TestAPanicCostsOnlyItsRequest(t *testing.T) {
+	f := newFixture(t)
+	id, free := f.queued()
+	f.drivers = engine.Drivers{nil}
+	inCopy := doomedTask
+	inCopy.Spec.Worktree = true
+	_, err := f.startRun(t.Context(), &api.Start{RunID: "run_bug", Tasks: []api.NewTask{inCopy}}, nil)
+	assert.Equal(t, "the error is the panic", panics.Caused(err), true)
+	free()
+	eventually(t, "the other task's end", func() bool { return f.stored(id).Status() == api.Failed })
 }

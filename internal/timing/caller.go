@@ -25,6 +25,8 @@ type Caller struct {
 	MCPCall time.Duration
 	// MCPReply is the part of MCPCall that a wait leaves for its last reading of the tasks, and its reply.
 	MCPReply time.Duration
+	// MCPRepeat is how long after a start that its client gave up on the same call counts as a repeat.
+	MCPRepeat time.Duration
 	// MCPProgress is the least time between two progress notifications.
 	MCPProgress time.Duration
 
@@ -47,6 +49,7 @@ func defaultCaller() Caller {
 
 		MCPCall:     25 * time.Second,
 		MCPReply:    time.Second,
+		MCPRepeat:   10 * time.Minute,
 		MCPProgress: 2 * time.Second,
 
 		MinRefresh: 400 * time.Millisecond,

@@ -18,6 +18,8 @@ type Supervisor struct {
 	ReplyGrace time.Duration
 	// AcceptRetry is the pause after a connection could not be accepted, most likely for lack of descriptors.
 	AcceptRetry time.Duration
+	// CopyWait is how long a start waits for its copies, if its caller cannot wait long.
+	CopyWait time.Duration
 	// StrayRunAge is how old a run's folder must be, with no task stored, to count as left by a start that died.
 	StrayRunAge time.Duration
 }
@@ -63,6 +65,7 @@ func defaultSupervisor() Supervisor {
 		HomeCheck:   time.Second,
 		ReplyGrace:  time.Second,
 		AcceptRetry: 100 * time.Millisecond,
+		CopyWait:    5 * time.Second,
 		StrayRunAge: time.Hour,
 	}
 }

@@ -139,7 +139,7 @@ func TestRecoverSaysWhyItLeftATask(t *testing.T) {
 	_, err = db.Exec(`UPDATE tasks SET state = json_remove(state, '$.spec.from_a_later_release')`)
 	assert.NoError(t, err)
 	hurried := c.Retimed(harness.Durations{"Caller.Recover": 0})
-	assert.Contains(t, hurried.Try("recover", id).Stderr, id+" was not recovered", "confirm")
+	assert.Contains(t, hurried.Try("recover", id).Stderr, id+" was not recovered", "not sent")
 	assert.Lacks(t, c.Run(0, "recover", id).Stderr, "not recovered")
 }
 

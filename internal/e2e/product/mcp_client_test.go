@@ -32,6 +32,8 @@ type connectionTap struct {
 	mcp.Connection
 	transport mcp.Transport
 	refused   chan error
+	// cancelled gets a value when the notice of a cancellation has gone out.
+	cancelled chan struct{}
 }
 
 func (t *connectionTap) Connect(ctx context.Context) (_ mcp.Connection, err error) {
@@ -47,6 +49,22 @@ func (t *connectionTap) Read(ctx context.Context) (jsonrpc.Message, error) {
 	return message, err
 }
 
+func (t *connectionTap) Write(ctx context.Context, message jsonrpc.Message) error {
+	err := t.Connection.Write(ctx, message)
+	if request, ok := message.(*jsonrpc.Request); ok && request.Method == "notifications/cancelled" {
+		t.cancelled <- struct{}{}
+	}
+	return err
+}
+
+// awaitCancellation returns once the server has read the notice, which the client sends in the background.
+func (h mcpCaller) awaitCancellation() {
+	h.T.Helper()
+	<-h.connectionTap.cancelled
+	_, err := h.session.ListTools(h.T.Context(), nil)
+	assert.NoError(h.T, err)
+}
+
 func overMCP(c harness.Caller) mcpCaller {
 	c.T.Helper()
 	h := mcpCaller{Caller: c, server: exec.Command(c.Program, "mcp"), progress: make(chan *mcp.ProgressNotificationParams, 1000)}
@@ -57,6 +75,7 @@ func overMCP(c harness.Caller) mcpCaller {
 	})
 	var err error
 	h.connectionTap = &connectionTap{transport: &mcp.CommandTransport{Command: h.server, TerminateDuration: harness.WaitLimit}, refused: make(chan error, 100)}
+	h.connectionTap.cancelled = make(chan struct{}, 100)
 	h.session, err = client.Connect(c.T.Context(), h.connectionTap, nil)
 	assert.NoError(c.T, err)
 	c.T.Cleanup(func() { _ = h.session.Close() })

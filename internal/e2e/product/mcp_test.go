@@ -199,8 +199,7 @@ func TestMCPCallerWhoLeavesLosesNothing(t *testing.T) {
 			leave(h, cancel)
 			assert.Equal(t, "the call failed", <-returned != nil, true)
 			if name == "cancels" {
-				// The client sends its notice in the background. The server answers the call once it has it.
-				<-h.connectionTap.refused
+				h.awaitCancellation()
 			} else {
 				harness.AwaitExit(t, h.server.Process.Pid)
 			}

@@ -81,3 +81,12 @@ func TestTheLogOutlastsALongLineAndHoldsNoSecret(t *testing.T) {
 		t.Error("the ready line was missed")
 	}
 }
+
+func TestTheLogGoesOnAfterAnyAmountOfOutput(t *testing.T) {
+	var log strings.Builder
+	o := &output{ready: make(chan struct{})}
+	noise := strings.Repeat("x", 5<<20) + "\n" + strings.Repeat(strings.Repeat("y", 3000)+"\n", 2000)
+	o.copy(&log, strings.NewReader(noise+"the cause\n"), func(line string) string { return line })
+	assert.Equal(t, "the log's end", strings.HasSuffix(log.String(), "\nthe cause\n"), true)
+	assert.Equal(t, "the last line", o.last[len(o.last)-1], "the cause")
+}

@@ -1,0 +1,5 @@
+package store
+
+import "math"
+
+func maxFileBytes() uint64 { return math.MaxUint64 }
