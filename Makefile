@@ -4,8 +4,10 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
 SEED ?= 1
+TASKS ?= 10000
+LANES ?= 12
 
-.PHONY: build engines demo test test-full chaos bench test-windows test-release
+.PHONY: build engines demo test test-full chaos chaos-large bench test-windows test-release
 
 build:
 	$(BUILD) -o bin/de-run ./cmd/de-run
@@ -34,6 +36,9 @@ test-full: test
 
 chaos: engines
 	go test ./internal/e2e/chaos -count=1 -v -timeout 30m -args -real -tasks=200 -seed=$(SEED)
+
+chaos-large:
+	go test ./internal/e2e/chaos -count=1 -v -timeout 3h -args -tasks=$(TASKS) -lanes=$(LANES) -seed=$(SEED)
 
 bench: build engines
 	go run ./internal/testkit/cmd/bench $(ONLY)

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func (c *taskCaller) audit() {
 	}
 	c.auditRounds(&task, breach)
 	if failed {
-		c.T.Logf("%s is %s %q, in a batch with %s\n%s\n%s", c.name, task.TaskID, c.flags, c.kill.name, strings.Join(c.commandLog, "\n"), roundLines(&task))
+		c.T.Logf("%s is %s %q, in a batch with %s\n%s\n%s", c.name, task.TaskID, c.flags, c.disturbance.name, strings.Join(c.commandLog, "\n"), roundLines(&task))
 	}
 }
 
@@ -167,19 +168,27 @@ func (c *taskCaller) auditRounds(task *api.Task, breach reportBreach) {
 			continue
 		}
 		var last kit.Reply
+		var lastCalledAt time.Time
 		for n, call := range p.Requests() {
-			if at := api.Seconds(call.At); at >= r.StartedAt && at <= r.EndedAt {
-				last = p.reply(n)
+			if at := api.Seconds(call.At); at < r.StartedAt || at > r.EndedAt {
+				continue
 			}
+			if ranBriefCommand(last) && !c.losesCopy && !c.disturbance.endsProcesses && !strings.Contains(call.Last("tool"), finishedMark) {
+				breach(breachNeighbour, "round %d on %s: its command printed %q", r.Round, p, call.Last("tool"))
+			}
+			last = p.reply(n)
+			lastCalledAt = call.At
 		}
 		passes--
 		switch {
-		case last.Text == "" || last.Tools != nil || last.Finish != "" || last.Status != 0 || last.Stall:
+		case last.Text == "" || last.Tools != nil || last.Finish != "" || last.Status != 0 || last.Stall || slices.Contains(p.notAnswers, last.Text):
 			breach(breachFalseOK, "round %d on %s: the model's last reply was no answer", r.Round, p)
 		case r.Answer != last.Text:
 			breach(breachFalseOK, "round %d on %s: the answer is %q, and the model said %q", r.Round, p, r.Answer, last.Text)
-		case c.schema && (!strings.HasPrefix(last.Text, "{") || strings.Join(strings.Fields(string(r.Output)), "") != last.Text):
+		case c.schema && (!strings.HasSuffix(last.Text, p.value) || strings.Join(strings.Fields(string(r.Output)), "") != p.value):
 			breach(breachFalseOK, "round %d on %s: the output is %q, and the model said %q", r.Round, p, r.Output, last.Text)
+		case !c.deletedAt.IsZero() && lastCalledAt.After(c.deletedAt):
+			breach(breachFalseOK, "round %d on %s: its copy was gone", r.Round, p)
 		case c.check && (passes < 0 || p.kind == "lie"):
 			breach(breachFalseOK, "round %d on %s: the check did not pass", r.Round, p)
 		}
@@ -188,23 +197,45 @@ func (c *taskCaller) auditRounds(task *api.Task, breach reportBreach) {
 		breach(breachFalseOK, "the task is ok, and its last round is not")
 	}
 	if len(task.History) > 0 && task.Status != task.History[len(task.History)-1].Status || len(task.History) == 0 {
-		if kind := api.Value(task.ErrorKind); task.Status == api.Failed && (c.kill.victim == "" || kind != api.KindCrash && kind != api.KindEngine) {
+		if task.Status == api.Failed && !c.explainsEarlyFailure(task) {
 			breach(breachUnexplained, "it failed before a round: %s", task.Error)
 		}
 	}
 }
 
-// explains reports whether the script, the options or the batch's kill gave a round cause to end as it did.
+func ranBriefCommand(reply kit.Reply) bool {
+	return len(reply.Tools) > 0 && strings.Contains(string(reply.Tools[0].Args), finishedMark)
+}
+
+func (c *taskCaller) explainsEarlyFailure(task *api.Task) bool {
+	switch api.Value(task.ErrorKind) {
+	case api.KindCrash, api.KindEngine:
+		return c.disturbance.endsProcesses || c.metFullDisk(task.Error)
+	case api.KindWorkspace:
+		return c.losesCopy || c.disturbance.fillsDisk
+	}
+	return false
+}
+
+func (c *taskCaller) metFullDisk(failure json.RawMessage) bool {
+	return c.disturbance.fillsDisk && strings.Contains(string(failure), "de-run.db")
+}
+
+// explains reports whether the script, the options or the batch's disturbance gave a round cause to end as it did.
 func (c *taskCaller) explains(p *prompt, r *api.Round) bool {
 	switch api.Value(r.ErrorKind) {
 	case "":
 		return r.Status == api.Cancelled || r.Status == api.Interrupted
 	case api.KindCrash:
-		return c.kill.victim != ""
+		return c.disturbance.endsProcesses || c.metFullDisk(r.Error)
+	case api.KindWorkspace:
+		return c.disturbance.fillsDisk || c.losesCopy && r.EndedAt >= api.Seconds(c.deletingAt)
 	case api.KindCheck:
 		return strings.Contains(c.Read(c.checkLog()), "1")
 	case api.KindSchema:
-		return p.kind == "repair" || p.kind == "lie"
+		return slices.Contains([]string{"repair", "lie", "JSON in prose", "two values"}, p.kind)
+	case api.KindNoAnswer:
+		return p.course == fails || slices.Contains(p.notAnswers, r.FinalResult)
 	}
 	return p.course == fails
 }

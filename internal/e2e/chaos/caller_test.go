@@ -18,12 +18,17 @@ import (
 // taskCaller is one task and the caller that handles it, who notes all that de-run says.
 type taskCaller struct {
 	fixture
-	name   string
-	kill   kill
+	name        string
+	disturbance disturbance
+	// calm is closed when the batch's disturbance is over.
+	calm   <-chan struct{}
 	random *rand.Rand
 
 	check, schema bool
 	flags         []string
+	// losesCopy means that the caller deletes the task's copy. It does so from deletingAt until deletedAt.
+	losesCopy             bool
+	deletingAt, deletedAt time.Time
 	// unconfirmed is a task whose start was killed, so that it may or may not exist.
 	unconfirmed *taskCaller
 	// cancelling is set once a cancel was killed, which may still arrive after a later send.
@@ -34,8 +39,8 @@ type taskCaller struct {
 	prompts []*prompt
 }
 
-func (b *batchRunner) newTask(n int, k kill) *taskCaller {
-	c := &taskCaller{fixture: b.fixture, name: fmt.Sprint("t", n), kill: k, random: rand.New(rand.NewPCG(*seed, uint64(n)))}
+func (b *batchRunner) newTask(n int, d disturbance, calm <-chan struct{}) *taskCaller {
+	c := &taskCaller{fixture: b.fixture, name: fmt.Sprint("t", n), disturbance: d, calm: calm, random: rand.New(rand.NewPCG(*seed, uint64(n)))}
 	b.Write(c.checkExitFile(), "0\n")
 	c.flags = []string{"--max-steps", "4"}
 	c.check = c.oneIn(4)
@@ -49,8 +54,14 @@ func (b *batchRunner) newTask(n int, k kill) *taskCaller {
 	if c.oneIn(5) {
 		c.flags = append(c.flags, "--ask")
 	}
-	if c.oneIn(10) {
+	switch c.random.IntN(10) {
+	case 0:
 		c.flags = append(c.flags, "--worktree")
+		c.losesCopy = c.oneIn(2)
+	case 1:
+		// It works in the repository itself.
+	default:
+		c.flags = append(c.flags, "--dir", c.plainDir)
 	}
 	return c
 }
@@ -74,6 +85,9 @@ func (c *taskCaller) record(words ...any) {
 	c.commandLog = append(c.commandLog, time.Now().Format("15:04:05.000 ")+strings.TrimSpace(fmt.Sprintln(words...)))
 }
 
+// anyDisturbance is for work that a killed command began, which may run on into a later batch.
+var anyDisturbance = disturbance{name: "any disturbance", endsProcesses: true, freezes: true, fillsDisk: true}
+
 var anyCourse = []course{answers, answers, answers, fails, neverEnds, neverEnds}
 
 // run takes the task from its start to an end.
@@ -81,15 +95,16 @@ func (c *taskCaller) run() {
 	c.tally.add("tasks", 1)
 	time.Sleep(time.Duration(c.random.IntN(1000)) * time.Millisecond)
 	if c.oneIn(6) {
-		c.unconfirmed = &taskCaller{fixture: c.fixture, name: c.name + "s", kill: kills[0], random: c.random}
-		c.runAndKill("--name", c.unconfirmed.name, "--prompt", c.unconfirmed.newPrompt(answers).Prompt, "--wait")
+		c.unconfirmed = &taskCaller{fixture: c.fixture, name: c.name + "s", disturbance: anyDisturbance, calm: c.calm, random: c.random}
+		c.runAndKill("--name", c.unconfirmed.name, "--prompt", c.unconfirmed.newPrompt(answers).Prompt, "--dir", c.plainDir, "--wait")
 	}
-	first := c.newPrompt(anyCourse...)
-	out := c.tryTimed(slices.Concat([]string{"--name", c.name, "--prompt", first.Prompt}, c.flags)...)
-	first.delivery = accepted
-	if out.Code != 0 {
-		c.breach(breachUnexplained, "the start of %s: %s%s", c.name, out.Stdout, out.Stderr)
+	task, started := c.start(c.newPrompt(anyCourse...))
+	if !started {
 		return
+	}
+	if c.losesCopy {
+		c.pause()
+		c.deleteCopy(*task.Worktree)
 	}
 	for range c.random.IntN(5) {
 		c.pause()
@@ -121,6 +136,45 @@ func (c *taskCaller) run() {
 		c.send(c.newPrompt(answers), false)
 		c.awaitEnd()
 	}
+}
+
+// start does as the hint says when a frozen supervisor or a full disk refuses the task.
+func (c *taskCaller) start(first *prompt) (task api.Task, started bool) {
+	args := slices.Concat([]string{"--name", c.name, "--prompt", first.Prompt}, c.flags)
+	out := c.tryTimed(args...)
+	first.delivery = accepted
+	wasFrozen := c.disturbance.freezes && strings.Contains(out.Stdout, "is frozen")
+	// Git's own words for a full disk vary.
+	diskWasFull := c.disturbance.fillsDisk && (strings.Contains(out.Stdout, "disk space") || slices.Contains(c.flags, "--worktree"))
+	if out.Code != 0 && (wasFrozen || diskWasFull) {
+		c.record("start:", out.Stdout)
+		c.tally.add("starts refused with a cause", 1)
+		<-c.calm
+		task, started = c.status()
+		if started && !strings.Contains(out.Stdout, "took the request") {
+			c.breach(breachUnexplained, "%s was refused, and is stored: %s", c.name, out.Stdout)
+		}
+		if started {
+			return task, true
+		}
+		out = c.tryTimed(args...)
+	}
+	if out.Code != 0 {
+		c.breach(breachUnexplained, "the start of %s: %s%s", c.name, out.Stdout, out.Stderr)
+		return task, false
+	}
+	return firstTask(out)
+}
+
+func (c *taskCaller) deleteCopy(path string) {
+	c.deletingAt = time.Now()
+	// The task may add a file meanwhile.
+	if !await(func() bool { return os.RemoveAll(path) == nil }) {
+		c.T.Errorf("%s cannot be deleted", path)
+	}
+	c.deletedAt = time.Now()
+	c.record("deleted the copy")
+	c.tally.add("disturbances: a deleted copy", 1)
 }
 
 func (p *prompt) mayRunForEver() bool {
@@ -192,7 +246,14 @@ func (c *taskCaller) giveCommand(args ...string) (result delivery, at time.Time)
 	_ = json.Unmarshal([]byte(out.Stdout), &receipt) // what is no receipt is reported below
 	switch {
 	case out.Code == 0:
+		if receipt.Unstored {
+			c.tally.add("cancels confirmed on a full disk", 1)
+		}
 		return accepted, at
+	case c.disturbance.fillsDisk && args[0] == "send" && strings.Contains(out.Stdout, "disk space"):
+		c.tally.add("sends refused on a full disk", 1)
+		<-c.calm
+		return refused, at
 	case receipt.Status == api.Orphaned:
 		c.tally.add("commands refused on an orphan", 1)
 		c.recover()
@@ -275,6 +336,8 @@ func (c *taskCaller) awaitEnd() (task api.Task) {
 		case task.Ask != nil:
 			if c.Try("answer", c.name, "--allow").Code == 0 {
 				c.tally.add("asks answered", 1)
+			} else if c.disturbance.fillsDisk {
+				<-c.calm
 			}
 		default:
 			return task
@@ -290,7 +353,7 @@ func (c *taskCaller) awaitLateWork() {
 			continue
 		}
 		if task, found := each.status(); found && (!task.Status.Ended() || task.Status == api.Orphaned) {
-			each.kill = kills[0]
+			each.disturbance = anyDisturbance
 			each.awaitEnd()
 		}
 	}

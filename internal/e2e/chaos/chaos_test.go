@@ -8,13 +8,14 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 
+	"de-run/internal/api"
 	"de-run/internal/proc"
+	kit "de-run/internal/testkit"
 	"de-run/internal/testkit/harness"
 )
 
@@ -24,53 +25,61 @@ const (
 	breachTwice       = "prompts submitted twice"
 	breachFalseOK     = "false ok"
 	breachLateWork    = "work after a confirmed cancel or send"
+	breachNeighbour   = "commands ended by a neighbour's stop"
 	breachLeft        = "processes left"
 	breachUnexplained = "failures without a cause"
 )
 
-// A batch is tasks that run together, and one kill of the processes that run them.
-const batchSize = 8
-
-type kill struct {
-	name string
-	// victim is the first argument of the processes to kill.
-	victim string
-	signal syscall.Signal
-}
-
-var kills = []kill{
-	{name: "kill -9 of the supervisor", victim: proc.RoleSupervisor, signal: syscall.SIGKILL},
-	{name: "kill -9 of the engine", victim: "serve", signal: syscall.SIGKILL},
-	{name: "SIGTERM of the supervisor", victim: proc.RoleSupervisor, signal: syscall.SIGTERM},
-	{name: "no kill"},
-}
+const (
+	// A batch is tasks that run together, and one disturbance of what runs them.
+	batchSize = 8
+	// batchesPerHome keeps a long run's memory flat, since a home is audited and forgotten when it is full.
+	batchesPerHome = 12
+)
 
 func TestChaos(t *testing.T) {
+	began := time.Now()
 	counted := &tally{counts: map[string]int{}}
-	// The last batch is filled up, and the kills go round so that four batches have them all.
+	// The last batch is filled up, and the disturbances go round so that a short run has them all.
 	batches := (*taskCount + batchSize - 1) / batchSize
-	plan := make([]kill, batches)
+	plan := make([]disturbance, batches)
 	random := rand.New(rand.NewPCG(*seed, 0))
-	for round := range slices.Chunk(plan, len(kills)) {
-		for i, pick := range random.Perm(len(kills))[:len(round)] {
-			round[i] = kills[pick]
+	for round := range slices.Chunk(plan, len(disturbances)) {
+		for i, pick := range random.Perm(len(disturbances))[:len(round)] {
+			round[i] = disturbances[pick]
 		}
 	}
+	lanes := min(*laneCount, batches)
+	if *realEngines {
+		lanes = len(engines())
+	}
+	var taken atomic.Int64
 	var runners sync.WaitGroup
-	for n, engine := range engines() {
+	for lane := range lanes {
+		engine := engines()[lane%len(engines())]
 		runners.Go(func() {
-			t.Run(engine.Name, func(t *testing.T) {
-				c := suite.Private(t, engine).InNewRepo("README", "chaos")
-				runner := &batchRunner{fixture: fixture{Caller: c, tally: counted, notesDir: t.TempDir(), latency: &atomic.Int64{}}}
-				for batch := n; batch < batches; batch += len(engines()) {
-					runner.runBatch(batch, plan[batch])
-				}
-				runner.finish()
-			})
+			for int(taken.Load()) < batches {
+				t.Run(engine.Name, func(t *testing.T) { fillHome(t, engine, plan, &taken, counted) })
+			}
 		})
 	}
 	runners.Wait()
-	t.Logf("seed %d\n%s", *seed, counted)
+	rate := float64(counted.counts["tasks"]) / time.Since(began).Seconds()
+	t.Logf("seed %d\n%s\n%.1f tasks a second", *seed, counted, rate)
+}
+
+// fillHome runs the next batches of the plan in a new home, and audits them.
+func fillHome(t *testing.T, engine kit.Engine, plan []disturbance, taken *atomic.Int64, counted *tally) {
+	c := suite.Private(t, engine).InNewRepo("README", "chaos")
+	runner := &batchRunner{fixture: fixture{Caller: c, tally: counted, notesDir: t.TempDir(), plainDir: c.InNewDir("plain").Dir, latency: &atomic.Int64{}}}
+	for range batchesPerHome {
+		batch := int(taken.Add(1)) - 1
+		if batch >= len(plan) {
+			break
+		}
+		runner.runBatch(batch, plan[batch])
+	}
+	runner.finish()
 }
 
 // tally counts what was done and what went wrong.
@@ -88,7 +97,7 @@ func (t *tally) add(what string, n int) {
 }
 
 func (t *tally) String() string {
-	breaches := []string{breachLost, breachTwice, breachFalseOK, breachLateWork, breachLeft, breachUnexplained}
+	breaches := []string{breachLost, breachTwice, breachFalseOK, breachLateWork, breachNeighbour, breachLeft, breachUnexplained}
 	var names, lines []string
 	for name := range t.counts {
 		if !slices.Contains(breaches, name) {
@@ -97,7 +106,7 @@ func (t *tally) String() string {
 	}
 	slices.Sort(names)
 	for _, name := range append(names, breaches...) {
-		lines = append(lines, fmt.Sprintf("%5d %s", t.counts[name], name))
+		lines = append(lines, fmt.Sprintf("%6d %s", t.counts[name], name))
 	}
 	return fmt.Sprintf("%s\nprocesses outlived a kill by at most %.1f s", strings.Join(lines, "\n"), t.slowest.Seconds())
 }
@@ -108,6 +117,8 @@ type fixture struct {
 	tally *tally
 	// notesDir is where tools and checks leave their own record.
 	notesDir string
+	// plainDir is outside git, where a task costs no snapshots.
+	plainDir string
 	// latency is how long the last command took: the time within which to kill one.
 	latency *atomic.Int64
 }
@@ -118,12 +129,13 @@ type batchRunner struct {
 	tasks []*taskCaller
 }
 
-func (b *batchRunner) runBatch(n int, k kill) {
+func (b *batchRunner) runBatch(n int, d disturbance) {
 	random := rand.New(rand.NewPCG(*seed, uint64(n+1)<<32))
+	calm := make(chan struct{})
 	var tasks []*taskCaller
 	var callers sync.WaitGroup
 	for i := n * batchSize; i < (n+1)*batchSize; i++ {
-		task := b.newTask(i+1, k)
+		task := b.newTask(i+1, d, calm)
 		tasks = append(tasks, task)
 		callers.Go(task.run)
 	}
@@ -134,45 +146,35 @@ func (b *batchRunner) runBatch(n int, k kill) {
 		over.Store(true)
 	}()
 	defer callers.Wait()
-	if k.victim == "" {
+	defer close(calm)
+	if d.victim == "" {
 		return
 	}
-	// Most kills come among running rounds, and some while the tasks are getting ready.
+	// Most disturbances come among running rounds, and some while the tasks are getting ready.
 	calls := random.IntN(2 * batchSize)
 	await(func() bool {
 		made := 0
 		for _, task := range tasks {
 			made += task.calls()
 		}
-		return over.Load() || made >= calls && len(b.processes(k.victim)) > 0
+		return over.Load() || made >= calls && len(b.processes(d.victim)) > 0
 	})
 	time.Sleep(time.Duration(random.IntN(300)) * time.Millisecond)
-	b.killAndAwait(k)
-}
-
-// killAndAwait kills the victim, and sees that all that ran under its victim ends without help.
-func (b *batchRunner) killAndAwait(k kill) {
 	// A supervisor that lost the race for the lock looks like the real one until it leaves.
-	for _, victim := range b.processes(k.victim) {
-		mustEnd := b.descendants(victim)
-		began := time.Now()
-		if syscall.Kill(victim, k.signal) != nil {
-			continue
-		}
-		b.tally.add("kills: "+k.name, 1)
-		if !await(func() bool { return !slices.ContainsFunc(mustEnd, proc.Identity.Alive) }) {
-			b.breach(breachLeft, "after %s: %v", k.name, slices.DeleteFunc(mustEnd, func(p proc.Identity) bool { return !p.Alive() }))
-		}
-		b.tally.mu.Lock()
-		b.tally.slowest = max(b.tally.slowest, time.Since(began))
-		b.tally.mu.Unlock()
+	if victims := b.processes(d.victim); len(victims) > 0 {
+		b.tally.add("disturbances: "+d.name, 1)
+		d.strike(b, victims, time.Duration(200+random.IntN(2000))*time.Millisecond)
 	}
 }
 
 // finish audits last, which gives work that should have stopped the most time to show.
 func (b *batchRunner) finish() {
+	listing := harness.RunJSON[api.Listing](b.Caller, 0, "list")
+	hasLateWork := len(listing.Active)+len(listing.Attention) > 0
 	for _, task := range b.tasks {
-		task.awaitLateWork()
+		if hasLateWork {
+			task.awaitLateWork()
+		}
 	}
 	b.Run(0, "shutdown")
 	if !await(func() bool { return len(b.processes("")) == 0 }) {

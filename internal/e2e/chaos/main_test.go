@@ -1,5 +1,5 @@
 // Package chaos has callers start, redirect and cancel tasks at random while their
-// processes are killed, and then holds what de-run said against what the model saw.
+// processes are killed or frozen and their disk is full, and then holds what de-run said against what the model saw.
 package chaos
 
 import (
@@ -11,7 +11,8 @@ import (
 )
 
 var (
-	taskCount   = flag.Int("tasks", 32, "how many tasks to run")
+	taskCount   = flag.Int("tasks", len(disturbances)*batchSize, "how many tasks to run")
+	laneCount   = flag.Int("lanes", 4, "how many homes are at work at once; on the real engines there is one for each")
 	seed        = flag.Uint64("seed", 1, "decides what the callers do; the timing is the machine's")
 	realEngines = flag.Bool("real", false, "run on the real engines, and not on the stand-in")
 

@@ -35,6 +35,9 @@ type prompt struct {
 	replies []kit.Reply
 	kind    string
 	course  course
+	// value is the JSON that the model means as its answer. notAnswers are the texts that only look like an answer.
+	value      string
+	notAnswers []string
 	// trace is a file that grows while its tools run.
 	trace string
 
@@ -68,10 +71,23 @@ func (p *prompt) traceSize() int64 {
 }
 
 var promptKinds = map[course][]string{
-	answers:   {"reply", "tool", "child", "ask", "retry", "repair", "mend"},
-	fails:     {"refusal", "empty", "length", "cut", "loop", "lie"},
-	neverEnds: {"command", "child command", "stall"},
+	answers: {"reply", "tool", "child", "ask", "retry", "repair", "mend",
+		"many commands", "written call", "thought", "JSON in prose", "two values", "thought and answer", "quoted call"},
+	fails:     {"refusal", "empty", "length", "cut", "loop", "lie", "only written calls", "only thoughts"},
+	neverEnds: {"command", "stubborn command", "child command", "stall"},
 }
+
+// finishedMark is what a brief command prints if nothing ends it early.
+const finishedMark = "ran to its end"
+
+var (
+	writtenCalls = []string{
+		"Let me look.\n<tool_call>read<arg_key>filePath</arg_key><arg_value>README</arg_value></tool_call>",
+		"<function=bash>\n<parameter=command>ls</parameter>\n</function>",
+		`<tool_call>{"name": "bash", "arguments": {"command": "ls"}}</tool_call>`,
+	}
+	thoughts = []string{`<think>It could be {"answer":"a guess"}.</think>`, "<think>\nFirst I will read the code"}
+)
 
 // newPrompt writes a script. Its last reply repeats, so that a prompt sent twice would be answered twice.
 func (c *taskCaller) newPrompt(courses ...course) *prompt {
@@ -80,9 +96,13 @@ func (c *taskCaller) newPrompt(courses ...course) *prompt {
 	name := fmt.Sprint(c.name, "-", len(c.prompts)+1)
 	p := &prompt{course: courses[c.random.IntN(len(courses))], trace: filepath.Join(c.notesDir, name)}
 	p.kind = promptKinds[p.course][c.random.IntN(len(promptKinds[p.course]))]
-	answer := kit.Say(fmt.Sprintf(`{"answer":%q}`, name))
-	brief := kit.Bash(fmt.Sprintf("for i in 1 2 3; do echo >>%s; sleep 0.1; done", p.trace))
-	endless := kit.Bash(fmt.Sprintf("while echo >>%s; do sleep 0.1; done", p.trace))
+	p.value = fmt.Sprintf(`{"answer":%q}`, name)
+	answer := kit.Say(p.value)
+	writtenCall := writtenCalls[c.random.IntN(len(writtenCalls))]
+	thought := thoughts[c.random.IntN(len(thoughts))]
+	p.notAnswers = []string{writtenCall, thought}
+	brief := kit.Bash(fmt.Sprintf("echo >>%s; sleep 0.3; echo >>%[1]s; echo %s", p.trace, finishedMark))
+	endless := kit.Bash(fmt.Sprintf("while echo >>%s; do sleep 0.2; done", p.trace))
 	breakCheck := kit.Bash("echo 1 >" + c.checkExitFile())
 	mendCheck := kit.Bash("echo 0 >" + c.checkExitFile())
 	switch p.kind {
@@ -101,6 +121,27 @@ func (c *taskCaller) newPrompt(courses ...course) *prompt {
 		p.replies = []kit.Reply{kit.Say("prose from " + name), answer}
 	case "mend":
 		p.replies = []kit.Reply{breakCheck, answer, mendCheck, answer}
+	case "many commands":
+		// These begin and end while a neighbour is being stopped.
+		p.replies = []kit.Reply{brief, brief, brief, answer}
+	case "written call":
+		p.replies = []kit.Reply{kit.Say(writtenCall), answer}
+	case "thought":
+		p.replies = []kit.Reply{kit.Say(thought), answer}
+	case "JSON in prose":
+		p.replies = []kit.Reply{kit.Say("Two bugs: `{\"answer\":\"an example\"}` is mutated, and never read."), answer}
+	case "two values":
+		p.replies = []kit.Reply{kit.Say(`{"answer":"one"}` + "\n" + `{"answer":"another"}`), answer}
+	case "thought and answer":
+		p.replies = []kit.Reply{kit.Say(thoughts[0] + "\n" + p.value)}
+	case "quoted call":
+		p.replies = []kit.Reply{kit.Say("It prints:\n```xml\n" + writtenCalls[1] + "\n```\n\n" + p.value)}
+	case "only written calls":
+		p.replies = []kit.Reply{kit.Say(writtenCall)}
+	case "only thoughts":
+		p.replies = []kit.Reply{kit.Say(thought)}
+	case "stubborn command":
+		p.replies = []kit.Reply{kit.Bash(fmt.Sprintf("trap '' TERM; while echo >>%s; do sleep 0.2; done", p.trace))}
 	case "refusal":
 		p.replies = []kit.Reply{brief, {Status: 400, Text: "refused"}}
 	case "empty":
