@@ -11,21 +11,24 @@ import (
 )
 
 type waitInput struct {
-	IDs     []string `json:"ids" jsonschema:"mcp.ids"`
-	Any     bool     `json:"any,omitempty" jsonschema:"mcp.any"`
-	Timeout *float64 `json:"timeout,omitempty" jsonschema:"mcp.wait_timeout"`
-	Round   int      `json:"round,omitempty" jsonschema:"mcp.round"`
-	Page    int      `json:"page,omitempty" jsonschema:"mcp.page_number"`
+	IDs         []string `json:"ids" jsonschema:"mcp.ids"`
+	Any         bool     `json:"any,omitempty" jsonschema:"mcp.any"`
+	Timeout     *float64 `json:"timeout,omitempty" jsonschema:"mcp.wait_timeout"`
+	WaitTimeout *float64 `json:"wait_timeout,omitempty" jsonschema:"mcp.same_as_timeout"`
+	Round       int      `json:"round,omitempty" jsonschema:"mcp.round"`
+	Page        int      `json:"page,omitempty" jsonschema:"mcp.page_number"`
 }
 
 // wait also does the work of the result verb, when it is given a round or a page.
 func (c *call) wait(ctx context.Context, in waitInput) (reply, error) {
 	options := app.WaitOptions{Refs: in.IDs, Any: in.Any}
-	if in.Timeout != nil {
-		if *in.Timeout < 0 {
-			return reply{}, api.Usage("usage.not_negative", "name", "timeout", "value", *in.Timeout)
-		}
-		options.SetTimeoutSeconds(*in.Timeout)
+	key, seconds := "timeout", in.Timeout
+	if in.WaitTimeout != nil {
+		c.warnOfIgnored("wait_timeout", map[string]bool{"timeout": in.Timeout != nil})
+		key, seconds = "wait_timeout", in.WaitTimeout
+	}
+	if err := limitWait(&options, key, seconds); err != nil {
+		return reply{}, err
 	}
 	if in.Round == 0 && in.Page == 0 {
 		return c.waitAndReport(ctx, options, nil)
@@ -51,6 +54,18 @@ func (c *call) wait(ctx context.Context, in waitInput) (reply, error) {
 	r.failed = t.Status != api.OK
 	r.markRead = snapshot
 	return r, nil
+}
+
+// limitWait takes the limit that a caller gave under a key, if any.
+func limitWait(options *app.WaitOptions, key string, seconds *float64) error {
+	if seconds == nil {
+		return nil
+	}
+	if *seconds < 0 {
+		return api.Usage("usage.not_negative", "name", key, "value", *seconds)
+	}
+	options.SetTimeoutSeconds(*seconds)
+	return nil
 }
 
 // waitAndReport waits for what is left of the call's time, unless the options have a timeout.

@@ -63,6 +63,7 @@ func TestMCPRefusesBadInputWithAKindAndAHint(t *testing.T) {
 		{tool: "start", input: toolArgs{"tasks": []toolArgs{{"prompt_file": "-"}}}, want: "standard input"},
 		{tool: "wait", input: toolArgs{"ids": nil}, want: `"ids" is missing`},
 		{tool: "wait", input: toolArgs{"ids": []string{"x"}, "timeout": -1}, want: "0 or more"},
+		{tool: "wait", input: toolArgs{"ids": []string{"x"}, "wait_timeout": -1}, want: "wait_timeout must be 0 or more"},
 		{tool: "wait", input: toolArgs{"ids": []string{strings.Repeat("长", 100000)}}, want: "no run, task or name"},
 		{tool: "status", input: toolArgs{"log": true}, want: "exactly one"},
 		{tool: "cancel", input: toolArgs{"id": ""}, want: "no run, task or name"},
