@@ -26,6 +26,8 @@ const (
 type candidate struct {
 	text     string
 	standing standing
+	// isOnlyShown marks an example or a quotation, which is never the answer by itself.
+	isOnlyShown bool
 }
 
 // locate returns the one value that an answer offers. It goes by place and never by fit, since an example that
@@ -46,6 +48,7 @@ func locate(answer string) (*value, error) {
 	if err != nil {
 		return nil, err
 	}
+	isOffered := false
 	parts := map[digest]bool{}
 	collectDigests(chosen, parts)
 	for _, other := range candidates {
@@ -53,13 +56,20 @@ func locate(answer string) (*value, error) {
 		if err != nil && other.standing == best.standing {
 			return nil, err
 		}
-		if err != nil || rival.equals(chosen) {
+		if err != nil {
+			continue
+		}
+		if rival.equals(chosen) {
+			isOffered = isOffered || (other.standing != inProse && !other.isOnlyShown)
 			continue
 		}
 		// Prose may quote a part of the value, to explain it.
 		if other.standing == best.standing || (resembles(rival, chosen) && !parts[rival.digest()]) {
 			return nil, errors.New("there are several JSON values, and only one can be the answer")
 		}
+	}
+	if !isOffered {
+		return nil, errors.New("no JSON is given as the answer, only as an example or a quotation")
 	}
 	return chosen, nil
 }

@@ -9,6 +9,8 @@ import (
 const (
 	several  = "several JSON values"
 	notAlone = "no JSON"
+
+	answerSchema = `{"type":["object","array","integer"],"required":["n"],"properties":{"n":{"type":"integer"}}}`
 )
 
 // In these answers, ´ stands for a backtick. With no output, the problem is named.
@@ -42,30 +44,49 @@ var answers = map[string]struct{ answer, output, problem string }{
 	"a scalar after thinking":      {"\n<think>3?</think>\n42", `42`, ""},
 	"after thinking with no start": {"Perhaps\n[\"b\"]\n</think>\n[\"a\"]", `["a"]`, ""},
 	"a think tag in a string":      {"So:\n[\"</think>\",\n\"<think>\"]", `["</think>","<think>"]`, ""},
+	"after an offer":               {`Done. Here is the JSON you asked for: {"n":1}`, `{"n":1}`, ""},
+	"after a Chinese offer":        {`分析完成，结果如下：["a"]`, `["a"]`, ""},
+	"before a remark":              {`{"n":1} Hope this helps!`, `{"n":1}`, ""},
+	"before the end of a turn":     {`{"n":1}<|im_end|>`, `{"n":1}`, ""},
+	"the whole answer as code":     {"´´´typescript\n{\"n\":1}\n´´´", `{"n":1}`, ""},
+	"empty, between sentences":     {"No issues.\n\n[]\n\nAll is well.", `[]`, ""},
+	"empty, under a label":         {"Result:\n´´´\n[]\n´´´\nNothing was found.", `[]`, ""},
+	"after half a line of code":    {"Line 3 has ´x = [\"a´ only.\n{\"n\":1}", `{"n":1}`, ""},
+	"after a lone brace":           {"It has {\"a\" in a string\n´´´json\n{\"n\":1}\n´´´", `{"n":1}`, ""},
+	"shown, and then given":        {"For example:\n{\"n\":1}\nAnd so it is:\n{\"n\":1}", `{"n":1}`, ""},
 
-	"none":                       {"It is done.", "", "no JSON found"},
-	"empty":                      {"", "", "no JSON found"},
-	"wrong":                      {`{"n":"one"}`, "", "want integer"},
-	"a type in prose":            {"Two bugs: ´items: Item[]´ is mutated", "", notAlone},
-	"a checklist":                {"To do:\n- [ ] fix a\n* [ ]\n[ ]\nfix b", "", notAlone},
-	"an index":                   {"It reads argv[1]", "", notAlone},
-	"a footnote":                 {"See below.\n[1] The manual", "", notAlone},
-	"an example in a sentence":   {`I could not finish. It would look like this: {"n":0}`, "", notAlone},
-	"a quoted empty list":        {"Two bugs. It returns\n´´´\n[]\n´´´\nwhen it fails.", "", notAlone},
-	"an empty list in a passage": {"Two bugs. It returns\n[]\nwhen it fails.", "", notAlone},
-	"a line of code":             {"The bug:\nconst items =\n  []", "", notAlone},
-	"only code":                  {"The bug:\n´´´ts\n[]\n´´´", "", notAlone},
-	"only in thinking":           {"<think>\n[]\n</think>\nThere are two bugs.", "", notAlone},
-	"in thinking that is cut":    {"<think>\n´´´json\n[]\n´´´", "", notAlone},
-	"in thinking with no start":  {"Say\n[]\n</think>Two bugs.", "", notAlone},
-	"in a tool call":             {"<tool_call>\n{\"n\":1}\n</tool_call>", "", notAlone},
-	"JSON Lines":                 {"{\"n\":1}\n{\"n\":2}", "", several},
-	"lines with commas":          {"{\"n\":1},\n{\"n\":2}", "", notAlone},
-	"two on a line":              {`{"n":1} {"n":2}`, "", notAlone},
-	"JSON Lines in a fence":      {"´´´json\n{\"n\":1}\n{\"n\":2}\n´´´", "", "after top-level value"},
-	"two fences":                 {"´´´json\n{\"n\":1}\n´´´\nOr:\n´´´json\n{\"n\":2}\n´´´", "", several},
-	"an example, then prose":     {"Like\n´´´json\n[]\n´´´\nI found [{\"n\":2}] here.", "", several},
-	"a correction in prose":      {"{\"n\":1}\nSorry, I meant {\"n\":2}.", "", several},
+	"only an example":             {"I could not. It would look like:\n´´´json\n[\"a\"]\n´´´", "", "only as an example"},
+	"an example on offer":         {`Here is an example of the JSON: {"n":0}`, "", "only as an example"},
+	"what a function returns":     {"Two bugs. First, the function returns:\n[]", "", "only as an example"},
+	"what one returns in Chinese": {"有两个问题。出错时它返回：\n´´´json\n[]\n´´´", "", "only as an example"},
+	"an empty list on offer":      {"Here is the list that it gives: []", "", notAlone},
+	"a bug on offer":              {`Here is the bug: ["a"]`, "", notAlone},
+	"the subject of a sentence":   {`["a"] is what it prints.`, "", notAlone},
+	"a remark that corrects":      {`{"n":1} Sorry, I meant {"n":2}.`, "", several},
+	"the schema itself":           {answerSchema, "", "the schema itself"},
+	"none":                        {"It is done.", "", "no JSON found"},
+	"empty":                       {"", "", "no JSON found"},
+	"wrong":                       {`{"n":"one"}`, "", "want integer"},
+	"a type in prose":             {"Two bugs: ´items: Item[]´ is mutated", "", notAlone},
+	"a checklist":                 {"To do:\n- [ ] fix a\n* [ ]\n[ ]\nfix b", "", notAlone},
+	"an index":                    {"It reads argv[1]", "", notAlone},
+	"a footnote":                  {"See below.\n[1] The manual", "", notAlone},
+	"an example in a sentence":    {`I could not finish. It would look like this: {"n":0}`, "", notAlone},
+	"a quoted empty list":         {"Two bugs. It returns\n´´´\n[]\n´´´\nwhen it fails.", "", notAlone},
+	"an empty list in a passage":  {"Two bugs. It returns\n[]\nwhen it fails.", "", notAlone},
+	"a line of code":              {"The bug:\nconst items =\n  []", "", notAlone},
+	"only code":                   {"The bug:\n´´´ts\n[]\n´´´", "", notAlone},
+	"only in thinking":            {"<think>\n[]\n</think>\nThere are two bugs.", "", notAlone},
+	"in thinking that is cut":     {"<think>\n´´´json\n[]\n´´´", "", notAlone},
+	"in thinking with no start":   {"Say\n[]\n</think>Two bugs.", "", notAlone},
+	"in a tool call":              {"<tool_call>\n{\"n\":1}\n</tool_call>", "", notAlone},
+	"JSON Lines":                  {"{\"n\":1}\n{\"n\":2}", "", several},
+	"lines with commas":           {"{\"n\":1},\n{\"n\":2}", "", notAlone},
+	"two on a line":               {`{"n":1} {"n":2}`, "", notAlone},
+	"JSON Lines in a fence":       {"´´´json\n{\"n\":1}\n{\"n\":2}\n´´´", "", "after top-level value"},
+	"two fences":                  {"´´´json\n{\"n\":1}\n´´´\nOr:\n´´´json\n{\"n\":2}\n´´´", "", several},
+	"an example, then prose":      {"Like\n´´´json\n[]\n´´´\nI found [{\"n\":2}] here.", "", several},
+	"a correction in prose":       {"{\"n\":1}\nSorry, I meant {\"n\":2}.", "", several},
 
 	"an example, then a wrong one":  {"Like\n´´´json\n{\"n\":1}\n´´´\nMine:\n´´´json\n{\"m\":2}\n´´´", "", several},
 	"an example, then a broken one": {"Like\n´´´json\n{\"n\":1}\n´´´\nMine:\n´´´json\n// mine\n{\"n\":2}\n´´´", "", "invalid character"},
@@ -76,10 +97,9 @@ var answers = map[string]struct{ answer, output, problem string }{
 }
 
 func TestTheAnswersJSONStandsAloneAndHasNoRival(t *testing.T) {
-	const schema = `{"type":["object","array","integer"],"required":["n"],"properties":{"n":{"type":"integer"}}}`
 	for name, tc := range answers {
 		t.Run(name, func(t *testing.T) {
-			output, problem := Extract(strings.ReplaceAll(tc.answer, "´", "`"), []byte(schema))
+			output, problem := Extract(strings.ReplaceAll(tc.answer, "´", "`"), []byte(answerSchema))
 			if string(output) != tc.output || (problem == "") != (tc.problem == "") || !strings.Contains(problem, tc.problem) {
 				t.Errorf("got %s and %q, want %s and %q", output, problem, tc.output, tc.problem)
 			}

@@ -15,6 +15,12 @@ var describingKeywords = []string{
 	"example", "nullable", "discriminator", "xml", "externalDocs", "components",
 }
 
+// limitKeywords has the names that zod and pydantic give to limits, and the keywords for them.
+var limitKeywords = map[string]string{
+	"min": "minimum, minLength or minItems", "ge": "minimum", "gte": "minimum", "gt": "exclusiveMinimum",
+	"max": "maximum, maxLength or maxItems", "le": "maximum", "lte": "maximum", "lt": "exclusiveMaximum",
+}
+
 // findMistake refuses a schema that is valid, but passes answers which its author meant to reject.
 // The standard ignores every key that it does not know, so an example of the answer is a schema that anything fits.
 func (d *document) findMistake() error {
@@ -52,6 +58,9 @@ func (d *document) checkKey(member *value) error {
 	isReferredTo := d.bySource[member] != nil
 	if isKeyword || isExtension || isReferredTo {
 		return nil
+	}
+	if meant := limitKeywords[key]; meant != "" && member.kind == numberKind {
+		return member.parent.errorf("unknown keyword %s; did you mean %s?", quote(key), meant)
 	}
 	siblings := member.parent.members
 	// Too many ordinary words are one letter from "if" or "not".

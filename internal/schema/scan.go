@@ -23,14 +23,14 @@ var compiledMarkup = sync.OnceValue(func() *markup {
 		// An aside is the model's thinking, or a tool call written as text.
 		asideNames = `think|thinking|thought|reasoning|tool_call|function_calls`
 		label      = `(?:here(?: is|'s) )?(?:the |my )?(?:final )?(?:result|answer|json|output)(?: is)?|(?:最终)?(?:结果|答案|输出)(?:如下|是|为)?`
-		wrapper    = `answer|json|result|output`
+		wrapper    = `(?:final_)?answer|json|result|output|response`
 	)
 	return &markup{
 		fenceOpening: regexp.MustCompile("^[ \t]*(`{3,}|~{3,})[ \t]*([\\w+#.-]*)[^\n`{\\[]*\n"),
 		asideOpening: regexp.MustCompile(`^[ \t]*<(` + asideNames + `)>`),
 		asideClosing: regexp.MustCompile(`^</(?:` + asideNames + `)>`),
 		lead:         regexp.MustCompile(`(?i)^\s*(?:\**(?:` + label + `)\**[:：]?\**\s*)?(?:\*\*|` + "`+(?:json)?" + `\s*|<(?:` + wrapper + `)>\s*|<\|begin_of_box\|>)?$`),
-		tail:         regexp.MustCompile(`^\s*(?:\*\*|` + "`+" + `|</(?:` + wrapper + `)>|<\|end_of_box\|>)?[.。]?[ \t\r]*(?:\n|$)`),
+		tail:         regexp.MustCompile(`^\s*(?:\*\*|` + "`+" + `|</(?:` + wrapper + `)>)?[.。]?(?:<\|\w+\|>)*[.。]?[ \t\r]*(?:\n|$)`),
 		jsonStart:    regexp.MustCompile(`^(?:\[\s*)*(?:\{\s*(?:["'“]|\w+\s*:|//|$)|\[\s*["'“]|\[[ \t\r]*(?:\n|$))`),
 	}
 })
@@ -67,6 +67,11 @@ func findCandidates(answer string) []candidate {
 }
 
 func (s *scanner) rest() string { return s.text[s.at:] }
+
+func (s *scanner) add(text string, start int, standing standing) {
+	isShown := standing != inProse && isOnlyShown(s.text[s.bodyStart:start], text)
+	s.found = append(s.found, candidate{text: text, standing: standing, isOnlyShown: isShown})
+}
 
 func (s *scanner) startLineAt(place int) {
 	s.at = place
@@ -127,14 +132,15 @@ func (s *scanner) takeFence() bool {
 	language := strings.ToLower(opening[2])
 	isContainer := strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[")
 	mayHoldData := slices.Contains([]string{"", "js", "javascript", "text", "txt", "plaintext"}, language)
+	isWholeAnswer := isBlank(s.text[s.bodyStart:start]) && isBlank(s.rest())
 	switch {
-	case strings.HasPrefix(language, "json"):
-		s.found = append(s.found, candidate{text: body, standing: alone})
+	case strings.HasPrefix(language, "json"), isWholeAnswer && isContainer && holdsText(body) && isJSON(body):
+		s.add(body, start, alone)
 	case !mayHoldData || s.isEmptyAmidProse(body, start, s.at):
 	case language == "" && isContainer && (isJSON(body) || s.isMeantAsJSON(body)):
-		s.found = append(s.found, candidate{text: body, standing: alone})
+		s.add(body, start, alone)
 	case isJSON(body):
-		s.found = append(s.found, candidate{text: body, standing: doubtful})
+		s.add(body, start, doubtful)
 	}
 	return true
 }
@@ -162,16 +168,43 @@ func (s *scanner) takeBrackets() {
 	}
 	// A broken value is taken whole, or a piece of it could pass for the answer.
 	if isBroken {
-		length = bracketedLength(s.rest())
+		length = bracketedLength(s.rest(), s.endOfBrokenValue())
 	}
 	s.at += length
-	found := candidate{text: s.text[start:s.at], standing: inProse}
-	if s.opensItsLine(start) && (isBroken || s.tail.MatchString(s.rest())) && !s.isEmptyAmidProse(found.text, start, s.at) {
-		found.standing = alone
+	text := s.text[start:s.at]
+	switch {
+	case isIndex(s.text[:start], text):
+	case s.standsAlone(text, start, isBroken):
+		s.add(text, start, alone)
+	default:
+		s.add(text, start, inProse)
 	}
-	if !isIndex(s.text[:start], found.text) {
-		s.found = append(s.found, found)
+}
+
+// endOfBrokenValue is the text that ends the value at hand if no bracket does, or "". Half a line of quoted code must not hide the answer below it.
+func (s *scanner) endOfBrokenValue() string {
+	isInCodeSpan := strings.Count(endOf(s.text[s.lineStart:s.at]), "`")%2 == 1
+	switch {
+	case s.opensItsLine(s.at):
+		return ""
+	case isInCodeSpan:
+		return "\n"
 	}
+	return "\n```"
+}
+
+// standsAlone is asked of the value that has just been passed.
+func (s *scanner) standsAlone(text string, start int, isBroken bool) bool {
+	words := compiledPhrases()
+	endsItsLine := isBroken || s.tail.MatchString(s.rest())
+	if !s.opensItsLine(start) {
+		return endsItsLine && holdsText(text) && words.offer.MatchString(endOf(s.text[s.lineStart:start]))
+	}
+	if endsItsLine {
+		return !s.isEmptyAmidProse(text, start, s.at)
+	}
+	opensTheAnswer := isBlank(s.text[s.bodyStart:start])
+	return opensTheAnswer && holdsText(text) && words.remark.MatchString(s.rest())
 }
 
 // isMeantAsJSON looks only at the start of text, so that a flood of brackets is not read again and again.
@@ -181,8 +214,7 @@ func (s *scanner) isMeantAsJSON(text string) bool {
 
 // opensItsLine is false for a value on a line that continues a piece of code.
 func (s *scanner) opensItsLine(start int) bool {
-	const maxLead = 200
-	if start-s.lineStart > maxLead || !s.lead.MatchString(s.text[s.lineStart:start]) {
+	if start-s.lineStart > maxPhraseBytes || !s.lead.MatchString(s.text[s.lineStart:start]) {
 		return false
 	}
 	before := strings.TrimSpace(s.text[s.bodyStart:s.lineStart])
@@ -193,9 +225,9 @@ func (s *scanner) opensItsLine(start int) bool {
 // isEmptyAmidProse guards against the worst mistake: a quoted [] that is taken for "nothing found".
 func (s *scanner) isEmptyAmidProse(text string, start, end int) bool {
 	hasWords := func(text string) bool { return strings.Trim(text, " \t\r\n`*.") != "" }
-	isEmpty := len(text) >= 2 && strings.ContainsAny(text[:1], "[{") && isBlank(text[1:len(text)-1])
+	before, after := s.text[s.bodyStart:start], s.text[end:]
 	isCheckbox := text == "[ ]"
-	return isCheckbox || (isEmpty && hasWords(s.text[s.bodyStart:start]) && hasWords(s.text[end:]))
+	return isCheckbox || (isEmptyValue(text) && hasWords(before) && hasWords(after) && !isBetweenSentences(before, after))
 }
 
 // isIndex is true of the brackets in row["name"].
@@ -220,12 +252,14 @@ func decodedLength(text string) (int, error) {
 	return int(decoder.InputOffset()), nil
 }
 
-// bracketedLength is the length of text up to the bracket that closes its first, or all of it.
-func bracketedLength(text string) int {
+// bracketedLength is the length of text up to the bracket that closes its first, or up to stop, or all of it.
+func bracketedLength(text, stop string) int {
 	depth := 0
 	inString := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
+		case stop != "" && strings.HasPrefix(text[i:], stop):
+			return i
 		case c == '\\':
 			i++
 		case c == '"':

@@ -8,6 +8,7 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 
 	"de-run/internal/api"
 )
@@ -45,6 +46,10 @@ func extract(answer string, schema json.RawMessage) (json.RawMessage, error) {
 	found, err := locate(answer)
 	if err != nil {
 		return nil, err
+	}
+	// A weak model repeats the schema, which fits itself if it requires no key.
+	if doc.root.source.members["properties"] != nil && found.equals(doc.root.source) {
+		return nil, errors.New("the JSON is the schema itself, and not a value that fits it")
 	}
 	if err := doc.judge(found); err != nil {
 		return nil, err

@@ -30,6 +30,7 @@ func TestASchemaThatCannotWorkIsRefused(t *testing.T) {
 		"a misspelt type":        {`{"type":"str"}`, "unknown type str"},
 		"one in a list":          {`{"properties":{"a":{"type":["string","int"]}}}`, "at /properties/a/type: unknown type int"},
 		"one in a rare keyword":  {`{"propertyNames":{"type":"text"}}`, "unknown type text"},
+		"a limit in zod's words": {`{"type":"integer","max":3}`, "did you mean maximum"},
 		"a bad pattern":          {`{"pattern":"("}`, "missing closing"},
 		"an unknown draft":       {`{"$schema":"http://json-schema.org/draft-03/schema#"}`, "unknown draft"},
 		"a $ref to nothing":      {`{"$ref":"#/$defs/a"}`, "leads nowhere"},
