@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -39,18 +40,34 @@ func (g *lineGuards) guard(statement *syntax.Stmt) {
 }
 
 func (g *lineGuards) followSet(words []string) {
-	if len(words) == 2 && words[0] == "set" && (words[1] == "+e" || words[1] == "-e") {
-		g.isOff = words[1] == "+e"
+	if len(words) == 0 || words[0] != "set" {
+		return
+	}
+	for i, word := range words {
+		if word == "--" {
+			return
+		}
+		isOption := strings.HasPrefix(word, "+") || strings.HasPrefix(word, "-")
+		namesErrexit := strings.HasSuffix(word, "o") && i+1 < len(words) && words[i+1] == "errexit"
+		if isOption && (namesErrexit || strings.Contains(word, "e")) {
+			g.isOff = word[0] == '+'
+		}
 	}
 }
 
 // isCheckedLine reports whether a statement ends its line, and nothing else takes care of its failure.
 func isCheckedLine(statement, next *syntax.Stmt) bool {
 	endsLine := next.Pos().Line() > endOf(statement).Line()
-	words := wordsOf(next)
-	onlyPrints := len(words) > 0 && (words[0] == "echo" || words[0] == "printf")
-	nextLineJudges := readsStatus(next) && !onlyPrints
+	nextLineJudges := (readsStatus(next) && !onlyPrints(next)) || testsVariable(next, searchResultOf(statement))
 	return endsLine && mustPass(statement) && !nextLineJudges
+}
+
+func onlyPrints(statement *syntax.Stmt) bool {
+	if pipe, isList := statement.Cmd.(*syntax.BinaryCmd); isList && endsInViewer(pipe) {
+		return onlyPrints(pipe.X)
+	}
+	words := wordsOf(statement)
+	return len(words) > 0 && (words[0] == "echo" || words[0] == "printf")
 }
 
 // mustPass is false for a line such as `grep -q TODO file && exit 1`, which is meant to fail when all is well.

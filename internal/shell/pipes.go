@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -23,11 +24,16 @@ func guardPipes(file *syntax.File) (insertions []insertion) {
 		return nil
 	}
 	codes, output := spare[0], spare[1]
+	// In dash `time` is a program, which cannot take the braces that open a guarded pipe. So it goes inside them.
+	timedAt := map[syntax.Command]syntax.Pos{}
 	var visit func(node syntax.Node) bool
 	visit = func(node syntax.Node) bool {
 		// The value of $(a | head -1) is what its author wanted, and not its exit code.
 		if _, isWord := node.(*syntax.Word); isWord {
 			return false
+		}
+		if timed, isTimed := node.(*syntax.TimeClause); isTimed && timed.Stmt != nil {
+			timedAt[timed.Stmt.Cmd] = timed.Time
 		}
 		pipe, isList := node.(*syntax.BinaryCmd)
 		if !isList || !isPipe(pipe) {
@@ -40,9 +46,16 @@ func guardPipes(file *syntax.File) (insertions []insertion) {
 				insertions = append(insertions, insertion{offset: at.Offset(), text: text})
 			}
 		}
-		insert(startOf(stages[0]), pipeStart)
-		for _, stage := range stages {
-			insert(startOf(stage), fmt.Sprintf(stageStart, codes))
+		start, isTimed := timedAt[pipe]
+		if !isTimed {
+			start = startOf(stages[0])
+		}
+		insert(start, pipeStart)
+		for i, stage := range stages {
+			if i > 0 {
+				start = startOf(stage)
+			}
+			insert(start, fmt.Sprintf(stageStart, codes))
 			syntax.Walk(stage, visit)
 			insert(endOf(stage), fmt.Sprintf(stageEnd, codes, output))
 		}
@@ -83,11 +96,21 @@ func endsInViewer(list *syntax.BinaryCmd) bool {
 		return false
 	}
 	stages := stagesOf(list)
-	words := wordsOf(stages[len(stages)-1])
-	if len(words) > 1 && (words[0] == "command" || words[0] == "env") {
-		words = words[1:]
+	return slices.Contains(viewers, programOf(wordsOf(stages[len(stages)-1])))
+}
+
+// launchers run the program that follows their own options.
+var launchers = []string{"command", "env", "sudo", "stdbuf", "timeout", "nice", "busybox"}
+
+// programOf is the name of the program that does a command's work, or "".
+func programOf(words []string) string {
+	for i, word := range words {
+		isOptionOfLauncher := i > 0 && (strings.IndexAny(word, "-0123456789") == 0 || strings.Contains(word, "="))
+		if !isOptionOfLauncher && !slices.Contains(launchers, path.Base(word)) {
+			return path.Base(word)
+		}
 	}
-	return len(words) > 0 && slices.Contains(viewers, path.Base(words[0]))
+	return ""
 }
 
 // spareDescriptors lists those that the command does not name. dash knows only one digit.

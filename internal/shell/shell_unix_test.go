@@ -3,9 +3,13 @@
 package shell
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"de-run/internal/testkit/assert"
 )
 
 var verdicts = []struct {
@@ -26,6 +30,8 @@ var verdicts = []struct {
 	{"sh <<EOF | tail -1\necho 中文\nexit 5\nEOF", 5, "中文"},
 	{"true | cat missing 2>/dev/null", 1, ""},
 	{"exec 8>&1 7>&1; (echo a >&8; exit 2) | tail", 2, "a"},
+	{"false | env A=1 nice -n 5 tail", 1, ""},
+	{"(echo x; false) | env A=1 grep -v cat", 0, "x"},
 	{"echo a | tail -1", 0, "a"},
 	{"2>/dev/null echo a | cat", 0, "a"},
 	{"yes | head -1", 0, "y"},
@@ -54,6 +60,16 @@ var verdicts = []struct {
 	{"set -e\nf() { false; echo no; }\nf\ntrue", 1, ""},
 	{"false\ntrue && echo $?", 1, ""},
 	{"false\necho exit $?", 1, ""},
+	{"false\necho exit $? | tee /dev/null", 1, ""},
+	{"set +e\nfalse\nset -eu\nfalse\ntrue", 1, ""},
+	{"set -- +e\nfalse\ntrue", 1, ""},
+	{"n=$(false)\ntest -z \"$n\"", 1, ""},
+	{"n=$(grep a /dev/null)\necho \"$n\"", 1, ""},
+	{"n=$(grep -c a /dev/null)\n[ \"$n\" = 1 ]\ntrue", 1, ""},
+	{"n=$(grep -c a /dev/null)\n[ \"$n\" = 0 ]", 0, ""},
+	{"n=\"$(echo b | grep a)\"\nif test -n \"$n\"; then exit 1; fi", 0, ""},
+	{"set +eu\nfalse\ntrue", 0, ""},
+	{"set +o errexit\nfalse\ntrue", 0, ""},
 	{"false; true", 0, ""},
 	{"false; true\ntrue", 0, ""},
 	{"x=1\ncd /\n\n# why\necho $x $PWD\n", 0, "1 /"},
@@ -80,6 +96,20 @@ func TestScriptGivesTheVerdictThatWasMeant(t *testing.T) {
 				t.Errorf("%s: %q exits %d and prints %q, want %d and %q\n%s",
 					shell[0], want.command, cmd.ProcessState.ExitCode(), output, want.code, want.output, Script(want.command))
 			}
+		}
+	}
+}
+
+func TestATimedPipeKeepsItsVerdict(t *testing.T) {
+	// Not every system has the program that dash takes `time` for.
+	tools := t.TempDir()
+	assert.NoError(t, os.Symlink("/usr/bin/env", filepath.Join(tools, "time")))
+	for _, shell := range []string{"/bin/sh", "bash"} {
+		for command, want := range map[string]int{"time true | tail": 0, "true && time sh -c 'exit 3' 2>&1 | tail": 3} {
+			cmd := exec.Command(shell, "-c", Script(command))
+			cmd.Env = []string{"PATH=" + tools + ":" + os.Getenv("PATH")}
+			output, _ := cmd.CombinedOutput()
+			assert.Equal(t, shell+": "+command+": "+string(output), cmd.ProcessState.ExitCode(), want)
 		}
 	}
 }
