@@ -138,6 +138,8 @@ func TestAnUnknownKeyIsRefusedIfIgnoringItCouldDoHarm(t *testing.T) {
 		`"can_write": false`:               "input.key_protection",
 		`"TEST_CMD": "make"`:               "input.key_protection",
 		`"只读": true`:                       "input.key_protection",
+		`"do_not_modify": ["a"]`:           "input.key_protection",
+		`"must_pass": "make"`:              "input.key_protection",
 		`"repo": "../api"`:                 "input.key_place",
 		`"working-directory": "api"`:       "input.key_place",
 		`"baseBranch": "main"`:             "input.key_place",
@@ -146,6 +148,8 @@ func TestAnUnknownKeyIsRefusedIfIgnoringItCouldDoHarm(t *testing.T) {
 		`"options": {"read_only": true}`:   "input.key_nested",
 		`"config": {"run": {"repo": "a"}}`: "input.key_place",
 
+		`"version": 1`:                         "",
+		`"module": "cart"`:                     "",
 		`"id": 1`:                              "",
 		`"description": "Check the repo"`:      "",
 		`"priority": "high"`:                   "",

@@ -24,15 +24,15 @@ func keyMeanings() []keyMeaning {
 	return []keyMeaning{
 		{
 			code: "input.key_protection",
-			words: "isolat* sandbox* worktree* container* confine* readonly only writ* edit edits editable mutat* permission* permit* allow* " +
+			words: "isolat* sandbox* worktree* container* confine* readonly only writ* edit edits editable mutat* modify permission* permit* allow* " +
 				"disallow* deny denied forbid* restrict* protect* guard* policy tool tools safe* unsafe secur* dry dryrun approv* confirm* " +
 				"mode access network exclud* scope lock locks verif* validat* test tests check checks gate assert* acceptance lint " +
-				"schema budget limit limits max timeout deadline " +
+				"pass setup schema budget limit limits max timeout deadline " +
 				"只读 隔离 沙箱 权限 禁止 验证 校验 检查 测试 超时",
 		},
 		{
 			code: "input.key_place",
-			words: "repo repos repository dir dirs director* cwd wd pwd workdir folder* path paths root workspace* project branch base " +
+			words: "repo repos repository dir dirs director* cwd cd wd pwd workdir folder* path paths root workspace* project branch base " +
 				"location where target host " +
 				"目录 仓库 路径 分支 项目",
 		},
@@ -112,7 +112,7 @@ func checkKeyOutsideTasks(member hujson.ObjectMember) error {
 	if key == "$schema" {
 		return nil
 	}
-	meant := api.Closest(key, append(optionKeys(), "defaults"))
+	meant := misspeltKey(key, append(optionKeys(), "defaults"))
 	if meant == "defaults" || affectsTasks(meant) {
 		return api.Usage("usage.key_misspelt", "key", key, "meant", meant)
 	}
@@ -139,7 +139,15 @@ func intendedKey(unknown string) string {
 	case "subagenttype", "agenttype", "agentname":
 		return "agent"
 	}
-	return api.Closest(unknown, optionKeys())
+	return misspeltKey(unknown, optionKeys())
+}
+
+// misspeltKey returns the key of which an unknown one is a misspelling, or "". Some everyday labels only happen to be close to a key.
+func misspeltKey(unknown string, keys []string) string {
+	if slices.Contains([]string{"version", "module"}, api.NormalizeKey(unknown)) {
+		return ""
+	}
+	return api.Closest(unknown, keys)
 }
 
 func optionKeys() (keys []string) {
