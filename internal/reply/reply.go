@@ -40,15 +40,21 @@ func KindOf(text string) Kind {
 // commonTools are the names that coding agents give their tools.
 var commonTools = []string{"bash", "shell", "read", "write", "edit", "glob", "grep", "list", "task", "todowrite", "webfetch", "apply_patch"}
 
-// IsBareCall reports whether the whole reply is a tool call as JSON, with no markup around it.
-// It is for tasks that did not ask for JSON.
+// IsBareCall reports whether the reply, or its last line, is a tool call as JSON with no markup around it.
+// It is for tasks that did not ask for such JSON.
 func IsBareCall(text string) bool {
+	text = strings.TrimSpace(text)
+	lastLine := text[strings.LastIndexByte(text, '\n')+1:]
+	return isCallAsJSON(text) || isCallAsJSON(lastLine)
+}
+
+func isCallAsJSON(text string) bool {
 	var call map[string]json.RawMessage
 	if json.Unmarshal([]byte(text), &call) != nil || len(call) != 2 {
 		return false
 	}
 	var name string
-	if json.Unmarshal(call["name"], &name) != nil {
+	if json.Unmarshal(call["name"], &name) != nil && json.Unmarshal(call["tool"], &name) != nil {
 		return false
 	}
 	hasArguments := call["arguments"] != nil || call["parameters"] != nil

@@ -30,6 +30,15 @@ var replies = map[Kind][]string{
 		"Running.\n<function=bash>\n<parameter=command>ls",
 		"<invoke name=\"bash\">\n  <parameter name=\"command\">ls</parameter>\n</invoke>",
 		"<|tool_calls_section_begin|><|tool_call_begin|>functions.bash:0<|tool_call_end|><|tool_calls_section_end|>",
+		glmCall + "\n´´´",
+		"<tool_call>...</tool_call>",
+		"<function=bash>...",
+		"I will run <function=bash>...",
+		"I will run: <function=bash>./test.sh",
+		"<function=bash>\ncd app\n\nmake",
+		"<tool_code>print(ls())</tool_code>",
+		"<|python_tag|>{\"name\": \"bash\"}",
+		"<|channel|>commentary to=functions.bash<|message|>{}<|call|>",
 		"[TOOL_CALLS][{\"name\": \"bash\"}]",
 	},
 	OnlyThought: {
@@ -41,6 +50,8 @@ var replies = map[Kind][]string{
 		"The template wrote the start.\n</think>",
 		"So I am done.</think>",
 		"<|im_end|>",
+		"<reasoning>Where to begin?</reasoning>",
+		"\u200b",
 	},
 	Answer: {
 		"Done.",
@@ -68,6 +79,12 @@ var replies = map[Kind][]string{
 		"What is missing is </tool_call>",
 		"What is missing is </think>",
 		"It never closes <think> at all",
+		"It now handles <tool_call>...</tool_call>",
+		"格式是 <tool_call>…</tool_call>",
+		"Known tags:\n- <think>\n- <tool_call>",
+		"It drops <function=bash>\n\nThat is the bug.",
+		"<think> tags are now stripped.",
+		"解析器会丢弃<tool_call>tag，已修复。",
 		"<div><p>markup of another kind</p></div>",
 		`{"sample": "<tool_call>read<arg_key>filePath"}`,
 	},
@@ -85,12 +102,14 @@ func TestKindOf(t *testing.T) {
 
 func TestABareCallNamesAToolAndNothingElse(t *testing.T) {
 	for text, want := range map[string]bool{
-		`{"name": "bash", "arguments": {"command": "ls"}}`: true,
-		`{"name": "read", "parameters": {}}`:               true,
-		`{"name": "add", "arguments": ["a", "b"]}`:         false,
-		`{"name": "bash", "arguments": [], "line": 3}`:     false,
-		`{"name": "bash", "version": 5}`:                   false,
-		"bash":                                             false,
+		`{"name": "bash", "arguments": {"command": "ls"}}`:     true,
+		`{"name": "read", "parameters": {}}`:                   true,
+		`{"name": "add", "arguments": ["a", "b"]}`:             false,
+		`{"name": "bash", "arguments": [], "line": 3}`:         false,
+		`{"name": "bash", "version": 5}`:                       false,
+		"Let me look.\n" + `{"tool": "bash", "arguments": {}}`: true,
+		`It logs {"name": "bash", "arguments": {}}`:            false,
+		"bash": false,
 	} {
 		if IsBareCall(text) != want {
 			t.Errorf("%s is a call: %t", text, !want)

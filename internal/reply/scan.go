@@ -14,6 +14,7 @@ var thoughts = []markup{
 	{"<think>", "</think>"},
 	{"<thinking>", "</thinking>"},
 	{"<thought>", "</thought>"},
+	{"<reasoning>", "</reasoning>"},
 	{"<seed:think>", "</seed:think>"},
 	{"◁think▷", "◁/think▷"},
 	{"[THINK]", "[/THINK]"},
@@ -35,6 +36,11 @@ var calls = []markup{
 	{"<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>"},
 	{"<｜tool▁call▁begin｜>", "<｜tool▁call▁end｜>"},
 	{"<｜DSML｜function_calls>", "</｜DSML｜function_calls>"},
+	{"<｜DSML｜tool_calls>", "</｜DSML｜tool_calls>"},
+	{"<tool_code>", "</tool_code>"},
+	{"<|python_tag|>", "<|eom_id|>"},
+	{"<|channel|>commentary to=", "<|call|>"},
+	{"[TOOL_CALL]", "[/TOOL_CALL]"},
 	{"[TOOL_CALLS]", "[/TOOL_CALLS]"},
 	// A provider may take the start of a call, and leave its arguments.
 	{"<arg_key>", "</arg_value>"},
@@ -67,7 +73,10 @@ func (s *scanner) scan() {
 		}
 		char, size := utf8.DecodeRuneInString(s.rest())
 		s.at += size
-		if !unicode.IsSpace(char) {
+		switch {
+		case unicode.Is(unicode.Cf, char): // it is invisible
+			s.hasMarkup = true
+		case !unicode.IsSpace(char):
 			s.noteSpeech()
 		}
 	}
@@ -108,8 +117,11 @@ func (s *scanner) skipQuotedLines() bool {
 	if fence == "" && !strings.HasPrefix(line, "> ") {
 		return false
 	}
-	s.noteSpeech()
 	s.takeLine()
+	isStrayFence := line == fence && strings.TrimSpace(s.rest()) == ""
+	if !isStrayFence {
+		s.noteSpeech()
+	}
 	for fence != "" && s.at < len(s.text) {
 		line = s.takeLine()
 		if strings.HasPrefix(line, fence) && strings.Trim(line, fence[:1]) == "" {
@@ -183,7 +195,7 @@ func (s *scanner) skipThought(thought markup) bool {
 	switch {
 	case end >= 0:
 		s.at = end + len(thought.end)
-	case s.hasSpeech:
+	case s.hasSpeech, isNamedAsTag(s.rest()[len(thought.start):]):
 		return false
 	default:
 		s.at = len(s.text)
@@ -192,12 +204,30 @@ func (s *scanner) skipThought(thought markup) bool {
 	return true
 }
 
+// isNamedAsTag reports whether the text after a tag calls it one.
+func isNamedAsTag(after string) bool {
+	return slices.ContainsFunc([]string{" tag", " block", "标签", " 标签"}, func(word string) bool { return strings.HasPrefix(after, word) })
+}
+
+// isOutline reports whether the block that ends at end only shows its form, in a sentence: <tool_call>...</tool_call>.
+func (s *scanner) isOutline(call markup, end int) bool {
+	body := strings.TrimPrefix(s.text[s.at:end], call.start)
+	return s.isWordOfSentence() && strings.Trim(body, " .…") == ""
+}
+
+// isListItem reports whether the tag at hand follows the mark of a list.
+func (s *scanner) isListItem() bool {
+	return strings.HasSuffix(s.text[:s.at], "\n- ") || strings.HasSuffix(s.text[:s.at], "\n* ")
+}
+
 func (s *scanner) skipCall(call markup) bool {
 	if !strings.HasPrefix(s.rest(), call.start) {
 		return s.endsInCall && s.skipToken(call.end)
 	}
 	end := s.find(call.end, s.at)
 	switch {
+	case end >= 0 && s.isOutline(call, end):
+		return false
 	case end >= 0:
 		s.at = end + len(call.end)
 	case s.isCutCall(call):
@@ -227,17 +257,28 @@ func (s *scanner) isCutCall(call markup) bool {
 	}
 	words := strings.TrimSpace(head)
 	first, _ := utf8.DecodeRuneInString(head)
+	startsLine := first == '\n' || first == '\r'
+	startsCommand := (first <= unicode.MaxASCII && unicode.IsLetter(first)) || strings.HasPrefix(head, "./")
 	isNameAlone := first != ' ' && !strings.ContainsFunc(strings.TrimSpace(beforeArguments), cannotBeInName)
 	switch {
 	case strings.HasPrefix(words, "{") || strings.HasPrefix(words, "[{"):
 		return true
 	case beforeArguments != head && isNameAlone:
 		return true
-	case s.isWordOfSentence():
+	case takesName && (words == "..." || words == "…"):
+		return true
+	case strings.HasSuffix(words, "。"):
 		return false
+	// A sentence that only names a tool's tag has a space or a stop after it.
+	case takesName && startsCommand:
+		return true
+	case s.isWordOfSentence(), s.isListItem():
+		return false
+	case takesName && startsLine:
+		return true
 	}
 	// What is left is a name or a command, straight after the tag.
-	followsTag := first == '\n' || first == '\r' || (first <= unicode.MaxASCII && unicode.IsLetter(first))
+	followsTag := startsLine || startsCommand
 	return words == "" || (followsTag && isWhole && !strings.Contains(words, "\n\n"))
 }
 
