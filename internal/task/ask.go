@@ -24,6 +24,10 @@ func (e Asked) applyTo(m *machine) {
 	case ask.Redirect != "":
 		m.respond(ask, Respond{Text: useYourCopy(ask.Redirect)})
 	case m.Spec.Ask:
+		wasCut := ask.limitText()
+		if wasCut {
+			m.warn([]api.Message{askCutWarning(ask.ID)})
+		}
 		m.Asks = append(slices.Clip(m.Asks), ask)
 		m.emit(Save{})
 	default:

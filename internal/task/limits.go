@@ -12,6 +12,8 @@ func (e Progressed) applyTo(m *machine) {
 	m.silence = 0
 	m.Stalled = false
 	switch {
+	case m.Round.Report.Ending == Oversized:
+		m.stopJob(byTextSize)
 	case e.Report.CallsWithoutTool >= maxCallsWithoutTool:
 		m.stopJob(byNoProgress)
 	case m.isOverSteps():

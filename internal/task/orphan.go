@@ -66,10 +66,17 @@ func (m *machine) waitForStop(elapsed time.Duration) {
 
 // finishRecovery answers the recover command last, with the status that recovery led to.
 func (m *machine) finishRecovery(e Finished) {
+	ending := e.Report.Ending
+	endedByItself := ending == Answered || ending == TooLong || ending == Oversized || ending.leftTurnUnfinished()
+	// An abort is part of the crash, or of a stop that the crash overtook.
+	hasOwnError := e.Report.Fault != nil && e.Report.Fault.Kind != api.KindCrash && e.Report.Abort == nil
 	switch {
 	case !m.RoundOpen:
 		m.runPendingOrEnd(api.Cancelled)
-	case e.Report.Ending == Answered || e.Report.Ending.leftTurnUnfinished():
+	case hasOwnError:
+		e.Report.Ending = Cut // recovery sends nothing again, not even a prompt that was rejected
+		m.finishRound(e)
+	case endedByItself && e.Report.Fault == nil:
 		m.finishRound(e)
 	default:
 		e.Report.Ending = Cut

@@ -207,7 +207,7 @@ var endings = map[string]Report{
 	"overflow": {MessageID: "msg", Overflow: api.Fail(api.KindContext, "engine.context")},
 	"empty":    {MessageID: "msg", Ending: Empty},
 	"length":   {MessageID: "msg", Ending: TooLong, Answer: fitting},
-	"aborted":  {MessageID: "msg", Fault: api.Fail(api.KindEngine, "engine.aborted")},
+	"aborted":  {MessageID: "msg", Fault: api.Fail(api.KindEngine, "engine.aborted"), Abort: []byte("{}")},
 	"denied":   {MessageID: "msg", Ending: Denied},
 	"error":    {MessageID: "msg", Fault: api.Fail(api.KindProvider, "engine.provider")},
 	"rejected": {MessageID: "msg", Fault: api.Fail(api.KindRateLimit, "engine.new_sessions"), Ending: Rejected},

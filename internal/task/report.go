@@ -55,6 +55,8 @@ const (
 	WrittenCall
 	// OnlyThought means that the model ended its turn with nothing but its thinking.
 	OnlyThought
+	// Oversized means that the round's text is past de-run's own limit, and was cut.
+	Oversized
 )
 
 // leftTurnUnfinished reports whether the model took its turn for over by mistake, so that a reminder may help.
@@ -112,6 +114,7 @@ type Retry struct {
 }
 
 func (r *Round) setReport(report Report) {
+	report.limitText()
 	report.Complete = report.Ending == Answered
 	report.RejectedUnstarted = report.Ending == Rejected
 	r.Report = report

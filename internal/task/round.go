@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -57,6 +58,7 @@ func (e PrepareFailed) applyTo(m *machine) {
 }
 
 func (e Finished) applyTo(m *machine) {
+	e.Report.limitText()
 	if e.Report.Ending == Answered {
 		e.Report.Ending = m.endingOfReply(e.Report.Answer)
 	}
@@ -70,7 +72,7 @@ func (e Finished) applyTo(m *machine) {
 // endingOfReply looks into a reply that the engine took for final.
 func (m *machine) endingOfReply(text string) Ending {
 	kind := reply.KindOf(text)
-	isUnaskedJSONCall := m.Spec.Schema == nil && reply.IsBareCall(text)
+	isUnaskedJSONCall := !m.schemaMayAskForCall() && reply.IsBareCall(text)
 	switch {
 	case kind == reply.WrittenCall || isUnaskedJSONCall:
 		return WrittenCall
@@ -78,6 +80,12 @@ func (m *machine) endingOfReply(text string) Ending {
 		return OnlyThought
 	}
 	return Answered
+}
+
+// schemaMayAskForCall is false with no schema, and for one that names its keys, but not those of a tool call.
+func (m *machine) schemaMayAskForCall() bool {
+	names := func(key string) bool { return bytes.Contains(m.Spec.Schema, []byte(`"`+key+`"`)) }
+	return m.Spec.Schema != nil && (!names("properties") || names("arguments") || names("parameters"))
 }
 
 func (m *machine) finishRound(e Finished) {
@@ -100,6 +108,8 @@ func (m *machine) finishRound(e Finished) {
 		m.fail(api.Failed, e.Copy.Fault)
 	case m.StopReason == byTimeout:
 		m.fail(api.Timeout, m.Round.Fault)
+	case m.StopReason == byTextSize || report.Ending == Oversized:
+		m.fail(api.Incomplete, oversizedFault())
 	case m.StopReason == byNoProgress && report.Overflow != nil:
 		m.fail(api.Failed, report.Overflow)
 	case m.StopReason == byNoProgress:

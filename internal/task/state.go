@@ -31,6 +31,7 @@ const (
 	bySteps      StopReason = "steps"
 	byTokens     StopReason = "tokens"
 	byNoProgress StopReason = "spin"
+	byTextSize   StopReason = "size"
 )
 
 // State is all that is known of a task. It is stored as JSON, so its keys are a released format.
