@@ -30,8 +30,8 @@ func (o *Options) setChecks(commands []string) {
 	}
 }
 
-// setChecksFromJSON takes one command, or a list of them.
-func (o *Options) setChecksFromJSON(raw []byte) error {
+// SetChecksFromJSON takes one command, or a list of them.
+func (o *Options) SetChecksFromJSON(raw []byte) error {
 	var commands []string
 	asList := Option{Key: checkKey, Type: ListOption}
 	if err := asList.decodeInto(reflect.ValueOf(&commands).Elem(), raw); err != nil {

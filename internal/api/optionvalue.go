@@ -85,7 +85,7 @@ func parseNumber(text string) (int, error) {
 // SetFromJSON sets the option from its value in a tasks file. A list is replaced, and one string is a list of one.
 func (o *Option) SetFromJSON(input *TaskInput, raw []byte) error {
 	if o.Key == checkKey {
-		return input.setChecksFromJSON(raw)
+		return input.SetChecksFromJSON(raw)
 	}
 	return o.decodeInto(o.field(input), raw)
 }

@@ -8,14 +8,19 @@ import (
 )
 
 type sendInput struct {
-	ID     string `json:"id" jsonschema:"mcp.task"`
-	Prompt string `json:"prompt,omitempty"`
-	Sync   bool   `json:"sync,omitempty" jsonschema:"mcp.sync"`
-	Queue  bool   `json:"queue,omitempty" jsonschema:"mcp.queue"`
-	Wait   bool   `json:"wait,omitempty" jsonschema:"mcp.then_wait"`
+	ID          string   `json:"id" jsonschema:"mcp.task"`
+	Prompt      string   `json:"prompt,omitempty"`
+	Sync        bool     `json:"sync,omitempty" jsonschema:"mcp.sync"`
+	Queue       bool     `json:"queue,omitempty" jsonschema:"mcp.queue"`
+	Wait        bool     `json:"wait,omitempty" jsonschema:"mcp.then_wait"`
+	WaitTimeout *float64 `json:"wait_timeout,omitempty" jsonschema:"mcp.then_wait_timeout"`
 }
 
 func (c *call) send(ctx context.Context, in sendInput) (reply, error) {
+	wait, err := c.thenWaitOptions(in.Wait, in.WaitTimeout)
+	if err != nil {
+		return reply{}, err
+	}
 	// A caller whose harness gave up on the call would send the text again. An unconfirmed receipt tells it not to.
 	sendCtx, cancel := context.WithTimeout(ctx, c.app.Timing.Caller.MCPCall)
 	defer cancel()
@@ -32,7 +37,8 @@ func (c *call) send(ctx context.Context, in sendInput) (reply, error) {
 	}
 	warnings := c.printer.DisplacedTextWarnings(receipt)
 	c.warn(warnings)
-	return c.waitAndReport(ctx, app.WaitOptions{Refs: []string{receipt.TaskID}}, warnings)
+	wait.Refs = []string{receipt.TaskID}
+	return c.waitAndReport(ctx, wait, warnings)
 }
 
 type answerInput struct {

@@ -16,7 +16,11 @@ import (
 // inputSchema describes a tool's input. Each field's jsonschema tag is the code of its description.
 func inputSchema[In any](messages *view.Messages) *jsonschema.Schema {
 	schema, err := jsonschema.For[In](&jsonschema.ForOptions{
-		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[taskInput](): taskInputSchema(messages)},
+		TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+			reflect.TypeFor[taskInput](): taskInputSchema(messages),
+			// To list a task's keys again would double the listing.
+			reflect.TypeFor[taskKeys](): {Type: "object"},
+		},
 	})
 	if err != nil {
 		panic(err) // the types are fixed, and a test lists every tool

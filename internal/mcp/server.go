@@ -139,9 +139,12 @@ type call struct {
 	warningLines string
 }
 
-// runInTime ends a call before a harness would give up on it. Only wait may be told to take longer.
+// mayTakeLonger is true of wait alone, the one tool that may be told to outlast a call's time.
+func (c *call) mayTakeLonger() bool { return c.request.Params.Name == "wait" }
+
+// runInTime ends a call before a harness would give up on it.
 func (c *call) runInTime(ctx context.Context, run func(context.Context, *call) (reply, error)) (r reply, err error) {
-	if c.request.Params.Name != "wait" {
+	if !c.mayTakeLonger() {
 		limits := c.app.Timing.Caller
 		// This comes after the end of a tool's own wait, and still leaves time to reply.
 		var cancel context.CancelFunc

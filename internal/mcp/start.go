@@ -15,11 +15,17 @@ import (
 
 type startInput struct {
 	Tasks       []taskInput `json:"tasks"`
+	Defaults    taskKeys    `json:"defaults,omitempty" jsonschema:"mcp.defaults"`
 	MaxParallel *int        `json:"max_parallel,omitempty" jsonschema:"mcp.max_parallel"`
 	Wait        bool        `json:"wait,omitempty" jsonschema:"mcp.then_wait"`
+	WaitTimeout *float64    `json:"wait_timeout,omitempty" jsonschema:"mcp.then_wait_timeout"`
 }
 
 func (c *call) start(ctx context.Context, in startInput) (reply, error) {
+	wait, err := c.thenWaitOptions(in.Wait, in.WaitTimeout)
+	if err != nil {
+		return reply{}, err
+	}
 	batch := app.Batch{Tasks: make([]api.TaskInput, len(in.Tasks)), Parallel: in.MaxParallel}
 	for i := range in.Tasks {
 		batch.Tasks[i] = api.TaskInput(in.Tasks[i])
@@ -40,7 +46,8 @@ func (c *call) start(ctx context.Context, in startInput) (reply, error) {
 	if !in.Wait {
 		return reply{text: c.printerNow().Started(started), value: briefSnapshotOf(started)}, nil
 	}
-	waited, err := c.waitAndReport(ctx, app.WaitOptions{Refs: []string{started.RunID}}, started.Warnings)
+	wait.Refs = []string{started.RunID}
+	waited, err := c.waitAndReport(ctx, wait, started.Warnings)
 	if err != nil {
 		return reply{}, app.AfterStart(started.RunID, err)
 	}
@@ -54,6 +61,8 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 	input := struct {
 		api.TaskInput
 		RoundTimeout *int `json:"round_timeout"`
+		// Checks is one command, or a list of them.
+		Checks json.RawMessage `json:"check"`
 	}{TaskInput: api.NewTaskInput()}
 	err := decodeStrictly(raw, &input)
 	// The decoder's path to a wrong value names the embedded structs, of which callers know nothing.
@@ -62,6 +71,9 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 	}
 	if string(input.Schema) == "null" {
 		input.Schema = nil
+	}
+	if input.Checks != nil && err == nil {
+		err = input.SetChecksFromJSON(input.Checks)
 	}
 	if input.RoundTimeout != nil {
 		timeoutDiffers := input.Timeout != api.NewTaskInput().Timeout && input.Timeout != *input.RoundTimeout

@@ -41,3 +41,20 @@ func TestRoundTimeoutIsTheTimeoutOfATask(t *testing.T) {
 	_, err = decodeStart(`{"tasks": [{"round_timeout": 5, "timeout": 6}]}`)
 	assert.Equal(t, "fault", api.AsFault(err, "", "").Code, "usage.exclusive")
 }
+
+func TestDefaultsServeEachTaskThatLacksItsOwnKey(t *testing.T) {
+	input, err := decodeStart(`{"defaults": {"read_only": true, "check": ["a", "b"], "timeout": 5, "prompt": "p"},
+		"tasks": [{"read_only": null}, {"read_only": false, "check": "c", "round_timeout": 6, "prompt_file": "f"}]}`)
+	assert.NoError(t, err)
+	keysOf := func(task taskInput) []any { return []any{task.ReadOnly, task.Checks(), task.Timeout, task.Prompt} }
+	assert.Equal(t, "the first", keysOf(input.Tasks[0]), []any{true, []string{"a", "b"}, 5, "p"})
+	assert.Equal(t, "the second", keysOf(input.Tasks[1]), []any{false, []string{"c"}, 6, ""})
+
+	input, err = decodeStart(`{"tasks": [{"check": null}]}`)
+	assert.NoError(t, err)
+	assert.Equal(t, "checks", len(input.Tasks[0].Checks()), 0)
+	for _, defaults := range []string{`{"readonly": true}`, `{"timeout": "5"}`, `{"check": 5}`, `[]`} {
+		_, err = decodeStart(`{"defaults": ` + defaults + `, "tasks": [{}]}`)
+		assert.Equal(t, defaults+" is refused", err != nil, true)
+	}
+}

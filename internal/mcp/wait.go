@@ -56,6 +56,15 @@ func (c *call) wait(ctx context.Context, in waitInput) (reply, error) {
 	return r, nil
 }
 
+// thenWaitOptions are those of the wait that start or send ends in. They are checked before anything is sent.
+func (c *call) thenWaitOptions(waits bool, seconds *float64) (options app.WaitOptions, err error) {
+	if seconds != nil && !waits {
+		c.warn([]string{c.printer.Text("input.no_effect_without", "name", "wait_timeout", "other", "wait")})
+	}
+	err = limitWait(&options, "wait_timeout", seconds)
+	return options, err
+}
+
 // limitWait takes the limit that a caller gave under a key, if any.
 func limitWait(options *app.WaitOptions, key string, seconds *float64) error {
 	if seconds == nil {
@@ -70,9 +79,10 @@ func limitWait(options *app.WaitOptions, key string, seconds *float64) error {
 
 // waitAndReport waits for what is left of the call's time, unless the options have a timeout.
 func (c *call) waitAndReport(ctx context.Context, options app.WaitOptions, warnings []string) (reply, error) {
-	if options.Timeout == nil {
-		timing := c.app.Timing.Caller
-		options.Timeout = new(timing.MCPCall - timing.MCPReply - time.Since(c.began))
+	timing := c.app.Timing.Caller
+	timeLeft := timing.MCPCall - timing.MCPReply - time.Since(c.began)
+	if options.Timeout == nil || (*options.Timeout > timeLeft && !c.mayTakeLonger()) {
+		options.Timeout = &timeLeft
 	}
 	options.OnProgress = c.progressNotifier(ctx)
 	snapshot, expired, err := c.app.Wait(ctx, options)

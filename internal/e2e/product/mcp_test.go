@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -61,6 +62,7 @@ func TestMCPRefusesBadInputWithAKindAndAHint(t *testing.T) {
 		{tool: "start", input: toolArgs{"tasks": []toolArgs{{"prompt": "p", "timeout": "60"}}}, want: `"tasks.timeout" has the wrong type`},
 		{tool: "start", input: toolArgs{"tasks": []toolArgs{good, {"prompt": "p", "dir": "absent"}}}, want: "task 2"},
 		{tool: "start", input: toolArgs{"tasks": []toolArgs{{"prompt_file": "-"}}}, want: "standard input"},
+		{tool: "start", input: toolArgs{"tasks": []toolArgs{good}, "wait": true, "wait_timeout": -1}, want: "0 or more"},
 		{tool: "wait", input: toolArgs{"ids": nil}, want: `"ids" is missing`},
 		{tool: "wait", input: toolArgs{"ids": []string{"x"}, "timeout": -1}, want: "0 or more"},
 		{tool: "wait", input: toolArgs{"ids": []string{"x"}, "wait_timeout": -1}, want: "wait_timeout must be 0 or more"},
@@ -103,6 +105,8 @@ func TestMCPStartsAnswersRedirectsAndCancels(t *testing.T) {
 	harness.AwaitCalls(t, second, 1)
 	assert.Contains(t, h.callTool(false, "status", toolArgs{"dir": "."}).shown, "running", "one", "two", "asker")
 	assert.Contains(t, h.callTool(false, "send", toolArgs{"id": "one", "prompt": "later", "queue": true}).shown, "queued: 1")
+	held := h.callTool(false, "send", toolArgs{"id": "two", "prompt": "later", "queue": true, "wait": true, "wait_timeout": 0})
+	assert.Equal(t, "the wait ran out", held.Expired, true)
 	sent := h.callTool(false, "send", toolArgs{"id": "one", "prompt": model.Script(kit.Say("redirected")).Prompt, "wait": true})
 	assert.Contains(t, sent.shown, "dropped this queued text: later")
 	assert.Equal(t, "answer", h.waitAgainIfExpired(sent).Tasks[0].Answer, "redirected")
@@ -172,6 +176,15 @@ func TestMCPWaitsBrieflyAndGivesEachAnswerOnce(t *testing.T) {
 	got = next()
 	assert.Equal(t, "second", []any{len(got.Tasks), got.Tasks[0].Answer, *got.Remaining}, []any{1, "slow", 0})
 	assert.Equal(t, "third", len(next().Tasks), 0)
+}
+
+func TestMCPStartEndsItsWaitWithinTheCall(t *testing.T) {
+	t.Parallel()
+	h := overMCP(private(t).Retimed(harness.Durations{"Caller.MCPCall": time.Hour, "Caller.MCPReply": time.Hour - time.Second}))
+	stalls := toolArgs{"prompt": model.Script(kit.Reply{Stall: true}).Prompt}
+	got := h.callTool(false, "start", toolArgs{"tasks": []toolArgs{{"name": "slow"}}, "defaults": stalls, "wait": true, "wait_timeout": 9000})
+	assert.Equal(t, "expired", got.Expired, true)
+	h.callTool(false, "cancel", toolArgs{"id": "slow"})
 }
 
 func TestMCPCallerWhoLeavesLosesNothing(t *testing.T) {

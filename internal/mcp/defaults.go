@@ -1,0 +1,52 @@
+package mcp
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// taskKeys are the keys of one task, or the defaults, as the caller wrote them.
+type taskKeys map[string]json.RawMessage
+
+// rivalKeys give one thing in two ways. A task's own key replaces the default in either.
+var rivalKeys = [][]string{{"prompt", "prompt_file"}, {"timeout", "round_timeout"}}
+
+// UnmarshalJSON gives each task the defaults that it has no key of its own for.
+func (in *startInput) UnmarshalJSON(raw []byte) error {
+	type plainInput startInput
+	if err := decodeStrictly(raw, (*plainInput)(in)); err != nil || len(in.Defaults) == 0 {
+		return err
+	}
+	var given struct{ Tasks []taskKeys }
+	if err := json.Unmarshal(raw, &given); err != nil {
+		return err
+	}
+	for i, own := range given.Tasks {
+		merged, err := json.Marshal(own.over(in.Defaults))
+		if err != nil {
+			return err
+		}
+		if err := in.Tasks[i].UnmarshalJSON(merged); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// over returns the defaults with a task's own keys on top. A null is a key left out.
+func (own taskKeys) over(defaults taskKeys) taskKeys {
+	isGiven := func(key string) bool { return own[key] != nil && string(own[key]) != "null" }
+	merged := maps.Clone(defaults)
+	for _, rivals := range rivalKeys {
+		if slices.ContainsFunc(rivals, isGiven) {
+			maps.DeleteFunc(merged, func(key string, _ json.RawMessage) bool { return slices.Contains(rivals, key) })
+		}
+	}
+	for key, value := range own {
+		if isGiven(key) {
+			merged[key] = value
+		}
+	}
+	return merged
+}
