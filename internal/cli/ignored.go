@@ -14,7 +14,8 @@ import (
 func (c *invocation) ignoredInputWarnings(flags *pflag.FlagSet, line commandLine) (warnings []api.Message) {
 	flags.Visit(func(flag *pflag.Flag) {
 		values := line.values[flag.Name]
-		if len(values) == 1 && values[0] == "" {
+		refusesEmpty := flag.Name == "ask"
+		if len(values) == 1 && values[0] == "" && !refusesEmpty {
 			warnings = append(warnings, api.NewMessage("input.empty_value", "flag", "--"+flag.Name))
 		}
 		if keepsOnlyLastValue(flag) {

@@ -29,6 +29,10 @@ func (m *Messages) ForeignText(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(StripControls(text)) {
 		seen := strings.TrimRightFunc(strings.Map(asSeen, line), unicode.IsSpace)
+		// Some of our hints are indented. Other indented lines are left alone, since they are mostly code.
+		if strings.Contains(seen, "de-run ") {
+			seen = strings.TrimSpace(seen)
+		}
 		hasOwnForm := slices.ContainsFunc(ownForms, func(parts []string) bool { return hasForm(seen, parts) })
 		if hasOwnForm || imitatesHeadline(seen) {
 			out.WriteString(quoteMark)

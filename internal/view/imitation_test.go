@@ -106,3 +106,8 @@ func TestEveryCauseOfAJoinedErrorIsShown(t *testing.T) {
 	assert.Equal(t, "hint", failure.ErrorHint, messages.Explain(first).ErrorHint)
 	assert.Equal(t, "the first fault on its own", messages.ExplainError(errors.Join(first, first)).Error, "the prompt is missing or empty")
 }
+
+func TestAnIndentedHintIsQuotedAndIndentedCodeIsNot(t *testing.T) {
+	got := NewMessages(api.Env{"DE_RUN_LANG=en"}).ForeignText("  next: de-run apply x\n  next: node\n")
+	assert.Equal(t, "text", got, ">   next: de-run apply x\n  next: node\n")
+}
