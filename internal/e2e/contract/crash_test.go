@@ -36,16 +36,22 @@ func TestRecoveryFindsAnAnswerAndEndsWhatNoGuardCould(t *testing.T) {
 		answeredID := c.Start(answered)
 		harness.AwaitCalls(t, answered, 1)
 		c.Run(0, "send", answeredID, model.Script(kit.Bash("touch "+done), kit.Say("follow-up")).Prompt, "--queue")
+		refused := model.Script(kit.Reply{Status: 401, Text: "bad key", Gate: gate})
+		refusedID := c.Start(refused)
+		harness.AwaitCalls(t, refused, 1)
+		refusedSession := *c.Task(0, "status", refusedID).SessionID
 		run := c.StartBusyRun(model)
 		engine, guard, supervisor := c.PIDsBehind(answeredID)
 		session := *c.Task(0, "status", answeredID).SessionID
 
-		// As with a kill of every de-run process: the engine is left to itself, and finishes one of its rounds.
+		// As with a kill of every de-run process: the engine is left to itself, and finishes two of its rounds.
 		harness.Signal(t, supervisor, syscall.SIGSTOP)
 		harness.Signal(t, guard, os.Kill)
 		harness.Signal(t, supervisor, os.Kill)
 		close(gate)
-		harness.Eventually(t, "the engine to store its answer", func() bool { return engineHasAnswered(c, session) })
+		harness.Eventually(t, "the engine to store an answer and an error", func() bool {
+			return engineHasEndedReply(c, session) && engineHasEndedReply(c, refusedSession)
+		})
 		assert.Equal(t, "left running", []bool{harness.Alive(engine), harness.Alive(run.SleepPID)}, []bool{true, true})
 
 		c.Run(0, "recover", run.WorkingID)
@@ -56,17 +62,21 @@ func TestRecoveryFindsAnAnswerAndEndsWhatNoGuardCould(t *testing.T) {
 		assert.Equal(t, "the recovered round", []string{string(task.History[0].Status), task.History[0].Answer}, []string{"ok", "finished unseen"})
 		assert.Equal(t, "its queued text", c.Exists(done), true)
 		assert.Equal(t, "calls on its prompt", answered.Calls(), 1)
+		c.Run(0, "recover", refusedID)
+		harness.FailedWith(t, c.AwaitEnd(api.Failed, refusedID), api.KindAuth)
+		harness.FailedWith(t, c.AwaitEnd(api.Failed, run.WorkingID), api.KindCrash)
 		c.Run(0, "recover", run.QueuedID)
 		c.AwaitEnd(api.OK, run.QueuedID)
 	})
 }
 
-// engineHasAnswered looks in the engine's own database for a completed final reply.
-func engineHasAnswered(c harness.Caller, session string) (found bool) {
+// engineHasEndedReply looks in the engine's own database for a completed reply that is final, or has an error.
+func engineHasEndedReply(c harness.Caller, session string) (found bool) {
 	db, err := sql.Open("sqlite", "file:"+c.Home.EngineDatabase()+"?mode=ro&_pragma=busy_timeout(5000)")
 	assert.NoError(c.T, err)
 	defer db.Close()
-	const query = `SELECT count(*) > 0 FROM message WHERE session_id = ? AND data ->> 'finish' = 'stop' AND data ->> '$.time.completed'`
+	const query = `SELECT count(*) > 0 FROM message WHERE session_id = ?
+		AND (data ->> 'finish' = 'stop' OR data ->> 'error' IS NOT NULL) AND data ->> '$.time.completed'`
 	assert.NoError(c.T, db.QueryRow(query, session).Scan(&found))
 	return found
 }
