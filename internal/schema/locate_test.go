@@ -60,6 +60,8 @@ var answers = map[string]struct{ answer, output, problem string }{
 	"what a function returns":     {"Two bugs. First, the function returns:\n[]", "", "only as an example"},
 	"what one returns in Chinese": {"有两个问题。出错时它返回：\n´´´json\n[]\n´´´", "", "only as an example"},
 	"an empty list on offer":      {"Here is the list that it gives: []", "", notAlone},
+	"a default":                   {"Two bugs. The default is\n\n´[]´", "", "only as an example"},
+	"numbers in a sentence":       {"With the bug,\n[1, 2]\nis printed.", "", notAlone},
 	"a bug on offer":              {`Here is the bug: ["a"]`, "", notAlone},
 	"the subject of a sentence":   {`["a"] is what it prints.`, "", notAlone},
 	"a remark that corrects":      {`{"n":1} Sorry, I meant {"n":2}.`, "", several},

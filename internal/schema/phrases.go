@@ -21,7 +21,7 @@ type phrases struct {
 var compiledPhrases = sync.OnceValue(func() *phrases {
 	const (
 		subject = `(?:json|results?|answer|findings|list|object|array|response|report|summary|analysis|review)\b`
-		colon   = `\**[:：]?[*\s]*$`
+		colon   = "\\**[:：]?[*`\\s]*$"
 	)
 	return &phrases{
 		offer: regexp.MustCompile(`(?i)(?:\bhere(?: is|['’]s| are)\b[^.:]*\b` + subject + `[^.:]*|\bhere (?:you go|it is)|\b(?:my|final) ` + subject + `(?: is| are)?` +
@@ -49,6 +49,12 @@ func isEmptyValue(text string) bool {
 
 // holdsText is false for the JSON that prose and code have by chance, such as [], {} and [1].
 func holdsText(text string) bool { return strings.Contains(text, `"`) }
+
+// continuesSentence reports whether the text after a value goes on in lower case.
+func continuesSentence(after string) bool {
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(after))
+	return unicode.IsLower(first)
+}
 
 // isBetweenSentences reports whether a value follows a whole sentence or a label, and a new sentence follows it.
 func isBetweenSentences(before, after string) bool {

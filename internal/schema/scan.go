@@ -200,10 +200,11 @@ func (s *scanner) standsAlone(text string, start int, isBroken bool) bool {
 	if !s.opensItsLine(start) {
 		return endsItsLine && holdsText(text) && words.offer.MatchString(endOf(s.text[s.lineStart:start]))
 	}
-	if endsItsLine {
-		return !s.isEmptyAmidProse(text, start, s.at)
-	}
 	opensTheAnswer := isBlank(s.text[s.bodyStart:start])
+	if endsItsLine {
+		isInSentence := !opensTheAnswer && !isBroken && !holdsText(text) && continuesSentence(s.rest())
+		return !isInSentence && !s.isEmptyAmidProse(text, start, s.at)
+	}
 	return opensTheAnswer && holdsText(text) && words.remark.MatchString(s.rest())
 }
 

@@ -3,6 +3,7 @@ package task
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"de-run/internal/api"
@@ -60,7 +61,7 @@ func (e PrepareFailed) applyTo(m *machine) {
 func (e Finished) applyTo(m *machine) {
 	e.Report.limitText()
 	if e.Report.Ending == Answered {
-		e.Report.Ending = m.endingOfReply(e.Report.Answer)
+		e.Report.Ending = m.endingOfReply(e.Report.Answer, e.Output)
 	}
 	if m.Stage == Recovering {
 		m.finishRecovery(e)
@@ -70,9 +71,9 @@ func (e Finished) applyTo(m *machine) {
 }
 
 // endingOfReply looks into a reply that the engine took for final.
-func (m *machine) endingOfReply(text string) Ending {
+func (m *machine) endingOfReply(text string, output json.RawMessage) Ending {
 	kind := reply.KindOf(text)
-	isUnaskedJSONCall := !m.schemaMayAskForCall() && reply.IsBareCall(text)
+	isUnaskedJSONCall := !m.schemaMayAskForCall() && (reply.IsBareCall(text) || reply.IsBareCall(string(output)))
 	switch {
 	case kind == reply.WrittenCall || isUnaskedJSONCall:
 		return WrittenCall

@@ -28,7 +28,8 @@ func TestAReplyThatIsNoAnswerIsAskedOnceToGoOn(t *testing.T) {
 	quote := "It writes:\n```\n" + writtenCall + "\n```"
 	assert.Equal(t, "answer", c.RunToEnd(api.OK, model.Script(kit.Say(writtenCall), kit.Say(quote))).Answer, quote)
 	c.RunToEnd(api.OK, model.Script(kit.Say(`{"name": "bash", "arguments": {}}`)), "--schema", c.Write(t.TempDir()+"/schema.json", `{"type": "object"}`))
-	c.RunToEnd(api.Incomplete, model.Script(kit.Reply{Text: `{"name": "bash", "arguments": {}}`, Repeat: true}), "--schema", `{"properties": {"n": {}}}`)
+	fencedCall := "```json\n" + `{"name": "bash", "arguments": {}}` + "\n```"
+	c.RunToEnd(api.Incomplete, model.Script(kit.Reply{Text: fencedCall, Repeat: true}), "--schema", `{"properties": {"n": {}}}`)
 }
 
 func TestACheckFailsWhereItsShellWouldHideTheFailure(t *testing.T) {
