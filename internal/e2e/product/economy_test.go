@@ -26,7 +26,7 @@ type meter struct {
 // count runs a command that the job needs, and returns its standard output.
 func (m *meter) count(code int, args ...string) string {
 	m.T.Helper()
-	out := m.Caller.Run(code, args...)
+	out := m.Run(code, args...)
 	m.commands = m.commands + 1
 	m.bytes = m.bytes + len(out.Stdout) + len(out.Stderr)
 	return out.Stdout

@@ -36,7 +36,7 @@ func TestThreeWorktreesAreStartedReviewedAndApplied(t *testing.T) {
 
 	const edit = `edit() { sed "$1" "$2" >tmp && mv tmp "$2"; }; `
 	m := meter{Caller: c}
-	out := m.Caller.Run(0, "--worktree", "--dir", "app", "--wait",
+	out := m.Run(0, "--worktree", "--dir", "app", "--wait",
 		"--prompt", runsCommand(edit+`edit s/^1$/one/ shared.txt; cat untracked.txt ../top.txt >'中文 名.txt'; rm gone.txt`).Prompt,
 		"--prompt", runsCommand(edit+`edit s/^6$/six/ shared.txt; git mv old.txt new.txt; git -c user.name=t -c user.email= commit -qam work`).Prompt,
 		"--prompt", runsCommand(`printf 'a\0\377b' >image.bin; chmod +x run.sh; printf 'c\r\n' >>dos.txt; echo more >>../top.txt`).Prompt)
