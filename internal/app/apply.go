@@ -165,7 +165,7 @@ func (r *applyRun) merge(ctx context.Context, step *applyStep, check *workspace.
 	}
 	needsForce := len(outcome.TakesBack) > 0
 	if err != nil && r.oneTask && !needsForce {
-		return err
+		return errorAbout(step.TaskID, err)
 	}
 	result := api.Applied{
 		Applied:   outcome.Done,
@@ -173,7 +173,7 @@ func (r *applyRun) merge(ctx context.Context, step *applyStep, check *workspace.
 		Conflicts: outcome.Conflicts,
 		Unmarked:  outcome.Unmarked,
 		TakesBack: outcome.TakesBack,
-		Warnings:  r.warningsOf(outcome),
+		Warnings:  r.warningsOf(step, outcome),
 	}
 	switch {
 	case err != nil:
@@ -200,13 +200,13 @@ func flagValue(yes bool) string {
 	return ""
 }
 
-func (r *applyRun) warningsOf(outcome workspace.Outcome) (warnings []string) {
+func (r *applyRun) warningsOf(step *applyStep, outcome workspace.Outcome) (warnings []string) {
 	for _, warning := range outcome.Warnings {
 		// Among many tasks, each one's build output would bury what matters.
 		if !r.oneTask && warning.Code == "workspace.ignored_output" {
 			continue
 		}
-		warnings = append(warnings, r.messages.Render(warning))
+		warnings = append(warnings, r.messages.Render(messageAbout(step.TaskID, warning)))
 	}
 	return warnings
 }

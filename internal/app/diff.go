@@ -45,7 +45,7 @@ func (a *App) Diff(ctx context.Context, refs []string, options DiffOptions) (*ap
 		}
 		patch, changes, err := a.workspaceOf(t.state).Diff(ctx, options.All)
 		if err != nil {
-			return nil, err
+			return nil, errorAbout(t.TaskID, err)
 		}
 		taskDiff := api.TaskDiff{TaskID: t.TaskID, Name: t.Name, Status: t.Status, Changed: changes}
 		if !options.StatOnly {

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"de-run/internal/api"
@@ -96,8 +97,12 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		t.Worktree = new(space.Root())
 		t.WorkDir = space.WorkDir()
 	}
-	for _, warning := range state.AllWarnings() {
-		t.Warnings = append(t.Warnings, a.messages.Render(warning))
+	warnings := state.AllWarnings()
+	if t.Work != nil {
+		warnings = slices.Concat(a.workspaceOf(state).MergeWarnings(), warnings)
+	}
+	for _, warning := range warnings {
+		t.Warnings = append(t.Warnings, a.messages.Render(messageAbout(state.ID, warning)))
 	}
 	for _, prompt := range state.Pending {
 		t.Pending = append(t.Pending, prompt.Text)

@@ -43,7 +43,7 @@ func (a *App) Undo(ctx context.Context, ref string, force bool) (*api.Undone, er
 	}
 	outcome, err := space.Undo(ctx)
 	if err != nil {
-		return nil, err
+		return nil, errorAbout(t.TaskID, err)
 	}
 	if !outcome.Done {
 		undone.Conflicts = outcome.Conflicts

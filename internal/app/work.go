@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -167,6 +168,25 @@ func (a *App) projectRecords(project string) ([]store.Record, error) {
 
 func (a *App) explainFor(t *loadedTask, fault *api.Fault) *api.Failure {
 	return new(a.messages.Explain(fault, "task", t.TaskID, "engine", t.Engine))
+}
+
+// messageAbout adds the task to a message from the workspace, which knows no IDs, so that the commands in it can be run as they are.
+func messageAbout(taskID string, message api.Message) api.Message {
+	args := map[string]string{"task": taskID}
+	maps.Copy(args, message.Args)
+	message.Args = args
+	return message
+}
+
+// errorAbout is messageAbout for an error.
+func errorAbout(taskID string, err error) error {
+	fault, ok := errors.AsType[*api.Fault](err)
+	if !ok {
+		return err
+	}
+	named := *fault
+	named.Message = messageAbout(taskID, fault.Message)
+	return &named
 }
 
 // firstFew names some files or tasks in a message.

@@ -101,6 +101,11 @@ func (s Space) apply(ctx context.Context, st *state, options ApplyOptions) (Outc
 		return Outcome{}, err
 	}
 	warnings = appendNaming(warnings, "workspace.stays_removed", removed)
+	surprises, err := s.surprisesInWork(ctx, st)
+	if err != nil {
+		return Outcome{}, err
+	}
+	warnings = append(warnings, surprises...)
 	outcome, err := s.applyEdits(ctx, st, options)
 	outcome.Warnings = warnings
 	return outcome, err
@@ -156,7 +161,14 @@ func (o ApplyOptions) stampedCheck() *Check {
 // Unchecked returns the Check of the last Apply, or nil if it had none or was confirmed.
 func (s Space) Unchecked() *Check {
 	st, err := s.load()
-	if err != nil || len(st.Applies) == 0 {
+	if err != nil {
+		return nil
+	}
+	return st.unchecked()
+}
+
+func (st *state) unchecked() *Check {
+	if len(st.Applies) == 0 {
 		return nil
 	}
 	return st.Applies[len(st.Applies)-1].Unchecked

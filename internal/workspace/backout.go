@@ -74,6 +74,34 @@ func (s Space) findBackedOut(ctx context.Context, st *state) (removed []string, 
 	return removed, someStays, nil
 }
 
+// isPlainlyBackedOut reports whether every file that Apply wrote is again, byte for byte, what it was before.
+// It is cheap enough for a list, and so misses a back-out that came with other changes, which findBackedOut sees.
+func (s Space) isPlainlyBackedOut(st *state) bool {
+	recordsAreWhole := len(st.Applies) > 0 && st.Applies[0].First
+	if !st.hasCopy() || st.Discarded || !recordsAreWhole || s.checkOrigin(st) != nil {
+		return false
+	}
+	originals, err := s.originals(st)
+	if err != nil || len(originals) == 0 {
+		return false
+	}
+	files := newFolder(st.Origin)
+	for name, original := range originals {
+		info, err := files.stat(name)
+		if err != nil {
+			return false
+		}
+		var current blob
+		if isFile(info) {
+			current, err = hashVerbatim(under(st.Origin, name), info)
+		}
+		if err != nil || current != original.blob() {
+			return false
+		}
+	}
+	return true
+}
+
 // originals has each file that an Apply wrote, as the caller had it before the first that did.
 func (s Space) originals(st *state) (map[string]savedFile, error) {
 	originals := map[string]savedFile{}

@@ -119,6 +119,9 @@ func (s Space) snapshotFromCallersIndex(ctx context.Context, st *state, r repo) 
 	if err := copyIfPresent(filepath.Join(r.own, "index"), s.path(indexFile)); err != nil {
 		return err
 	}
+	if err := unhideFiles(ctx, s.snapshotGit(st)); err != nil {
+		return err
+	}
 	st.SubIgnored, err = s.dirIgnored(ctx, st)
 	if err != nil {
 		return err

@@ -181,7 +181,7 @@ func (p *plan) decide(ctx context.Context, e edit) (fileAction, error) {
 	case ours.blob == base && e.after.absent():
 		a.remove = true
 	case ours.blob == base:
-		a.put, err = p.take(e, at, base)
+		a.put, err = p.take(ctx, e, at, base)
 	case ours.regular() && e.after.regular() && (base.regular() || base.absent()):
 		err = p.combine(ctx, &a, at, base)
 	default:
@@ -191,7 +191,7 @@ func (p *plan) decide(ctx context.Context, e edit) (fileAction, error) {
 }
 
 // take is the edited file as it stands, for a target that has not changed its own.
-func (p *plan) take(e edit, at string, base blob) (*content, error) {
+func (p *plan) take(ctx context.Context, e edit, at string, base blob) (*content, error) {
 	c := &content{path: p.versions.afterFile(e), perm: e.permAfter}
 	ours := p.current[at]
 	if !ours.regular() || !e.after.regular() {
@@ -212,6 +212,9 @@ func (p *plan) take(e edit, at string, base blob) (*content, error) {
 	if err != nil || isBinary(data) {
 		return c, err
 	}
+	if text, ok := p.keepFilteredOut(ctx, e, old); ok {
+		return &content{data: text, perm: c.perm}, nil
+	}
 	switch {
 	case isConvertedCRLF(old, ours.blob):
 		return &content{data: toCRLF(data), perm: c.perm}, nil
@@ -219,6 +222,23 @@ func (p *plan) take(e edit, at string, base blob) (*content, error) {
 		return &content{data: toLF(data), perm: c.perm}, nil
 	}
 	return c, nil
+}
+
+// keepFilteredOut makes the edit in a text that holds more than its blob, because a clean filter drops some
+// lines, such as a notebook's outputs. It reports false for any other text, and where the edit touches those lines.
+func (p *plan) keepFilteredOut(ctx context.Context, e edit, ourText []byte) ([]byte, bool) {
+	id := e.before.id
+	isUnfiltered := objectID("blob", ourText, id) == id || objectID("blob", toLF(ourText), id) == id
+	if isUnfiltered {
+		return nil, false
+	}
+	// A filter that cannot give the text back, as Git LFS with no server, must not stop a merge that does not need it.
+	before, after, err := p.versions.texts(ctx, e)
+	if err != nil || bytes.Equal(before, ourText) {
+		return nil, false
+	}
+	text, conflict, err := p.space.mergeText(ctx, [3][]byte{ourText, before, after}, p.labels())
+	return text, err == nil && !conflict
 }
 
 // combine merges two regular files. It works on their checked-out form, so that
@@ -235,7 +255,7 @@ func (p *plan) combine(ctx context.Context, a *fileAction, at string, base blob)
 		return nil
 	case ours.id == base.id:
 		var err error
-		a.put, err = p.take(a.edit, at, base)
+		a.put, err = p.take(ctx, a.edit, at, base)
 		return err
 	}
 

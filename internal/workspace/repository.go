@@ -100,6 +100,10 @@ func (s Space) configForCopy(ctx context.Context, st *state, head string) (strin
 		if hook, ok := strings.CutSuffix(key, ".event"); ok && strings.HasPrefix(key, "hook.") {
 			config.WriteString(configEntry(hook+".enabled", "false"))
 		}
+		// Git takes a submodule with an address for one that is checked out, and `submodule update --init` turns it on again.
+		if submodule, ok := strings.CutSuffix(key, ".url"); ok && strings.HasPrefix(key, "submodule.") {
+			config.WriteString(configEntry(key, value) + configEntry(submodule+".active", "false"))
+		}
 		if inherited[setting] > 0 {
 			inherited[setting]--
 		} else if suitsCopy(key) {

@@ -156,7 +156,7 @@ func (s Space) differing(ctx context.Context, g git, st *state) ([]string, error
 	if own, ok := s.copyGit(st); ok {
 		// An ignored file counts once the task has added it to git. The task may also have broken its index.
 		forced, _ := own.list(ctx, "--cached", "--ignored", "--exclude-standard")
-		names = append(names, forced...)
+		names = withoutSparse(ctx, own, append(names, forced...))
 	}
 	return s.withoutIncluded(sortedSet(names))
 }

@@ -109,7 +109,7 @@ const (
 	WorkDiscarded      = api.WorkDiscarded
 )
 
-// Work goes by the newest snapshot and merge. It cannot see that the caller has backed work out by hand.
+// Work goes by the newest snapshot and merge, and by whether the caller's files are back to what they were. It starts no process.
 func (s Space) Work() Work {
 	st, err := s.load()
 	switch {
@@ -123,7 +123,7 @@ func (s Space) Work() Work {
 		return WorkDiscarded
 	case !s.Worktree && len(st.Applies) == 0:
 		return WorkInPlace
-	case s.Worktree && st.Begun && st.Last != st.Applied:
+	case s.Worktree && st.Begun && st.Last != st.Applied, s.isPlainlyBackedOut(st):
 		return WorkUnapplied
 	case len(st.Applies) > 0, st.Applied != st.Base:
 		return WorkApplied

@@ -67,6 +67,35 @@ func (s Space) filesTakenBack(ctx context.Context, st *state) ([]string, error) 
 	return names, nil
 }
 
+// filesReverted names the files in which the unapplied work drops all that the caller had not committed, although
+// the task stayed on its starting commit: `git checkout main -- .` does that. It may be what the caller asked for.
+func (s Space) filesReverted(ctx context.Context, st *state) (names []string, err error) {
+	if st.isLinkedWorktree() {
+		return nil, nil
+	}
+	begin := st.Starts[len(st.Starts)-1]
+	g := s.snapshotGit(st)
+	uncommitted, err := g.editsByPath(ctx, begin.Head, begin.Commit)
+	if err != nil || len(uncommitted) == 0 {
+		return nil, err
+	}
+	// A file that was renamed is listed under its new name, and so does not count as dropped.
+	work, err := g.edits(ctx, st.Applied, st.Last)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range work {
+		callers, ok := uncommitted[e.Path]
+		if ok && e.after == callers.before {
+			names = append(names, e.Path)
+		}
+	}
+	if needsForce := len(names) > 0 && s.findFork(ctx, st).commit != ""; needsForce {
+		return nil, nil
+	}
+	return names, nil
+}
+
 // findFork asks the copy's repository, which the task may have broken in any way.
 func (s Space) findFork(ctx context.Context, st *state) fork {
 	own, hasRepository := s.copyGit(st)

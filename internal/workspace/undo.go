@@ -5,6 +5,8 @@ import (
 	"os"
 	"path"
 	"slices"
+
+	"de-run/internal/api"
 )
 
 // Undo takes back the last Apply, all or nothing, and may be repeated for the one before. For a task in place it
@@ -177,7 +179,11 @@ func (s Space) redo(ctx context.Context, st *state, options ApplyOptions) (Outco
 	if outcome := p.outcome(); len(outcome.Unmarked) > 0 || len(outcome.Conflicts) > 0 && !options.Markers {
 		return outcome, nil
 	}
-	return p.doneOutcome(), s.carryOut(ctx, st, p, func(record string) {
+	outcome := p.doneOutcome()
+	if last > 0 {
+		outcome.Warnings = []api.Message{api.NewMessage("workspace.more_undone")}
+	}
+	return outcome, s.carryOut(ctx, st, p, func(record string) {
 		st.Applies = append(st.Applies, merged{Record: record, Before: st.callersWork(), After: tree, Unchecked: options.stampedCheck()})
 		st.Undos = st.Undos[:last]
 		st.setCallersWork(tree)

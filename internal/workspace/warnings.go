@@ -26,6 +26,11 @@ func (s Space) Warnings(ctx context.Context) (warnings []api.Message, err error)
 		if err != nil {
 			return err
 		}
+		surprises, err := s.surprisesInWork(ctx, st)
+		if err != nil {
+			return err
+		}
+		warnings = append(warnings, surprises...)
 		takenBack, err := s.filesTakenBack(ctx, st)
 		warnings = appendNaming(warnings, "workspace.left_start", takenBack)
 		warnings = append(warnings, branchWarnings(st)...)
@@ -54,8 +59,38 @@ func (s Space) leftInCopy(ctx context.Context, st *state) (warnings []api.Messag
 	if stashed {
 		warnings = append(warnings, api.NewMessage("workspace.stash_left", "dir", root))
 	}
-	matters = stashed || len(files)+len(stranded)+len(st.Rescued) > 0
+	strays := s.strayCommits(ctx, st)
+	warnings = appendNaming(warnings, "workspace.stray_commits", strays, "dir", root)
+	outside := s.outsideWorktrees(st)
+	warnings = appendNaming(warnings, "workspace.outside_worktrees", outside)
+	matters = stashed || len(files)+len(stranded)+len(strays)+len(outside)+len(st.Rescued) > 0
 	return append(warnings, s.rescueWarnings(st)...), matters, nil
+}
+
+// surprisesInWork tells of what Apply does bring, although the task seldom means it.
+func (s Space) surprisesInWork(ctx context.Context, st *state) (warnings []api.Message, err error) {
+	marked, err := s.filesWithOwnMarkers(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	warnings = appendNaming(warnings, "workspace.own_markers", marked)
+	reverted, err := s.filesReverted(ctx, st)
+	return appendNaming(warnings, "workspace.reverts_uncommitted", reverted), err
+}
+
+// MergeWarnings tells of an Apply or an Undo that is under way, or was killed. It starts no process.
+func (s Space) MergeWarnings() (warnings []api.Message) {
+	st, err := s.load()
+	if err != nil {
+		return nil
+	}
+	if st.isWritingToCaller() {
+		warnings = append(warnings, api.NewMessage("workspace.half_merged"))
+	}
+	if st.unchecked() != nil && !s.isPlainlyBackedOut(st) {
+		warnings = append(warnings, api.NewMessage("workspace.unchecked"))
+	}
+	return warnings
 }
 
 func (s Space) hasStash(ctx context.Context, st *state) bool {

@@ -230,6 +230,7 @@ func TestAKilledCheckIsNeverTakenForPassed(t *testing.T) {
 	first := api.TaskID(run, 1)
 
 	killDuringCheck(c, run, "1", "true", os.Kill)
+	assert.Contains(t, c.Run(0, "status", first).Stdout, "has not passed the check", "de-run undo "+first)
 	assert.Contains(t, c.Run(1, "apply", first, "--check", "test ! -e 1").Stdout, "taken back")
 	assert.Equal(t, "the file after another check", c.Exists("1"), false)
 
@@ -242,6 +243,7 @@ func TestAKilledCheckIsNeverTakenForPassed(t *testing.T) {
 	killDuringCheck(c, first, "1", "true", os.Kill)
 	assert.Contains(t, c.Run(0, "apply", first).Stdout, "its check never finished")
 	assert.Contains(t, c.Run(0, "apply", first, "--check", "false").Stdout, "nothing to apply")
+	assert.Equal(t, "a warning once the check is given up", strings.Contains(c.Run(0, "status", first).Stdout, "warning"), false)
 }
 
 func TestACheckNeverJudgesWorkThatIsHalfTakenBack(t *testing.T) {

@@ -89,7 +89,9 @@ func TestWhatATaskDidInPlaceIsUndoneAndBroughtBack(t *testing.T) {
 func TestUndoInPlaceNeedsSnapshotsAndTheFilesToItself(t *testing.T) {
 	t.Parallel()
 	outside := shared(t).InNewDir("no-git")
-	assert.Contains(t, outside.Run(2, "undo", outside.RunToEnd(api.OK, runsCommand("echo >a")).TaskID).Stderr, "snapshot")
+	untracked := outside.RunToEnd(api.OK, runsCommand("echo >a")).TaskID
+	assert.Contains(t, outside.Run(2, "undo", untracked).Stderr, "snapshot", "de-run log "+untracked)
+	assert.Contains(t, outside.Run(2, "diff", untracked).Stderr, "de-run log "+untracked)
 	assert.Equal(t, "the file outside git", outside.Exists("a"), true)
 
 	c := shared(t).InNewRepo("sub/keep", "")
@@ -167,6 +169,7 @@ func TestWorkThatWasBackedOutByHandIsAppliedAgain(t *testing.T) {
 	c.Run(0, "apply", id)
 	c.Git("checkout", ".")
 	assert.Equal(t, "kept by clean", len(cleanProject(c).Kept), 1)
+	assert.Contains(t, c.Run(0, "list", "--dir", ".").Stdout, "[unapplied]")
 	assert.Contains(t, c.Run(0, "apply", id).Stdout, "M a", "M b")
 
 	c.Git("checkout", ".")
@@ -175,7 +178,7 @@ func TestWorkThatWasBackedOutByHandIsAppliedAgain(t *testing.T) {
 	assert.Equal(t, "after a fix", c.Read("a")+c.Read("b"), "fixed\ntask\n")
 
 	c.Git("checkout", "b")
-	assert.Contains(t, c.Run(0, "apply", id).Stdout, "nothing to apply", "stays removed (b)")
+	assert.Contains(t, c.Run(0, "apply", id).Stdout, "nothing to apply", "stays removed (b)", "de-run undo "+id)
 	assert.Equal(t, "after a part was removed", c.Read("a")+c.Read("b"), "fixed\nbase\n")
 }
 
