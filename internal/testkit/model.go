@@ -18,6 +18,9 @@ import (
 // Summary starts the text that the model gives when the engine compacts a session.
 const Summary = "SUMMARY OF THE SESSION"
 
+// SentAtHeader holds the time at which the stand-in made a call. On a busy machine the model reads a call long after that.
+const SentAtHeader = "X-Sent-At"
+
 // A marker names a registered script, or holds its replies as JSON for use by
 // hand: @@[{"text":"hi"}]@@.
 var marker = regexp.MustCompile(`(?s)@@(s\d+|\[.*?\])@@`)
@@ -130,6 +133,9 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req := Request{At: time.Now(), Model: chat.Model, Key: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")}
+	if sentAt, err := time.Parse(time.RFC3339Nano, r.Header.Get(SentAtHeader)); err == nil {
+		req.At = sentAt
+	}
 	for _, t := range chat.Tools {
 		req.Tools = append(req.Tools, t.Function.Name)
 	}

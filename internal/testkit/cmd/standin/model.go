@@ -104,6 +104,7 @@ func (m model) complete(ctx context.Context, chat []chatMessage, tools []tool, o
 		return completion{}, err
 	}
 	request.Header.Set("Authorization", "Bearer "+m.key)
+	request.Header.Set(testkit.SentAtHeader, time.Now().Format(time.RFC3339Nano))
 	response, err := modelClient.Do(request)
 	if err != nil {
 		return completion{}, err
