@@ -34,7 +34,9 @@ var ErrUnanswered = errors.New("the supervisor has the request, and has not answ
 // before it answers. A Fault in the response is returned as the error.
 func (c Client) Call(ctx context.Context, req api.Request) (api.Response, error) {
 	req.Build = c.Build
-	for range maxTries {
+	for tries := range maxTries {
+		// A supervisor that has begun to exit may listen a moment longer.
+		time.Sleep(time.Duration(tries) * c.Timing.MaxRetry)
 		resp, err := c.try(ctx, req)
 		switch {
 		case errors.Is(err, errHungUp) || resp.Retry:

@@ -55,11 +55,6 @@ func Text(output []byte) string { return string(output) }
 
 func terminate(pid int) { _ = syscall.Kill(-pid, syscall.SIGTERM) }
 
-func parentOf(pid int) int {
-	parent, _ := processOf(pid).Ppid() // 0 for a process that is gone
-	return int(parent)
-}
-
 func groupOf(pid int) int {
 	group, err := syscall.Getpgid(pid)
 	if err != nil {
