@@ -76,5 +76,6 @@ func (s *Store) Scrub() error {
 	if err != nil && !isUnwritable(err) {
 		return s.fault(err)
 	}
+	defer s.keepReserve()
 	return s.emptyWAL()
 }

@@ -48,6 +48,16 @@ func (s *supervisor) admitAndHandle(ctx context.Context, req *api.Request, unkno
 	if unknownField != nil {
 		return unknownField
 	}
+	isGreeting := req.Build == api.Build{} && req.Start == nil && req.Commands == nil
+	switch {
+	case req.Clean != nil:
+		// Cleaning may make the room that the takeover lacked.
+		defer func() { _ = s.finishTakeOver() }()
+	case !isGreeting && req.Shutdown == nil:
+		if err := s.finishTakeOver(); err != nil {
+			return err
+		}
+	}
 	return s.handle(ctx, req, resp)
 }
 

@@ -43,7 +43,9 @@ type supervisor struct {
 	roster  *roster
 	runs    *runGates
 	// ownFiles are the lock and the database, by path, as they were when this supervisor took over.
-	ownFiles map[string]os.FileInfo
+	ownFiles         map[string]os.FileInfo
+	orphansMu        sync.Mutex
+	orphansAreMarked bool
 	// stopped is closed when all work has ended.
 	stopped chan struct{}
 }

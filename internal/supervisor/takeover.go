@@ -22,7 +22,32 @@ func (s *supervisor) takeOver() error {
 	if err := ignoreInGit(s.Home); err != nil {
 		return api.Fail(api.KindCrash, "store.unwritable", "path", s.Home, "cause", err)
 	}
-	return s.markOrphans()
+	// A supervisor that could not start on a full disk could not clean it either. Each request tries again, and reports the error.
+	if err := s.markOrphansOnce(); store.IsBusy(err) {
+		return err
+	}
+	return nil
+}
+
+// markOrphansOnce must succeed before a task is run or changed. Later it would take this supervisor's own tasks for a predecessor's.
+func (s *supervisor) markOrphansOnce() error {
+	s.orphansMu.Lock()
+	defer s.orphansMu.Unlock()
+	if s.orphansAreMarked {
+		return nil
+	}
+	err := s.markOrphans()
+	s.orphansAreMarked = err == nil
+	return err
+}
+
+// finishTakeOver has a supervisor that cannot mark the orphans exit, since readers take them for live while it holds the lock.
+func (s *supervisor) finishTakeOver() error {
+	err := s.markOrphansOnce()
+	if err != nil {
+		s.roster.closeAndStopTasks()
+	}
+	return err
 }
 
 // ignoreInGit keeps the state folder out of the snapshots of a repository that it lies in.

@@ -3,6 +3,7 @@ package product
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -113,4 +114,21 @@ func TestASupervisorWithLowerHardLimitsSaysSoOrGivesWay(t *testing.T) {
 		s := c.Snapshot(0, "--prompt", model.Script(kit.Say("done")).Prompt, "--check", "test $(ulimit -Hn) != 300 || echo kept", "--wait")
 		return len(s.Warnings) == 0 && s.Tasks[0].Check.Output == ""
 	})
+}
+
+func TestCleanWorksWhenADeadSupervisorsTasksCannotBeMarked(t *testing.T) {
+	t.Parallel()
+	c := private(t)
+	c.RunToEnd(api.OK, model.Script(kit.Say("old")))
+	run := c.StartBusyRun(model)
+	_, _, supervisor := c.PIDsBehind(run.WorkingID)
+	harness.Signal(t, supervisor, os.Kill)
+	harness.AwaitExit(t, supervisor, run.SleepPID)
+	// There is room again once the finished run has gone.
+	execSQL(t, home.Dir(c.Home.State()).Database(), `CREATE TRIGGER no_room BEFORE UPDATE ON tasks
+		WHEN EXISTS (SELECT 1 FROM tasks WHERE shelf = 'finished') BEGIN SELECT RAISE(ABORT, 'no room'); END`)
+	assert.Contains(t, c.Run(2, "--prompt", "refused").Stderr, "no room")
+	assert.Equal(t, "runs removed", len(harness.RunJSON[api.Cleaned](c, 0, "clean", "--older-than", "0").Removed), 1)
+	assert.Equal(t, "the dead supervisor's task", c.Task(0, "status", run.WorkingID).Status, api.Orphaned)
+	c.RunToEnd(api.OK, model.Script(kit.Say("new")))
 }
