@@ -18,7 +18,7 @@ type Engine struct {
 
 	// Call limits an ordinary call to the engine.
 	Call time.Duration
-	// SlowCall limits a directory's first calls, which may wait for a plugin to install.
+	// SlowCall limits a directory's first calls, which may wait for a plugin to install, and a run of the engine's own command line.
 	SlowCall time.Duration
 	// IdleConnection is how long an unused connection is kept: less than the engine keeps it, or a POST could be lost.
 	IdleConnection time.Duration

@@ -14,7 +14,10 @@ import (
 
 // ListSessions reads the sessions of all projects from the engine's own database.
 func (d driver) ListSessions(ctx context.Context, launch engine.Launch, limit int) ([]api.Session, error) {
-	path := d.databasePath(ctx, launch)
+	path, err := d.databasePath(ctx, launch)
+	if err != nil {
+		return nil, api.Fail(api.KindEngine, "engine.database_unnamed", "cause", err)
+	}
 	if _, err := os.Stat(path); err != nil {
 		return nil, api.Fail(api.KindEngine, "engine.no_database", "path", path)
 	}
@@ -26,8 +29,9 @@ func (d driver) ListSessions(ctx context.Context, launch engine.Launch, limit in
 }
 
 // databasePath asks the engine, since the file's name depends on its release channel and its settings.
-func (d driver) databasePath(ctx context.Context, launch engine.Launch) string {
-	ctx, cancel := context.WithTimeout(ctx, d.timing.Call)
+// An engine that lacks the command has the usual name. One that is only slow may not.
+func (d driver) databasePath(ctx context.Context, launch engine.Launch) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.timing.SlowCall)
 	defer cancel()
 	cmd := proc.Command(ctx, inheritedEnv(launch), launch.Path, "db", "path")
 	cmd.WaitDelay = d.timing.OutputDrain
@@ -35,9 +39,9 @@ func (d driver) databasePath(ctx context.Context, launch engine.Launch) string {
 	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 	lastLine := lines[len(lines)-1]
 	if err == nil && filepath.IsAbs(lastLine) {
-		return lastLine
+		return lastLine, nil
 	}
-	return filepath.Join(dataDir(launch), launch.Name+".db")
+	return filepath.Join(dataDir(launch), launch.Name+".db"), ctx.Err()
 }
 
 func readSessions(ctx context.Context, path string, limit int) ([]api.Session, error) {
