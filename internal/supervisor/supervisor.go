@@ -127,9 +127,9 @@ func (s *supervisor) serve(ctx context.Context, listener net.Listener) {
 	})
 	connections.Go(func() { s.acceptConnections(listener, &connections) })
 
-	listener = s.watchHome(ctx, listener, &connections)
+	lastListener := s.watchHome(ctx, listener, &connections)
 	s.roster.closeAndStopTasks()
-	_ = listener.Close()
+	_ = lastListener.Close()
 	waitUpTo(s.Timing.Supervisor.StopGrace, &s.roster.running)
 	s.Pool.ShutDown()
 	waitUpTo(s.Timing.Supervisor.ExitGrace, &s.roster.running)
