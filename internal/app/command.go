@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -178,6 +179,7 @@ func (a *App) commandTasks(ctx context.Context, timeout time.Duration, command a
 	}
 	for i := range receipts {
 		receipt := &receipts[i]
+		receipt.Status = cmp.Or(receipt.Status, targets[i].Status) // a command that reached no runner has none
 		if receipt.Fault != nil {
 			receipt.Failure = new(a.messages.Explain(receipt.Fault, "task", receipt.TaskID, "engine", targets[i].Engine))
 			receipt.Fault = nil

@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"errors"
+
 	"de-run/internal/api"
 	"de-run/internal/runner"
 )
@@ -10,9 +12,20 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 	replies := make([]chan api.Receipt, len(commands))
 	for i, command := range commands {
 		replies[i] = make(chan api.Receipt, 1)
-		if err := s.deliver(runner.Request{Command: command, Env: env, Reply: replies[i]}); err != nil {
+		mayStartWork := command.Verb == api.Send || command.Verb == api.Queue || command.Verb == api.Recover
+		if mayStartWork {
+			defer s.roster.expectWork(command.TaskID)()
+		}
+		err := s.deliver(runner.Request{Command: command, Env: env, Reply: replies[i]})
+		if err == nil {
+			continue
+		}
+		failsWholeRequest := len(commands) == 1 || errors.Is(err, errClosing)
+		if failsWholeRequest {
 			return nil, err
 		}
+		// One task that cannot be reached must not keep the rest of its run from being stopped.
+		replies[i] <- api.Receipt{TaskID: command.TaskID, CommandID: command.ID, Fault: api.AsFault(err, api.KindCrash, "supervisor.failed")}
 	}
 	receipts := make([]api.Receipt, len(commands))
 	for i, command := range commands {

@@ -24,6 +24,8 @@ type roster struct {
 
 	mu      sync.Mutex
 	runners map[string]*runner.Runner
+	// expected counts, by task, the commands under way that may make it live.
+	expected map[string]int
 	// requests counts those that are being handled.
 	requests int
 	// refs counts the connections, runners and engines that keep the supervisor alive.
@@ -32,7 +34,7 @@ type roster struct {
 }
 
 func newRoster(limits timing.Supervisor) *roster {
-	r := &roster{timing: limits, closing: make(chan struct{}), runners: map[string]*runner.Runner{}}
+	r := &roster{timing: limits, closing: make(chan struct{}), runners: map[string]*runner.Runner{}, expected: map[string]int{}}
 	r.idleExit = stoppedTimer(r.closeIfUnused)
 	r.freeMemory = stoppedTimer(debug.FreeOSMemory)
 	return r
@@ -173,10 +175,26 @@ func (r *roster) liveTasks() int {
 	return r.countLive()
 }
 
+// expectWork counts a task as live until done is called, so that no unforced shutdown cancels work that is just being accepted.
+func (r *roster) expectWork(taskID string) (done func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.expected[taskID]++
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.expected[taskID]--
+		if r.expected[taskID] == 0 {
+			delete(r.expected, taskID)
+		}
+	}
+}
+
 // countLive needs r.mu.
-func (r *roster) countLive() (count int) {
-	for _, current := range r.runners {
-		if current.IsLive() {
+func (r *roster) countLive() int {
+	count := len(r.expected)
+	for taskID, current := range r.runners {
+		if current.IsLive() && r.expected[taskID] == 0 {
 			count++
 		}
 	}

@@ -160,6 +160,37 @@ func TestAFullDiskDoesNotHoldUpTheExit(t *testing.T) {
 	assert.Equal(t, "what the next supervisor finds", f.stored(id).Stage, task.Preparing)
 }
 
+func TestAShutdownIsRefusedWhileASendIsOnItsWay(t *testing.T) {
+	f := newFixture(t)
+	id, _ := f.queued()
+	<-f.post(api.Command{ID: "c1", TaskID: id, Verb: api.Cancel})
+	runID, _ := api.SplitID(id)
+	leave := f.runs.enter(runID)
+	sent := make(chan error)
+	go func() {
+		_, err := f.runCommands([]api.Command{{ID: "c2", TaskID: id, Verb: api.Send, Text: "more"}}, nil)
+		sent <- err
+	}()
+	eventually(t, "the send to count", func() bool { return f.roster.liveTasks() == 1 })
+	_, refusal := f.roster.closeOnRequest(false)
+	leave()
+	assert.NoError(t, <-sent)
+	assert.Equal(t, "refused", refusal != nil, true)
+	assert.Equal(t, "live tasks afterwards", f.roster.liveTasks(), 1)
+}
+
+func TestATaskThatCannotBeReachedSparesNoOtherItsCancel(t *testing.T) {
+	f := newFixture(t)
+	id, _ := f.queued()
+	receipts, err := f.runCommands([]api.Command{
+		{ID: "c1", TaskID: "task_gone_1", Verb: api.Cancel},
+		{ID: "c2", TaskID: id, Verb: api.Cancel},
+	}, nil)
+	assert.NoError(t, err)
+	assert.Equal(t, "the first", receipts[0].Fault.Code, "usage.unknown_id")
+	assert.Equal(t, "the second", receipts[1].Status, api.Cancelled)
+}
+
 func TestAMalformedRequestHarmsNoOtherRun(t *testing.T) {
 	f := newFixture(t)
 	id, _ := f.queued()
