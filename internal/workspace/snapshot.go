@@ -64,6 +64,9 @@ func (s Space) Changes(ctx context.Context) ([]api.Change, error) {
 		if err := s.snapshot(ctx, st); err != nil {
 			return err
 		}
+		if err := s.forgetTidiedSetup(ctx, st); err != nil {
+			return err
+		}
 		edits, err = s.snapshotGit(st).edits(ctx, st.Base, st.Last)
 		return err
 	})

@@ -155,3 +155,36 @@ func TestApplySaysWhenMoreUndoneWorkIsLeft(t *testing.T) {
 	assert.Equal(t, "the second", codesOf(pathsByCode(applyCleanly(t, s).Warnings)), "")
 	assert.Equal(t, "the caller's files", c.read(), files{"first": "1", "second": "1"})
 }
+
+func TestALaterRoundThatDropsAppliedWorkIsNamed(t *testing.T) {
+	t.Parallel()
+	s, task := newRepo(t, files{"f": ten, "g": ten}).worktree()
+	task.write(files{"f": ten + "11\n", "g": ten + "11\n", "new": "1"})
+	applyCleanly(t, s)
+	task.sh("git checkout -- .; git clean -f; echo eleven >>g")
+	want := map[string]string{"reverts_applied": "f, new"}
+	assert.Equal(t, "the round's warnings", endRound(t, s), want)
+	assert.Equal(t, "apply's warnings", pathsByCode(applyCleanly(t, s).Warnings), want)
+}
+
+func TestTidyingTheSetupAwayIsNotWork(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, files{"lock": ten, "f": "1"})
+	s := c.space(".", true)
+	_, err := Create(t.Context(), []Space{s})
+	assert.NoError(t, err)
+	task := c.at(s.Root())
+	setup := files{"generated": "1", "lock": ten + "11\n"}
+	task.write(setup)
+	assert.NoError(t, s.TakeBaseline(t.Context()))
+	c.write(setup)
+
+	task.sh("git checkout -- .; git clean -f")
+	wantChanges(t, s)
+	assert.Equal(t, "work", s.Work(), WorkNone)
+	task.write(files{"f": "2"})
+	syncCopy(t, s)
+	wantChanges(t, s, "modified f")
+	applyCleanly(t, s)
+	assert.Equal(t, "the caller's files", c.read(), files{"generated": "1", "lock": ten + "11\n", "f": "2"})
+}

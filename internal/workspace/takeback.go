@@ -79,21 +79,42 @@ func (s Space) filesReverted(ctx context.Context, st *state) (names []string, er
 	if err != nil || len(uncommitted) == 0 {
 		return nil, err
 	}
-	// A file that was renamed is listed under its new name, and so does not count as dropped.
 	work, err := g.edits(ctx, st.Applied, st.Last)
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range work {
-		callers, ok := uncommitted[e.Path]
-		if ok && e.after == callers.before {
-			names = append(names, e.Path)
-		}
-	}
+	names = pathsReversing(work, uncommitted)
 	if needsForce := len(names) > 0 && s.findFork(ctx, st).commit != ""; needsForce {
 		return nil, nil
 	}
 	return names, nil
+}
+
+// filesLosingAppliedWork names the files in which a later round has dropped all that an earlier Apply brought.
+// The task never had to commit that work, so a mere `git checkout -- .` does it.
+func (s Space) filesLosingAppliedWork(ctx context.Context, st *state) (names []string, err error) {
+	if st.Applied == st.Base {
+		return nil, nil
+	}
+	g := s.snapshotGit(st)
+	work, err := g.edits(ctx, st.Applied, st.Last)
+	if err != nil || len(work) == 0 {
+		return nil, err
+	}
+	applied, err := g.editsByPath(ctx, st.Base, st.Applied)
+	return pathsReversing(work, applied), err
+}
+
+// pathsReversing names the files that the work puts back as they were before the earlier edits.
+// A file that was renamed is listed under its new name, and so does not count.
+func pathsReversing(work []edit, earlier map[string]edit) (names []string) {
+	for _, e := range work {
+		first, ok := earlier[e.Path]
+		if ok && e.after == first.before {
+			names = append(names, e.Path)
+		}
+	}
+	return names
 }
 
 // findFork asks the copy's repository, which the task may have broken in any way.

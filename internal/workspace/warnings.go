@@ -75,7 +75,12 @@ func (s Space) surprisesInWork(ctx context.Context, st *state) (warnings []api.M
 	}
 	warnings = appendNaming(warnings, "workspace.own_markers", marked)
 	reverted, err := s.filesReverted(ctx, st)
-	return appendNaming(warnings, "workspace.reverts_uncommitted", reverted), err
+	if err != nil {
+		return nil, err
+	}
+	warnings = appendNaming(warnings, "workspace.reverts_uncommitted", reverted)
+	dropped, err := s.filesLosingAppliedWork(ctx, st)
+	return appendNaming(warnings, "workspace.reverts_applied", dropped), err
 }
 
 // MergeWarnings tells of an Apply or an Undo that is under way, or was killed. It starts no process.

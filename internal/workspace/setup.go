@@ -1,0 +1,44 @@
+package workspace
+
+import "context"
+
+// forgetTidiedSetup treats a change of the setup's as never made once the task has tidied it away, as git clean does.
+// The caller never got that change, so its removal is no work, and must not delete a like file that the caller has made since.
+// It goes after a round and not with every snapshot, since a stash in the middle of one may be popped again.
+func (s Space) forgetTidiedSetup(ctx context.Context, st *state) error {
+	if st.Copied == "" || st.Prepared == "" {
+		return nil
+	}
+	g := s.snapshotGit(st)
+	bySetup, err := g.editsByPath(ctx, st.Copied, st.Prepared)
+	if err != nil || len(bySetup) == 0 {
+		return err
+	}
+	work, err := g.editsByPath(ctx, st.Base, st.Last)
+	if err != nil {
+		return err
+	}
+	applied, err := g.editsByPath(ctx, st.Base, st.Applied)
+	if err != nil {
+		return err
+	}
+	tidied := map[string]blob{}
+	for name, made := range bySetup {
+		e, isWork := work[name]
+		_, callerHasIt := applied[name]
+		reversesSetup := isWork && e.before == made.after && e.after == made.before
+		if reversesSetup && !callerHasIt {
+			tidied[name] = made.before
+		}
+	}
+	if len(tidied) == 0 {
+		return nil
+	}
+	for _, snapshot := range []*string{&st.Prepared, &st.Base, &st.Applied} {
+		*snapshot, err = s.editTree(ctx, g, *snapshot, tidied)
+		if err != nil {
+			return err
+		}
+	}
+	return s.save(st)
+}
