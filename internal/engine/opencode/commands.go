@@ -89,9 +89,10 @@ func spacedWords(text string) string {
 type unknownJobs struct {
 	// missing counts the round's aborted commands that have no known job.
 	missing int
-	// running and ended count all of the jobs. remains are those running ones whose leader has ended during the stop.
+	// running and ended count all of the jobs.
 	running, ended int
-	remains        []proc.Job
+	// leaderless are the running ones whose leader has ended, and remains those of them whose leader ended during the stop.
+	leaderless, remains []proc.Job
 	// neighboursExited and neighboursAborted count the other rounds' calls that have ended meanwhile.
 	neighboursExited, neighboursAborted int
 }
@@ -99,6 +100,12 @@ type unknownJobs struct {
 // oursHaveEnded reports whether more jobs have ended than the neighbours account for.
 func (u unknownJobs) oursHaveEnded() bool {
 	return u.ended-u.neighboursExited-u.neighboursAborted >= u.missing
+}
+
+// needNoMoreWait distrusts the count while a job with no leader runs. The engine's own helpers end
+// too, and are no neighbour's call, so one of them can pass for a command that is still to be killed.
+func (u unknownJobs) needNoMoreWait(countIsSure bool) bool {
+	return u.running == 0 || (countIsSure && u.oursHaveEnded() && len(u.leaderless) == 0)
 }
 
 // remainsWereAborted reports whether every shell that is gone was aborted. It holds only once the engine has had time to kill the round's own.
@@ -118,7 +125,11 @@ func lookAtUnknown(jobs []proc.Job, missing int, neighbours []shellCall) unknown
 			continue
 		}
 		u.running++
-		if job.HadLeader() && !job.LeaderRuns() {
+		if job.LeaderRuns() {
+			continue
+		}
+		u.leaderless = append(u.leaderless, job)
+		if job.HadLeader() {
 			u.remains = append(u.remains, job)
 		}
 	}
@@ -161,15 +172,15 @@ func (r *round) awaitCommandsEnd(aborted []*item, s suspects) error {
 		}
 		// A neighbour's process ends a moment before the engine tells of it.
 		countIsSure := time.Since(lastEnd) > r.timing.EventLag
-		unknownAreSettled := unknown.running == 0 || (countIsSure && unknown.oursHaveEnded())
-		if len(ours) == 0 && unknownAreSettled {
+		if len(ours) == 0 && unknown.needNoMoreWait(countIsSure) {
 			return nil
 		}
+		unknownAreSettled := unknown.running == 0 || (countIsSure && unknown.oursHaveEnded())
 		waited := time.Since(began)
 		if waited > r.timing.CommandEnd {
 			// By now the engine has killed the round's shells, so one that still runs is a neighbour's.
 			if !unknownAreSettled {
-				ours = append(ours, unknown.remains...)
+				ours = append(ours, unknown.leaderless...)
 			}
 			return stillRunning(ours)
 		}

@@ -54,3 +54,10 @@ func TestUnknownJobsAreSettledByCounting(t *testing.T) {
 		assert.Equal(t, name, []bool{test.jobs.oursHaveEnded(), test.jobs.remainsWereAborted()}, []bool{test.oursEnded, test.mayKill})
 	}
 }
+
+func TestAStrayEndIsNoProofWhileAJobWithNoLeaderRuns(t *testing.T) {
+	oneEnded := unknownJobs{missing: 1, running: 1, ended: 1}
+	assert.Equal(t, "beside a shell that still runs", oneEnded.needNoMoreWait(true), true)
+	oneEnded.leaderless = []proc.Job{{ID: 7}}
+	assert.Equal(t, "beside a job with no leader", oneEnded.needNoMoreWait(true), false)
+}
