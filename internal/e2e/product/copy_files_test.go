@@ -78,7 +78,8 @@ func TestACopyGetsWhatTheEnginesConfigNames(t *testing.T) {
 	unread := []string{"notes.md", "rules/c.pdf", "keys/other", "node_modules/dep/AGENTS.md"}
 	c := withIgnoredFiles(shared(t), append(read, unread...)...)
 	c.WriteEngineConfig("app", `{"$schema": "none", // a comment
-		"instructions": ["./rules/*.{md,rst}", "https://example.invalid/x.md"], "a": "{file:../keys/k}", "b": "{file:../../beside}"}`)
+		"instructions": ["./rules/*.{md,rst}", "`+model.URL()+`/x.md"],
+		"username": "{file:../keys/k}", "agent": {"helper": {"prompt": "{file:../../beside}"}}}`)
 	task := c.RunToEnd(api.OK, model.Script(kit.Say("done")), "--worktree", "--dir", "app")
 	assert.Equal(t, "files", filesInCopy(c, task, append(read, unread...)...), read)
 	assert.Equal(t, "changes and warnings", []any{task.Changed, task.Warnings}, []any{[]api.Change{}, []string{}})

@@ -263,9 +263,14 @@ func TestOpenCodeAsTheMainAgentDelegatesThroughMCP(t *testing.T) {
 	}
 	seen := main.Requests()
 	assert.Contains(t, seen[1].Last("tool"), "When to delegate")
-	assert.Contains(t, seen[2].Last("tool"), "de-run wait run_")
-	assert.Contains(t, seen[3].Last("tool"), "ok task_", "子任务 done")
-	assert.Contains(t, seen[4].Last("tool"), "nothing is unread")
+	started, answered, nothingUnread := "de-run wait run_", "ok task_", "nothing is unread"
+	if *engineName == "deveco" {
+		// OpenCode 1.17.11 shows the model a result's structured content instead of its text.
+		started, answered, nothingUnread = `"run_id":"run_`, `"status":"ok"`, `"tasks":[]`
+	}
+	assert.Contains(t, seen[2].Last("tool"), started)
+	assert.Contains(t, seen[3].Last("tool"), answered, "子任务 done")
+	assert.Contains(t, seen[4].Last("tool"), nothingUnread)
 	assert.Contains(t, seen[5].Last("tool"), "(usage)", "next: de-run list")
 	assert.Contains(t, sub.Requests()[1].Last("tool"), "do this work yourself")
 	assert.Equal(t, "made.txt", c.Read("made.txt"), "made\n")
