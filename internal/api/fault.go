@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Kind is a failure's stable class, which users see as error_kind.
@@ -46,9 +47,31 @@ func NewMessage(code string, pairs ...any) Message {
 		m.Args = make(map[string]string, len(pairs)/2)
 	}
 	for i := 0; i+1 < len(pairs); i += 2 {
-		m.Args[fmt.Sprint(pairs[i])] = fmt.Sprint(pairs[i+1])
+		name := fmt.Sprint(pairs[i])
+		m.Args[name] = fmt.Sprint(pairs[i+1])
+		err, _ := pairs[i+1].(error)
+		if fault, isFault := errors.AsType[*Fault](err); isFault {
+			encoded, _ := json.Marshal(fault.Message) // strings always encode
+			m.Args[name+innerSuffix] = string(encoded)
+		}
 	}
 	return m
+}
+
+// innerSuffix ends the name of a value that holds, as JSON, the fault given for the name before it.
+const innerSuffix = "_fault"
+
+// Inner returns the values that were given as faults, by name. They too must be put into words.
+func (m Message) Inner() map[string]Message {
+	inner := map[string]Message{}
+	for key, encoded := range m.Args {
+		var message Message
+		name, isInner := strings.CutSuffix(key, innerSuffix)
+		if isInner && json.Unmarshal([]byte(encoded), &message) == nil {
+			inner[name] = message
+		}
+	}
+	return inner
 }
 
 // Fault is an error as data. The catalogue has its cause under Code, and its

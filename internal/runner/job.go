@@ -108,7 +108,9 @@ func (j job) check(ctx context.Context) jobEvent {
 	checked.Changed, checked.Copy = j.inspectFiles()
 	switch {
 	case err != nil:
-		checked.Check.Output = err.Error()
+		if _, isFault := errors.AsType[*api.Fault](err); !isFault {
+			checked.Check.Output = err.Error() // a fault has no words until it is shown
+		}
 		checked.CannotStart = api.Fail(api.KindCheck, "task.check_cannot_start", "command", result.Command, "cause", err)
 	case result.ExitCode > 0:
 		checked.CannotStart = j.missingProgram(result.Command)

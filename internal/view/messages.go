@@ -90,6 +90,10 @@ func (m *Messages) fill(code string, values map[string]string) string {
 	if err != nil {
 		return ""
 	}
+	values = maps.Clone(values)
+	for name, inner := range (api.Message{Args: values}).Inner() {
+		values[name] = m.Render(inner)
+	}
 	var text strings.Builder
 	if parsed.Execute(&text, values) != nil {
 		return ""
@@ -123,12 +127,13 @@ func (m *Messages) Text(code string, pairs ...any) string {
 
 // Explain gives a fault's cause and hint. The pairs supply what the fault itself does not know, such as its task.
 func (m *Messages) Explain(fault *api.Fault, pairs ...any) api.Failure {
-	values := map[string]string{"task": "TASK", "engine": "deveco"}
-	maps.Copy(values, api.NewMessage("", pairs...).Args)
+	given := map[string]string{"task": "TASK", "engine": "deveco"}
+	maps.Copy(given, api.NewMessage("", pairs...).Args)
+	values := maps.Clone(given)
 	maps.Copy(values, fault.Args)
 	cause := m.Render(api.Message{Code: fault.Code, Args: values})
 	for _, other := range fault.OtherCauses() {
-		otherValues := maps.Clone(values)
+		otherValues := maps.Clone(given)
 		maps.Copy(otherValues, other.Args)
 		cause = m.Text("usage.also", "cause", cause, "other", m.Render(api.Message{Code: other.Code, Args: otherValues}))
 	}

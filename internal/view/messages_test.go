@@ -119,3 +119,9 @@ func TestAProgramsOutputIsIntroducedOnlyIfThereIsAny(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultThatIsAnothersCauseIsPutIntoWordsToo(t *testing.T) {
+	full := api.Fail(api.KindCrash, "store.unwritable", "path", "/state", "cause", "no room")
+	fault := api.Fail(api.KindCheck, "task.check_cannot_start", "command", "make", "cause", full)
+	assert.Equal(t, "error", NewMessages(api.Env{"DE_RUN_LANG=en"}).Explain(fault).Error, "the check `make` cannot start: cannot use /state: no room")
+}

@@ -231,7 +231,7 @@ func (c *taskCaller) explains(p *prompt, r *api.Round) bool {
 	case api.KindWorkspace:
 		return c.disturbance.fillsDisk || c.losesCopy && r.EndedAt >= api.Seconds(c.deletingAt)
 	case api.KindCheck:
-		return strings.Contains(c.Read(c.checkLog()), "1")
+		return strings.Contains(c.Read(c.checkLog()), "1") || c.metFullDisk(r.Error)
 	case api.KindSchema:
 		return slices.Contains([]string{"repair", "lie", "JSON in prose", "two values"}, p.kind)
 	case api.KindNoAnswer:
