@@ -26,6 +26,7 @@ jobs:
           node-version: 22
       - run: go vet ./...
       - run: make test
+      - run: make test-race
 
   # The end-to-end tests need a Unix shell and signals, so Windows has a suite of its own.
   windows:
