@@ -254,6 +254,10 @@ func (c *taskCaller) giveCommand(args ...string) (result delivery, at time.Time)
 		c.tally.add("sends refused on a full disk", 1)
 		<-c.calm
 		return refused, at
+	case receipt.Status == api.Orphaned && strings.Contains(out.Stdout, "waits in `pending`"):
+		c.tally.add("sends kept after an unproven stop", 1)
+		c.recover()
+		return accepted, time.Now() // only the recovery has proven the stop
 	case receipt.Status == api.Orphaned:
 		c.tally.add("commands refused on an orphan", 1)
 		c.recover()

@@ -162,8 +162,9 @@ func (r *round) awaitCommandsEnd(aborted []*item, s suspects) error {
 		job.TerminateOtherGroups()
 	}
 
-	began := time.Now()
-	lastEnd, endedBefore := began, 0
+	var waited time.Duration
+	lastLook := time.Now()
+	lastEnd, endedBefore := lastLook, 0
 	for {
 		ours = slices.DeleteFunc(ours, func(job proc.Job) bool { return !job.Runs() })
 		unknown := lookAtUnknown(unsure, missing, neighbours())
@@ -176,7 +177,9 @@ func (r *round) awaitCommandsEnd(aborted []*item, s suspects) error {
 			return nil
 		}
 		unknownAreSettled := unknown.running == 0 || (countIsSure && unknown.oursHaveEnded())
-		waited := time.Since(began)
+		// A long gap, as when the machine slept, must not skip the kills below and go straight to giving up.
+		waited += min(time.Since(lastLook), r.timing.EventLag)
+		lastLook = time.Now()
 		if waited > r.timing.CommandEnd {
 			// By now the engine has killed the round's shells, so one that still runs is a neighbour's.
 			if !unknownAreSettled {
