@@ -110,7 +110,7 @@ func (j job) setUp(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(j.state.Spec.Timeout)*time.Second)
 	defer cancel()
-	result, err := j.runCommand(ctx, "setup", command)
+	result, err := j.runShellCommand(ctx, "setup", command)
 	if err != nil {
 		return err
 	}

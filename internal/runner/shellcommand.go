@@ -10,8 +10,8 @@ import (
 	"de-run/internal/shell"
 )
 
-// runCommand runs a task's check or setup under the guard. The command is over when it exits, whatever daemon it leaves.
-func (j job) runCommand(ctx context.Context, name, command string) (api.Check, error) {
+// runShellCommand runs a task's check or setup under the guard. The command is over when it exits, whatever daemon it leaves.
+func (j job) runShellCommand(ctx context.Context, name, command string) (api.Check, error) {
 	result := api.Check{Command: command, ExitCode: -1}
 	space := j.space()
 	output, err := proc.NewCapture(filepath.Join(space.Store, name+".log"), j.services.Timing.Proc)
