@@ -7,7 +7,7 @@ SEED ?= 1
 TASKS ?= 10000
 LANES ?= 12
 
-.PHONY: build engines demo test test-watched test-unwatched test-race test-full chaos chaos-large bench test-windows test-release
+.PHONY: build engines demo test test-contract test-watched test-unwatched test-race test-full chaos chaos-large bench test-windows test-release
 
 build:
 	$(BUILD) -o bin/de-run ./cmd/de-run
@@ -25,23 +25,29 @@ demo: build engines
 # It must not cover a package with generics: its unwatched copy of sync.Map would be linked, and races reported that are none.
 RACE_TEST := GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/sqlite/lib=-race=false" go test -race -count=1 -timeout 30m
 
-# The race detector makes a command several times as costly. make test spends it on the packages with goroutines, and on the
-# contract tier, which runs few commands. test-race watches the rest of what starts processes.
-WATCHED := $(addprefix ./internal/,e2e/contract supervisor runner pool turns engine/... proc ipc logfile mcp view/watch)
-UNWATCHED = $(filter-out $(shell go list $(WATCHED)),$(shell go list ./...))
+# The race detector makes a command several times as costly. So make test spends it on the packages with goroutines,
+# and test-race on the tiers that run the built program.
+CONTRACT := ./internal/e2e/contract
+WATCHED := $(addprefix ./internal/,supervisor runner pool turns engine/... proc ipc logfile mcp view/watch)
+UNWATCHED = $(filter-out $(shell go list $(CONTRACT) $(WATCHED)),$(shell go list ./...))
+# The end-to-end tests often wait, so eight run at once even on two cores.
+PLAIN_TEST := CGO_ENABLED=0 go test -count=1 -timeout 30m -parallel 8
 
-# The two halves run side by side, and eight tests at once even on two cores, since the end-to-end tests often wait.
+# The contract tier takes longest, so it starts at once and runs beside the rest.
 test: engines
-	@$(MAKE) --no-print-directory --jobs=2 --keep-going test-watched test-unwatched
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going test-contract test-unwatched test-watched
+
+test-contract: engines
+	$(PLAIN_TEST) $(CONTRACT)
+
+test-unwatched: engines
+	@$(PLAIN_TEST) $(UNWATCHED)
 
 test-watched:
-	$(RACE_TEST) -parallel 8 $(WATCHED)
-
-test-unwatched:
-	@CGO_ENABLED=0 go test -count=1 -timeout 30m -parallel 8 $(UNWATCHED)
+	$(RACE_TEST) $(WATCHED)
 
 test-race: engines
-	$(RACE_TEST) -parallel 8 $(addprefix ./internal/,e2e/product e2e/chaos compat workspace app cli store)
+	$(RACE_TEST) -parallel 8 $(addprefix ./internal/,e2e/... compat workspace app cli store)
 
 # Here many tests start a real engine, and more than four at once would starve each other.
 test-full: test

@@ -28,6 +28,9 @@ for name in $(env | sed -n 's/^DEVECO_\([A-Z_]*\)=.*/\1/p'); do eval "export OPE
 exec "$(dirname "$0")/real-engine" "$@"
 `
 
+// noOptimizingCompiler spares an engine a quarter of its CPU time: in a test it ends before optimized JavaScript has paid off.
+const noOptimizingCompiler = "BUN_JSC_useDFGJIT=0"
+
 // NewHome lays out dir as a home with the engine on its PATH.
 func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
 	h := &Home{Dir: dir, Engine: e}
@@ -39,6 +42,7 @@ func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
 		h.Var("CONFIG_CONTENT", Config(modelURL)),
 		// The engine indexes its catalogue of models again for each directory, which takes seconds. No test uses a model from it.
 		h.Var("MODELS_PATH", emptyCatalogue),
+		noOptimizingCompiler,
 	}
 	for _, off := range []string{"MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"} {
 		h.Env = append(h.Env, h.Var("DISABLE_"+off, "1"))
@@ -70,9 +74,11 @@ func (h *Home) installEngine() error {
 	)
 }
 
-// UseFullCatalogue gives the engine back its own catalogue of models, so that it is as slow as a user's.
-func (h *Home) UseFullCatalogue() {
-	h.Env = slices.DeleteFunc(h.Env, func(entry string) bool { return strings.HasPrefix(entry, h.Var("MODELS_PATH", "")) })
+// RunAsForUsers gives the engine back its catalogue of models and its compiler, so that it is as fast and as slow as a user's.
+func (h *Home) RunAsForUsers() {
+	h.Env = slices.DeleteFunc(h.Env, func(entry string) bool {
+		return entry == noOptimizingCompiler || strings.HasPrefix(entry, h.Var("MODELS_PATH", ""))
+	})
 }
 
 // Command is the engine's entry on PATH.

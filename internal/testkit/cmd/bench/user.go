@@ -28,7 +28,7 @@ type user struct {
 
 func (b *bench) newUser(env ...string) *user {
 	u := &user{binary: b.binary, Home: must(testkit.NewHome(must(os.MkdirTemp(b.scratch, "home")), engine, b.model.URL()))}
-	u.UseFullCatalogue()
+	u.RunAsForUsers()
 	u.Env = append(u.Env, env...)
 	u.project = u.newProject()
 	b.cleanUps = append(b.cleanUps, func() { u.deRun("shutdown", "--force") })
