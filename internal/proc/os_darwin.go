@@ -21,11 +21,6 @@ func isZombie(pid int) bool {
 	return err == nil && info.Proc.P_stat == zombie
 }
 
-func parentOf(pid int) int {
-	parent, _ := processOf(pid).Ppid() // 0 for a process that is gone
-	return int(parent)
-}
-
 func listParents() (map[int]int, error) {
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	parent := make(map[int]int, len(all))
