@@ -6,6 +6,8 @@ type Job struct {
 	ID int
 	// Argv is the leader's command line. It is nil if the leader had ended when the job was listed.
 	Argv []string
+	// Survivors are the command lines of its other processes, if the leader had ended.
+	Survivors [][]string
 }
 
 // HadLeader reports whether the leader ran when the job was listed.

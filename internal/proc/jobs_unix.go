@@ -39,10 +39,24 @@ func (id Identity) Jobs(since time.Time) ([]Job, error) {
 		}
 		isListed := slices.ContainsFunc(jobs, func(other Job) bool { return other.ID == job.ID })
 		if !isListed && identify(pid).startedAfter(since) {
-			jobs = append(jobs, job)
+			jobs = append(jobs, job.withSurvivors(parents))
 		}
 	}
 	return jobs, nil
+}
+
+// withSurvivors takes the process table that the job was found in.
+func (j Job) withSurvivors(parents map[int]int) Job {
+	if j.HadLeader() {
+		return j
+	}
+	for pid := range parents {
+		if sessionOf(pid) == j.ID {
+			argv, _ := processOf(pid).CmdlineSlice() // a process that has ended fits no command
+			j.Survivors = append(j.Survivors, argv)
+		}
+	}
+	return j
 }
 
 // LeaderRuns reports whether the process that began the job still runs.

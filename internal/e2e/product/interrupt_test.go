@@ -102,3 +102,22 @@ func TestAnUnprovenStopSendsNothing(t *testing.T) {
 	assert.Equal(t, "the command still runs", harness.Alive(sleep), false)
 	assert.Equal(t, "answer", c.Task(0, "send", id, next.Prompt, "--wait").Answer, "next")
 }
+
+func TestCancelEndsACommandThatItHearsOfOnlyAfterTheAbort(t *testing.T) {
+	t.Parallel()
+	c := private(t).WithFaultyProxy().Retimed(harness.Durations{"Engine.Silence": time.Hour, "Engine.Poll": time.Hour})
+	command, pid := harness.SleepCommand(t)
+	gate := make(chan struct{})
+	// The abort ends the shell, but not the process group that timeout has made.
+	unheard := kit.Bash("timeout 300 " + command + "; true")
+	unheard.Gate = gate
+	script := model.Script(kit.Bash("true"), unheard)
+	id := c.Start(script)
+	harness.AwaitCalls(t, script, 2)
+	harness.Eventually(t, "the first call to be heard of", func() bool { return strings.Contains(c.Run(0, "log", id).Stdout, "bash") })
+	c.SetProxyFault("freeze-stream", true)
+	close(gate)
+	sleep := pid()
+	c.Run(0, "cancel", id)
+	assert.Equal(t, "the command still runs", harness.Alive(sleep), false)
+}

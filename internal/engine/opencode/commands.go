@@ -43,9 +43,8 @@ func (s *suspects) listJobs(engine *proc.Child, commands []*item) error {
 func sortOut(jobs []proc.Job, own, neighbours []string) (ours, unknown []proc.Job) {
 	var theirs []proc.Job
 	for _, job := range jobs {
-		fits := func(command string) bool { return mayRun(job.Argv, command) }
-		fitsOwn := slices.ContainsFunc(own, fits)
-		fitsNeighbour := slices.ContainsFunc(neighbours, fits)
+		fitsOwn := mayRunAny(job.Argv, own)
+		fitsNeighbour := mayRunAny(job.Argv, neighbours)
 		switch {
 		case fitsOwn == fitsNeighbour:
 			unknown = append(unknown, job)
@@ -60,9 +59,33 @@ func sortOut(jobs []proc.Job, own, neighbours []string) (ours, unknown []proc.Jo
 		unknown = append(unknown, theirs...)
 	}
 	if len(ours) > len(own) {
-		return nil, append(unknown, ours...)
+		// A shell that was given the whole command is surer than a program that the command only names.
+		isShell := func(job proc.Job) bool { return len(job.Argv) > 1 && slices.Contains(own, job.Argv[len(job.Argv)-1]) }
+		isNoShell := func(job proc.Job) bool { return !isShell(job) }
+		shells := slices.DeleteFunc(slices.Clone(ours), isNoShell)
+		if len(shells) > len(own) {
+			return nil, append(unknown, ours...)
+		}
+		return shells, append(unknown, slices.DeleteFunc(ours, isShell)...)
 	}
-	return ours, unknown
+	// A command that the stop heard of late has lost its shell by the time it is listed.
+	isLeftOfOurs := func(job proc.Job) bool {
+		return slices.ContainsFunc(job.Survivors, func(argv []string) bool { return mayRunAny(argv, own) && !mayRunAny(argv, neighbours) })
+	}
+	withLeftovers := slices.Clone(ours)
+	for _, job := range unknown {
+		if isLeftOfOurs(job) {
+			withLeftovers = append(withLeftovers, job)
+		}
+	}
+	if len(withLeftovers) > len(own) {
+		return ours, unknown
+	}
+	return withLeftovers, slices.DeleteFunc(unknown, isLeftOfOurs)
+}
+
+func mayRunAny(argv, commands []string) bool {
+	return slices.ContainsFunc(commands, func(command string) bool { return mayRun(argv, command) })
 }
 
 // mayRun reports whether a command line is that of a command's shell, or of a program of the command that took the shell's place.
@@ -97,9 +120,10 @@ type unknownJobs struct {
 	neighboursExited, neighboursAborted int
 }
 
-// oursHaveEnded reports whether more jobs have ended than the neighbours account for.
+// oursHaveEnded reports whether more jobs have ended than the neighbours account for, and the neighbours can account for the remains.
 func (u unknownJobs) oursHaveEnded() bool {
-	return u.ended-u.neighboursExited-u.neighboursAborted >= u.missing
+	neighboursEnded := u.neighboursExited + u.neighboursAborted
+	return u.ended-neighboursEnded >= u.missing && len(u.remains) <= neighboursEnded
 }
 
 // needNoMoreWait distrusts the count while a job with no leader runs. The engine's own helpers end
@@ -110,6 +134,10 @@ func (u unknownJobs) needNoMoreWait(countIsSure bool) bool {
 
 // remainsWereAborted reports whether every shell that is gone was aborted. It holds only once the engine has had time to kill the round's own.
 func (u unknownJobs) remainsWereAborted() bool {
+	noNeighbourEnded := u.neighboursExited+u.neighboursAborted == 0
+	if noNeighbourEnded && len(u.remains) <= u.missing {
+		return true // whatever else has ended was a helper of the engine's
+	}
 	shellsGone := u.ended + len(u.remains)
 	return shellsGone <= u.missing || (u.neighboursExited == 0 && shellsGone <= u.missing+u.neighboursAborted)
 }

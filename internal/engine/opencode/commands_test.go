@@ -14,13 +14,14 @@ func TestJobsAreToldApartByTheirCommandLines(t *testing.T) {
 		jobs, own, neighbours []string
 		ours, unknown         []int
 	}{
-		"shells":                       {[]string{"bash,-c,a; b", "bash,-c,a; c"}, []string{"a; b"}, []string{"a; c"}, []int{0}, nil},
-		"programs in their place":      {[]string{"make,all", "npm,my test"}, []string{"cd x && npm 'my test'"}, []string{"make all"}, []int{1}, nil},
-		"a script":                     {[]string{"/bin/sh,./t.sh,-v"}, []string{"./t.sh -v"}, nil, []int{0}, nil},
-		"half a word":                  {[]string{"sleep,3"}, []string{"sleep 30"}, nil, nil, []int{0}},
-		"the same command":             {[]string{"make", "make"}, []string{"make"}, []string{"make"}, nil, []int{0, 1}},
-		"another's that looks like it": {[]string{"make", "make"}, []string{"make"}, []string{"./build"}, nil, []int{0, 1}},
-		"ours that looks like another": {[]string{"make", "make"}, []string{"./build"}, []string{"make"}, nil, []int{0, 1}},
+		"shells":                        {[]string{"bash,-c,a; b", "bash,-c,a; c"}, []string{"a; b"}, []string{"a; c"}, []int{0}, nil},
+		"programs in their place":       {[]string{"make,all", "npm,my test"}, []string{"cd x && npm 'my test'"}, []string{"make all"}, []int{1}, nil},
+		"a script":                      {[]string{"/bin/sh,./t.sh,-v"}, []string{"./t.sh -v"}, nil, []int{0}, nil},
+		"half a word":                   {[]string{"sleep,3"}, []string{"sleep 30"}, nil, nil, []int{0}},
+		"the same command":              {[]string{"make", "make"}, []string{"make"}, []string{"make"}, nil, []int{0, 1}},
+		"another's that looks like it":  {[]string{"make", "make"}, []string{"make"}, []string{"./build"}, nil, []int{0, 1}},
+		"our shell beside its likeness": {[]string{"bash,-c,make; true", "make"}, []string{"make; true"}, nil, []int{0}, []int{1}},
+		"ours that looks like another":  {[]string{"make", "make"}, []string{"./build"}, []string{"make"}, nil, []int{0, 1}},
 	} {
 		var jobs []proc.Job
 		for i, line := range test.jobs {
@@ -28,6 +29,23 @@ func TestJobsAreToldApartByTheirCommandLines(t *testing.T) {
 		}
 		ours, unknown := sortOut(jobs, test.own, test.neighbours)
 		assert.Equal(t, name, [][]int{idsOf(ours), idsOf(unknown)}, [][]int{test.ours, test.unknown})
+	}
+}
+
+func TestAJobWithNoLeaderIsKnownByWhatIsLeftOfIt(t *testing.T) {
+	left := proc.Job{ID: 1, Survivors: [][]string{{"timeout", "9", "make"}, {"cc", "a.c"}}}
+	shell := proc.Job{ID: 2, Argv: []string{"bash", "-c", "timeout 9 make; true"}}
+	for name, test := range map[string]struct {
+		jobs       []proc.Job
+		neighbours []string
+		ours       []int
+	}{
+		"only ours fits":           {[]proc.Job{left}, []string{"make test"}, []int{1}},
+		"a neighbour's fits too":   {[]proc.Job{left}, []string{"timeout 9 make"}, nil},
+		"our shell is still there": {[]proc.Job{left, shell}, nil, []int{2}},
+	} {
+		ours, _ := sortOut(test.jobs, []string{"timeout 9 make; true"}, test.neighbours)
+		assert.Equal(t, name, idsOf(ours), test.ours)
 	}
 }
 
@@ -44,12 +62,13 @@ func TestUnknownJobsAreSettledByCounting(t *testing.T) {
 		jobs               unknownJobs
 		oursEnded, mayKill bool
 	}{
-		"ours ended":                       {unknownJobs{missing: 1, ended: 1}, true, true},
-		"a neighbour's ended":              {unknownJobs{missing: 1, ended: 1, neighboursExited: 1}, false, true},
-		"both ended":                       {unknownJobs{missing: 1, ended: 2, neighboursExited: 1}, true, false},
-		"ours left a process":              {unknownJobs{missing: 1, remains: one}, false, true},
-		"one of two left a process":        {unknownJobs{missing: 1, ended: 1, remains: one, neighboursExited: 1}, false, false},
-		"one of two aborted ones left one": {unknownJobs{missing: 1, ended: 1, remains: one, neighboursAborted: 1}, false, true},
+		"ours ended":                        {unknownJobs{missing: 1, ended: 1}, true, true},
+		"a neighbour's ended":               {unknownJobs{missing: 1, ended: 1, neighboursExited: 1}, false, true},
+		"both ended":                        {unknownJobs{missing: 1, ended: 2, neighboursExited: 1}, true, false},
+		"ours left a process":               {unknownJobs{missing: 1, remains: one}, false, true},
+		"a helper ended, and ours left one": {unknownJobs{missing: 1, ended: 1, remains: one}, false, true},
+		"one of two left a process":         {unknownJobs{missing: 1, ended: 1, remains: one, neighboursExited: 1}, false, false},
+		"one of two aborted ones left one":  {unknownJobs{missing: 1, ended: 1, remains: one, neighboursAborted: 1}, false, true},
 	} {
 		assert.Equal(t, name, []bool{test.jobs.oursHaveEnded(), test.jobs.remainsWereAborted()}, []bool{test.oursEnded, test.mayKill})
 	}
