@@ -25,6 +25,7 @@ const (
 	KindCrash     Kind = "crash"
 	KindTimeout   Kind = "timeout"
 	KindBudget    Kind = "budget"
+	KindLoop      Kind = "loop"
 	KindNoAnswer  Kind = "no_answer"
 	KindSession   Kind = "session"
 	KindCheck     Kind = "check"

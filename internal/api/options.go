@@ -36,6 +36,8 @@ type Options struct {
 	Rounds    int `json:"rounds,omitempty" arg:"N" default:"3" min:"1" only_with:"check"`
 	MaxSteps  int `json:"max_steps,omitempty" arg:"N" min:"1"`
 	MaxTokens int `json:"max_tokens,omitempty" arg:"N" min:"1"`
+	// MaxRepeats is how many identical calls with identical results in a row stop a round. With 0 none do.
+	MaxRepeats *int `json:"max_repeats,omitempty" arg:"N" default:"30" min:"0"`
 	// Schema is a JSON Schema. In a TaskInput it may also be the path of one, as a JSON string.
 	Schema json.RawMessage `json:"schema,omitempty" arg:"F" flag:"not_blank"`
 	// Copy has patterns in gitignore syntax, for the ignored files that the copy gets.

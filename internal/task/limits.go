@@ -16,11 +16,22 @@ func (e Progressed) applyTo(m *machine) {
 		m.stopJob(byTextSize)
 	case e.Report.CallsWithoutTool >= maxCallsWithoutTool:
 		m.stopJob(byNoProgress)
+	case m.hasLooped():
+		m.stopJob(byLoop)
 	case m.isOverSteps():
 		m.stopJob(bySteps)
 	case m.isOverTokens() && e.Report.Ending != Answered:
 		m.stopJob(byTokens)
 	}
+}
+
+func (m *machine) hasLooped() bool {
+	calls := m.Round.Report.Streak.Calls
+	if calls == 0 {
+		return false
+	}
+	limit := *m.Spec.WithDefaults().MaxRepeats
+	return limit > 0 && calls >= limit
 }
 
 func (m *machine) isOverSteps() bool {

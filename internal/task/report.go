@@ -74,6 +74,8 @@ type Report struct {
 	Warnings []api.Message `json:"-"`
 	// Overflow is the provider's refusal of the conversation for its length, if no reply has come since.
 	Overflow *api.Fault `json:"-"`
+	// Streak is the round's longest, in any one of its sessions.
+	Streak Streak `json:"-"`
 
 	// MessageID names the prompt, and is empty until the engine has shown that it has the prompt.
 	MessageID string `json:"message_id,omitempty"`
@@ -103,6 +105,13 @@ func (r *Report) ToolCalls() (n int) {
 		n += count
 	}
 	return n
+}
+
+// Streak is one tool call that was made several times in a row, with the same result each time.
+type Streak struct {
+	// Calls is 0 if no call was repeated.
+	Calls int
+	Call  string
 }
 
 // Retry is a model call that the engine will try again.

@@ -115,6 +115,8 @@ func (m *machine) finishRound(e Finished) {
 		m.fail(api.Failed, report.Overflow)
 	case m.StopReason == byNoProgress:
 		m.fail(api.Incomplete, api.Fail(api.KindNoAnswer, "task.spin", "calls", max(report.CallsWithoutTool, maxCallsWithoutTool)))
+	case m.StopReason == byLoop || m.hasLooped():
+		m.fail(api.Incomplete, api.Fail(api.KindLoop, "task.loop", "calls", report.Streak.Calls, "call", report.Streak.Call))
 	case m.StopReason == byTokens:
 		m.fail(api.Incomplete, api.Fail(api.KindBudget, "task.max_tokens", "limit", m.Spec.MaxTokens))
 	case m.StopReason == bySteps || m.isOverSteps():

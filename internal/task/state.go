@@ -30,6 +30,7 @@ const (
 	byTimeout    StopReason = "clock"
 	bySteps      StopReason = "steps"
 	byTokens     StopReason = "tokens"
+	byLoop       StopReason = "loop"
 	byNoProgress StopReason = "spin"
 	byTextSize   StopReason = "size"
 )

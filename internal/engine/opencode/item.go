@@ -24,6 +24,8 @@ type item struct {
 	awaitsResult bool
 	// inputHash is equal for calls that do the same thing.
 	inputHash uint64
+	// outcomeHash is set once a call has ended.
+	outcomeHash uint64
 	// command is the whole text of a shell call until it exits, and notBefore the earliest that the call can have begun.
 	command     string
 	notBefore   time.Time
@@ -107,9 +109,12 @@ func (t *transcript) putCall(log *sessionLog, it *item, p *part) {
 	it.State = state.Status
 	it.Error = t.clip(state.Error, 300)
 	if input.Command != "" {
-		it.inputHash = maphash.String(t.seed, input.Command) // the model rewords a command's description
+		it.inputHash = maphash.String(t.seed, input.Workdir+"\x00"+input.Command) // the model rewords a command's description
 	} else {
 		it.inputHash = maphash.Bytes(t.seed, state.Input)
+	}
+	if it.hasEnded() {
+		it.outcomeHash = t.outcomeHash(it, p)
 	}
 	it.ExitCode = cmp.Or(p.exitCode(), it.ExitCode)
 	it.command = ""

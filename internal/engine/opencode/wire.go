@@ -120,12 +120,12 @@ type part struct {
 	Time                     struct{ Start, End int64 }
 	Metadata                 struct{ ProviderExecuted bool }
 	State                    struct {
-		Status, Error string
-		Input         json.RawMessage
-		Time          struct{ Start int64 }
-		Metadata      struct {
+		Status, Error, Output string
+		Input                 json.RawMessage
+		Time                  struct{ Start int64 }
+		Metadata              struct {
 			Exit                    json.RawMessage
-			SessionID               string
+			SessionID, OutputPath   string
 			Background, Interrupted bool
 		}
 	}

@@ -62,7 +62,7 @@ func (b *bench) growth() {
 		size int
 		args func(n int) []string
 	}{
-		{name: "tool calls in a round", size: 2000, args: func(n int) []string { return []string{"--prompt", manyCalls(n)} }},
+		{name: "tool calls in a round", size: 2000, args: func(n int) []string { return []string{"--prompt", manyCalls(n), "--max-repeats", "0"} }},
 		{name: "tasks in a run", size: 1000, args: func(n int) []string { return slices.Repeat([]string{"--prompt", oneCall}, n) }},
 	} {
 		var costs [2][4]float64
