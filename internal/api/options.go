@@ -42,6 +42,8 @@ type Options struct {
 	Schema json.RawMessage `json:"schema,omitempty" arg:"F" flag:"not_blank"`
 	// Copy has patterns in gitignore syntax, for the ignored files that the copy gets.
 	Copy []string `json:"copy,omitempty" arg:"GLOB" only_with:"worktree" flag:"not_blank"`
+	// Lock has entries of the form NAME or NAME=N.
+	Lock []string `json:"lock,omitempty" arg:"NAME[=N]" flag:"not_blank"`
 	// MoreChecks must pass after Check has. They have a key of their own, so that a build which would run only Check refuses the task.
 	MoreChecks []string `json:"more_checks,omitempty" option:"no"`
 }

@@ -78,10 +78,8 @@ func modelWarnings(session engine.Session) []api.Message {
 }
 
 func (j job) awaitSlot(ctx context.Context) error {
-	select {
-	case <-j.slot.Granted():
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := j.awaitTurn(ctx, j.slot); err != nil {
+		return err
 	}
 	if !j.state.HasSlot {
 		j.events <- jobEvent{event: task.SlotGranted{}}

@@ -130,7 +130,7 @@ func TestNoLimitIsExceededAndNothingIsLeftBehind(t *testing.T) {
 			w.release(w.running[0].ID)
 		}
 		s := w.scheduler
-		if left := len(s.requests) + len(s.inUse) + len(s.queue.lines) + len(s.delayed); left > 0 {
+		if left := len(s.requests) + len(s.counters) + len(s.reservedLocks) + len(s.lines) + s.delayed.Len(); left > 0 {
 			t.Fatalf("with every turn over, the scheduler still keeps %+v", s)
 		}
 	})

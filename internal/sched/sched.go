@@ -1,122 +1,154 @@
 // Package sched decides who may run now. Time and an event go in, and effects
 // come out: it does no I/O and reads no clock.
 //
-// Every limit is a named counter. A request claims one unit of each of some
-// counters, and is granted all of them or none. The oldest request that fits
-// goes first, so a full counter holds up only those who claim it.
+// Every limit is a named counter. A request claims units of some counters, and
+// is granted all of them or none. One that has to wait reserves the counter
+// that holds it up: no later request gets a unit of that, so none starves, and a
+// full counter holds up only those who claim it.
+//
+// An event examines only the first reserver of each counter that it has changed,
+// so its cost does not depend on how many requests wait.
 package sched
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
 
-// ID names a request from Requested until Released. Whoever sends the events keeps IDs unique.
-type ID uint64
-
-// Counter names something that is limited, such as the tasks at work in one run.
-type Counter string
-
-// Claim is one unit of a counter. It fits while fewer than Limit units are in use.
-type Claim struct {
-	Counter Counter
-	// Limit is at least 1.
-	Limit int
-}
-
-// Event is something that the scheduler is told.
-type Event interface{ event() }
-
-type (
-	// Requested asks for a turn. Its claims name different counters.
-	Requested struct {
-		ID     ID
-		Claims []Claim
-		// NotBefore keeps the request out of the queue until that time.
-		NotBefore time.Time
-	}
-	// Released ends a turn, or withdraws a request that still waits. An unknown ID changes nothing.
-	Released struct{ ID ID }
-	// Woken says only that time has passed.
-	Woken struct{}
-)
-
-func (Requested) event() {}
-func (Released) event()  {}
-func (Woken) event()     {}
-
-// Effect is something that the scheduler has decided.
-type Effect interface{ effect() }
-
-type (
-	// Grant gives a request its turn, which lasts until it is Released.
-	Grant struct{ ID ID }
-	// WakeAt asks for Woken at that time. It replaces any earlier WakeAt.
-	WakeAt struct{ Time time.Time }
-)
-
-func (Grant) effect()  {}
-func (WakeAt) effect() {}
-
 // Scheduler is not for concurrent use.
 type Scheduler struct {
 	requests map[ID]*request
-	inUse    map[Counter]int
-	queue    queue
+	counters map[Counter]*counter
+	// reservedLocks has the locks among the counters that someone has reserved.
+	reservedLocks map[Counter]bool
+	lines         lines
 	// delayed has the requests whose time has not come, soonest first.
-	delayed []*request
-	wakeAt  time.Time
+	delayed    *ordered[*request]
+	wakeAt     time.Time
+	lastTicket uint64
+
+	// candidates are the requests that the event in hand may have let through, and effects what it has led to so far.
+	candidates *ordered[*request]
+	effects    []Effect
+	// steps counts each look at a counter, for the tests of an event's cost.
+	steps int
 }
 
 type request struct {
 	Requested
-	granted bool
-	// place is where the request stands while it is queued.
-	place place
-	// reserved has each counter that the request has had to wait for. No younger request
-	// gets a unit of one, or counters that are never free at once could starve this request.
-	reserved []Counter
+	isGranted, isHeld bool
+	// ticket orders the requests of one depth. It does not change while the request is in an ordered set.
+	ticket uint64
+	place  place
+	// told is the last reason that the request was given.
+	told Reason
+}
+
+func goesBefore(a, b *request) bool {
+	if a.Depth != b.Depth {
+		return a.Depth > b.Depth
+	}
+	return a.ticket < b.ticket
+}
+
+func isDueBefore(a, b *request) bool {
+	if !a.NotBefore.Equal(b.NotBefore) {
+		return a.NotBefore.Before(b.NotBefore)
+	}
+	return a.ticket < b.ticket
 }
 
 // New is a scheduler with nothing in use.
 func New() *Scheduler {
-	return &Scheduler{requests: map[ID]*request{}, inUse: map[Counter]int{}, queue: newQueue()}
+	return &Scheduler{
+		requests:      map[ID]*request{},
+		counters:      map[Counter]*counter{},
+		reservedLocks: map[Counter]bool{},
+		lines:         lines{},
+		delayed:       newOrdered(isDueBefore),
+		candidates:    newOrdered(goesBefore),
+	}
 }
 
 // Apply takes one event, and grants every request that then may run.
 func (s *Scheduler) Apply(now time.Time, event Event) []Effect {
+	s.effects = nil
 	switch e := event.(type) {
 	case Requested:
-		s.delay(&request{Requested: e})
+		s.admit(now, &request{Requested: e})
+	case Held:
+		s.hold(&request{Requested: Requested{ID: e.ID, Claims: e.Claims, Depth: e.Depth}, isHeld: true})
 	case Released:
 		s.release(e.ID)
 	case Woken:
 		s.wakeAt = time.Time{} // a wake-up that came early is asked for again
 	}
 	s.queueThoseDue(now)
-	effects := s.grantThoseThatFit()
-	if len(s.delayed) > 0 && !s.delayed[0].NotBefore.Equal(s.wakeAt) {
-		s.wakeAt = s.delayed[0].NotBefore
-		effects = append(effects, WakeAt{Time: s.wakeAt})
+	for s.candidates.Len() > 0 {
+		r := s.candidates.first()
+		s.candidates.remove(r)
+		s.examine(r)
 	}
-	return effects
+	s.askForWakeUp()
+	return s.effects
 }
 
-// delay puts a request after all that are due no later.
-func (s *Scheduler) delay(r *request) {
-	s.requests[r.ID] = r
-	i := slices.IndexFunc(s.delayed, func(other *request) bool { return other.NotBefore.After(r.NotBefore) })
-	if i < 0 {
-		i = len(s.delayed)
+func (s *Scheduler) emit(effect Effect) { s.effects = append(s.effects, effect) }
+
+func (s *Scheduler) newTicket() uint64 {
+	s.lastTicket++
+	return s.lastTicket
+}
+
+func (s *Scheduler) tell(r *request, reason Reason) {
+	if reason != r.told {
+		r.told = reason
+		s.emit(Wait{ID: r.ID, Reason: reason})
 	}
-	s.delayed = slices.Insert(s.delayed, i, r)
+}
+
+// admit puts every request among the delayed, so that it queues behind those that were due before it.
+func (s *Scheduler) admit(now time.Time, r *request) {
+	s.requests[r.ID] = r
+	if r.NotBefore.After(now) {
+		s.tell(r, r.Reason)
+	} else {
+		r.NotBefore = now
+	}
+	r.ticket = s.newTicket()
+	s.delayed.add(r)
 }
 
 func (s *Scheduler) queueThoseDue(now time.Time) {
-	for len(s.delayed) > 0 && !s.delayed[0].NotBefore.After(now) {
-		s.queue.push(s.delayed[0])
-		s.delayed = s.delayed[1:]
+	for s.delayed.Len() > 0 && !s.delayed.first().NotBefore.After(now) {
+		r := s.delayed.first()
+		s.delayed.remove(r)
+		r.ticket = s.newTicket()
+		first := s.lines.join(r)
+		if first == r {
+			s.candidates.add(r)
+		} else {
+			s.tell(r, first.told)
+		}
+	}
+}
+
+func (s *Scheduler) askForWakeUp() {
+	if s.delayed.Len() > 0 && !s.delayed.first().NotBefore.Equal(s.wakeAt) {
+		s.wakeAt = s.delayed.first().NotBefore
+		s.emit(WakeAt{Time: s.wakeAt})
+	}
+}
+
+func (s *Scheduler) hold(r *request) {
+	s.requests[r.ID] = r
+	s.take(r)
+	if !slices.ContainsFunc(r.Claims, func(claim Claim) bool { return claim.IsLock }) {
+		return
+	}
+	// A request that is now shut out of this lock may have reserved any other.
+	for name := range s.reservedLocks {
+		s.changed(name)
 	}
 }
 
@@ -125,70 +157,37 @@ func (s *Scheduler) release(id ID) {
 	delete(s.requests, id)
 	switch {
 	case r == nil:
-	case r.granted:
-		s.giveBack(r.Claims)
+	case r.isGranted:
+		for _, claim := range r.Claims {
+			addTo(s.counter(claim.Counter).inUse, useOf(r, claim), -claim.units())
+			s.changed(claim.Counter)
+		}
 	case r.place.isQueued():
-		s.queue.remove(r)
+		s.dequeue(r)
 	default:
-		s.delayed = slices.DeleteFunc(s.delayed, func(other *request) bool { return other == r })
+		s.delayed.remove(r)
 	}
 }
 
-func (s *Scheduler) giveBack(claims []Claim) {
-	for _, claim := range claims {
-		s.inUse[claim.Counter]--
-		if s.inUse[claim.Counter] == 0 {
-			delete(s.inUse, claim.Counter)
-		}
+// counter returns a counter that is to be changed, and makes it if there is none.
+func (s *Scheduler) counter(name Counter) *counter {
+	s.steps++
+	if s.counters[name] == nil {
+		s.counters[name] = newCounter()
 	}
+	return s.counters[name]
 }
 
-// grantThoseThatFit goes through the first request of each line, oldest first.
-func (s *Scheduler) grantThoseThatFit() (grants []Effect) {
-	byAge := func(a, b *request) int { return cmp.Compare(a.place.arrival, b.place.arrival) }
-	candidates := slices.SortedFunc(s.queue.firsts(), byAge)
-	reservedByOlder := map[Counter]bool{}
-	for len(candidates) > 0 {
-		r := candidates[0]
-		candidates = candidates[1:]
-		if counter, blocked := s.firstObstacle(r, reservedByOlder); blocked {
-			r.reserve(counter)
-			for _, reserved := range r.reserved {
-				reservedByOlder[reserved] = true
-			}
-			continue
-		}
-		s.take(r)
-		grants = append(grants, Grant{ID: r.ID})
-		next := s.queue.remove(r)
-		if next != nil {
-			i, _ := slices.BinarySearchFunc(candidates, next, byAge)
-			candidates = slices.Insert(candidates, i, next)
-		}
+// changed has the request examined that may get the counter next.
+func (s *Scheduler) changed(name Counter) {
+	c := s.counter(name)
+	if first := c.firstReserver(); first != nil {
+		s.candidates.add(first)
 	}
-	return grants
-}
-
-// firstObstacle names only one counter, so that a task whose own run is full reserves nothing that other runs need.
-func (s *Scheduler) firstObstacle(r *request, reservedByOlder map[Counter]bool) (counter Counter, blocked bool) {
-	for _, claim := range r.Claims {
-		isFull := s.inUse[claim.Counter] >= claim.Limit
-		if isFull || reservedByOlder[claim.Counter] {
-			return claim.Counter, true
-		}
+	if len(c.reservers) == 0 {
+		delete(s.reservedLocks, name)
 	}
-	return "", false
-}
-
-func (r *request) reserve(counter Counter) {
-	if !slices.Contains(r.reserved, counter) {
-		r.reserved = append(r.reserved, counter)
-	}
-}
-
-func (s *Scheduler) take(r *request) {
-	r.granted = true
-	for _, claim := range r.Claims {
-		s.inUse[claim.Counter]++
+	if c.isUnused() {
+		delete(s.counters, name)
 	}
 }

@@ -20,6 +20,8 @@ type (
 
 	// SlotGranted means that Prepare has its slot.
 	SlotGranted struct{}
+	// Waiting says why the job waits for a turn or, with nil, that it has nothing more to say.
+	Waiting struct{ Block *Block }
 	// EngineAwaited says whether the job waits for room to start an engine.
 	EngineAwaited struct{ IsWaiting bool }
 	// BackOffEnded means that the pause which BackOff asked for is over.

@@ -45,6 +45,7 @@ func (m *machine) enter(stage Stage, effect Effect) {
 	m.Asks = nil
 	m.lastDenial = ""
 	m.Stalled = false
+	m.Wait = nil
 	m.elapsed = 0
 	m.silence = 0
 	m.SendOverdue = false

@@ -15,6 +15,8 @@ const maxResends = 3
 
 func (SlotGranted) applyTo(m *machine) { m.HasSlot = true }
 
+func (e Waiting) applyTo(m *machine) { m.Wait = e.Block }
+
 func (e EngineAwaited) applyTo(m *machine) { m.Stalled = e.IsWaiting }
 
 func (e Prepared) applyTo(m *machine) {

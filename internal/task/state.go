@@ -80,6 +80,9 @@ type State struct {
 	// UnmarkedConflicts are the files that the last sync could not merge.
 	UnmarkedConflicts []string `json:"unmarked,omitempty"`
 
+	// Wait is the scheduler's reason for holding up the job, if it gave one.
+	Wait *Block `json:"wait,omitempty"`
+
 	BackOffUntil float64 `json:"hold_until,omitempty"`
 	// Stalled means that the round is silent or, before a round, that there is no room for its engine.
 	Stalled   bool    `json:"stalled,omitempty"`

@@ -17,16 +17,18 @@ func (s *State) Status() api.Status {
 
 // Block is why a live task is not moving.
 type Block struct {
-	Kind string
-	Why  api.Message
+	Kind string      `json:"kind"`
+	Why  api.Message `json:"why"`
 	// Until is when the wait should end, in seconds since the epoch, or 0 if nobody knows.
-	Until float64
+	Until float64 `json:"until,omitempty"`
 }
 
 // Blocked is nil while the task moves, and once it has ended.
 func (s *State) Blocked() *Block {
 	needsEngine := s.Stage == Preparing || s.Stage == Recovering
 	switch {
+	case s.Wait != nil:
+		return s.Wait
 	case s.Stage == Preparing && !s.HasSlot:
 		return &Block{Kind: "slot", Why: api.NewMessage("blocked.slot")}
 	case needsEngine && s.Stalled:

@@ -23,15 +23,42 @@ type Dispenser struct {
 	mu        sync.Mutex
 	scheduler *sched.Scheduler
 	lastID    sched.ID
-	waiting   map[sched.ID]chan struct{}
+	waiting   map[sched.ID]*Turn
 	wake      *time.Timer
 }
 
 // Turn is a request, and once granted a turn. Either way it must be released.
 type Turn struct {
-	granted <-chan struct{}
-	release func()
+	granted chan struct{}
+	// reasons holds the latest reason that has not been read.
+	reasons chan Reason
+	// givenUp is closed after whyGivenUp is set.
+	givenUp    chan struct{}
+	whyGivenUp Reason
+	release    func()
 }
+
+// Reason is why a turn has not come. Its Kind is what users see as blocked.kind, and is empty for a plain wait for a slot.
+// Its Code names a message of the catalogue, which may use {{.name}}.
+type Reason = sched.Reason
+
+// Reasons yields the reason for the wait whenever that changes. A reason that is not read in time is replaced by the next.
+func (t *Turn) Reasons() <-chan Reason { return t.reasons }
+
+// tell needs the Dispenser's mutex, which makes it the only sender.
+func (t *Turn) tell(reason Reason) {
+	select {
+	case <-t.reasons:
+	default:
+	}
+	t.reasons <- reason
+}
+
+// GivenUp is closed if the turn will never come.
+func (t *Turn) GivenUp() <-chan struct{} { return t.givenUp }
+
+// WhyGivenUp needs GivenUp to be closed.
+func (t *Turn) WhyGivenUp() Reason { return t.whyGivenUp }
 
 // Granted is closed when the turn has come.
 func (t *Turn) Granted() <-chan struct{} { return t.granted }
@@ -55,13 +82,13 @@ func (t *Turn) Release() {
 
 // New is a Dispenser with no turn in use.
 func New() *Dispenser {
-	return &Dispenser{scheduler: sched.New(), waiting: map[sched.ID]chan struct{}{}}
+	return &Dispenser{scheduler: sched.New(), waiting: map[sched.ID]*Turn{}}
 }
 
 // Slot is a task's turn to work. Depths count apart, or parents could take every slot and wait for their children.
 // Callers with another maxActive count apart too, so that one caller's limit holds up nobody else.
 func (d *Dispenser) Slot(runID string, parallel, depth, maxActive int) *Turn {
-	return d.request(sched.Requested{Claims: []sched.Claim{
+	return d.request(sched.Requested{Group: runID, Depth: depth, Claims: []sched.Claim{
 		{Counter: sched.Counter("run " + runID), Limit: parallel},
 		{Counter: sched.Counter(fmt.Sprintf("depth %d with limit %d", depth, maxActive)), Limit: maxActive},
 	}})
@@ -93,10 +120,14 @@ func (d *Dispenser) request(requested sched.Requested) *Turn {
 	defer d.mu.Unlock()
 	d.lastID++
 	requested.ID = d.lastID
-	granted := make(chan struct{})
-	d.waiting[requested.ID] = granted
+	turn := d.newTurn(requested.ID)
+	d.waiting[requested.ID] = turn
 	d.apply(requested)
-	return &Turn{granted: granted, release: func() { d.release(requested.ID) }}
+	return turn
+}
+
+func (d *Dispenser) newTurn(id sched.ID) *Turn {
+	return &Turn{granted: make(chan struct{}), reasons: make(chan Reason, 1), givenUp: make(chan struct{}), release: func() { d.release(id) }}
 }
 
 func (d *Dispenser) release(id sched.ID) {
@@ -117,7 +148,13 @@ func (d *Dispenser) apply(event sched.Event) {
 	for _, effect := range d.scheduler.Apply(time.Now(), event) {
 		switch e := effect.(type) {
 		case sched.Grant:
-			close(d.waiting[e.ID])
+			close(d.waiting[e.ID].granted)
+			delete(d.waiting, e.ID)
+		case sched.Wait:
+			d.waiting[e.ID].tell(e.Reason)
+		case sched.GiveUp:
+			d.waiting[e.ID].whyGivenUp = e.Reason
+			close(d.waiting[e.ID].givenUp)
 			delete(d.waiting, e.ID)
 		case sched.WakeAt:
 			if d.wake != nil {
