@@ -70,6 +70,8 @@ type Report struct {
 	RejectedUnstarted bool   `json:"refused,omitempty"`
 	// Fault is the error that ended the round.
 	Fault *api.Fault `json:"fault,omitempty"`
+	// ChildFaults are the errors that have ended child sessions so far, such as a provider's refusals.
+	ChildFaults []*api.Fault `json:"-"`
 	// Warnings are kept for the task's life.
 	Warnings []api.Message `json:"-"`
 	// Overflow is the provider's refusal of the conversation for its length, if no reply has come since.

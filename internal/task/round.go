@@ -65,6 +65,7 @@ func (e Finished) applyTo(m *machine) {
 	if e.Report.Ending == Answered {
 		e.Report.Ending = m.endingOfReply(e.Report.Answer, e.Output)
 	}
+	m.warn(e.Report.Warnings)
 	if m.Stage == Recovering {
 		m.finishRecovery(e)
 		return
@@ -95,7 +96,6 @@ func (m *machine) finishRound(e Finished) {
 	e.Report.MessageID = cmp.Or(e.Report.MessageID, m.Round.Report.MessageID)
 	m.Round.setReport(e.Report)
 	m.Round.Changed = e.Changed
-	m.warn(e.Report.Warnings)
 	m.noteCopy(e.Copy)
 	report := &m.Round.Report
 

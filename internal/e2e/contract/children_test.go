@@ -19,6 +19,7 @@ func TestChildrenCountAndTheirAsksAreAnswered(t *testing.T) {
 		assert.Equal(t, "actions", task.Actions, map[string]int{"task": 1, "read": 1})
 		assert.Equal(t, "tokens", task.Tokens, 50002+3*12)
 		assert.Equal(t, "text", *task.FinalResult, "parent's report")
+		assert.Equal(t, "warnings", len(task.Warnings), 0)
 		assert.Contains(t, c.Run(0, "log", task.TaskID).Stdout, "[child] read "+outside)
 
 		// A later round is not charged with them.
@@ -63,5 +64,15 @@ func TestARoundLastsUntilABackgroundChildHasReported(t *testing.T) {
 		c.Await(id, parentIdle)
 		c.Run(0, "cancel", id)
 		assert.Equal(t, "the child's command still runs", harness.Alive(sleep), false)
+	})
+}
+
+func TestAChildsProviderErrorIsAWarning(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		refused := model.Script(kit.Reply{Status: 400, Text: "no children today"})
+		task := c.RunToEnd(api.OK, model.Script(kit.Delegate(refused.Prompt), kit.Say("all is done")))
+		assert.Equal(t, "warnings", task.Warnings, []string{
+			`the child session "child" failed, so the answer may lack its work: the provider failed: HTTP 400: no children today`,
+		})
 	})
 }

@@ -38,7 +38,7 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 			assert.Equal(t, "git status", c.Git("status", "--porcelain"), "")
 			for _, script := range []*kit.Script{first, second} {
 				requests := script.Requests()
-				assert.Equal(t, "tools", slices.Sorted(slices.Values(requests[0].Tools)), []string{"glob", "grep", "read"})
+				assert.Equal(t, "tools", slices.Sorted(slices.Values(requests[0].Tools)), []string{"glob", "grep", "read", "skill"})
 				assert.Contains(t, requests[1].Last("tool"), "original")
 				assert.Lacks(t, requests[2].Last("tool"), "hidden text")
 			}

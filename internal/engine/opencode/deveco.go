@@ -95,5 +95,14 @@ func classifyDevEcoError(text string, loggedOut bool) (kind api.Kind, code strin
 	return "", "", false
 }
 
+// refusedTokenFault is nil unless the reply is what DevEco makes of a token that its gateway refuses: nothing at all, with no error.
+func refusedTokenFault(reply *message) *api.Fault {
+	isBlank := len(reply.items) == 0 && !reply.hasThought && reply.tokens() == 0
+	if reply.ProviderID != devEcoName || reply.Finish != finishUnknown || !isBlank {
+		return nil
+	}
+	return api.Fail(api.KindAuth, "engine.token_refused", "model", reply.name())
+}
+
 // isNewSessionLimit reports whether DevEco's gateway refused a session because too many began within a minute.
 func isNewSessionLimit(text string) bool { return mentions(text, "new session request rate exceeded") }

@@ -51,8 +51,10 @@ func (r *round) applyEvent(e *event) {
 			log.overflow = p.Error
 			log.overflowAt = len(log.messages)
 		}
-		// A child's error goes to its parent as a tool's result.
-		if log == r.root() && len(p.Error) > 0 {
+		if log != r.root() {
+			log.noteChildError(p.Error)
+			r.hasNews = true
+		} else if len(p.Error) > 0 {
 			r.applyError(p.Error)
 		}
 	case "permission.replied", "question.replied", "question.rejected":
@@ -67,6 +69,9 @@ func (r *round) applyMessage(log *sessionLog, info messageInfo) {
 	}
 	if isNew && log == r.root() && info.Role == roleAssistant {
 		r.failure = nil // the engine has recovered, as it does from an overflow
+	}
+	if isNew && info.Role == roleAssistant {
+		log.failure = nil
 	}
 	log.put(info)
 	if !info.isCompleted() {

@@ -71,12 +71,28 @@ func mentionsQuota(text string) bool {
 	return mentions(text, "quota", "usagelimit", "usage limit", "insufficient balance", "credit balance", "额度", "配额", "余额")
 }
 
+func mentionsOverload(text string) bool {
+	return mentions(text, "overloaded", "service unavailable", "temporarily unavailable", "server is busy", "service is busy", "过载", "繁忙")
+}
+
+// errorFrameText unquotes the message of an error that a provider sent inside a successful reply. The engine has no name for such an error.
+func errorFrameText(e engineError) (text string, isFrame bool) {
+	if e.Name != "UnknownError" || !strings.HasPrefix(e.Data.Message, `"`) {
+		return "", false
+	}
+	err := json.Unmarshal([]byte(e.Data.Message), &text)
+	return text, err == nil
+}
+
 // classify turns an engine's error into a fault that keeps the original.
 func (s *session) classify(raw json.RawMessage) *api.Fault {
 	raw = json.RawMessage(s.server.redact(string(raw)))
 	e := parseError(raw)
 	// A stack trace names files, which could pass for the cause.
 	message, _, _ := strings.Cut(e.Data.Message, "\n    at ")
+	if text, isFrame := errorFrameText(e); isFrame {
+		message = text
+	}
 	message = strings.Join(strings.Fields(message), " ")
 	kind, code := s.kindOf(e, e.Name+" "+message+" "+e.Data.ResponseBody)
 
@@ -102,6 +118,7 @@ func (s *session) kindOf(e engineError, text string) (kind api.Kind, code string
 		return kind, code
 	}
 	status := e.Data.StatusCode
+	_, isFrame := errorFrameText(e)
 	switch {
 	case status == http.StatusUnauthorized || e.Name == "ProviderAuthError":
 		return api.KindAuth, "engine.auth"
@@ -113,9 +130,11 @@ func (s *session) kindOf(e engineError, text string) (kind api.Kind, code string
 		return api.KindQuota, "engine.quota"
 	case status == http.StatusTooManyRequests || e.Name == "QueueError" || mentionsRate(text):
 		return api.KindRateLimit, "engine.rate_limit"
+	case mentionsOverload(text):
+		return api.KindProvider, "engine.overloaded"
 	case status == http.StatusForbidden:
 		return api.KindAuth, "engine.auth"
-	case e.Name == "APIError" || e.Name == "ContentFilterError" || e.Name == "EmptyCompletionError":
+	case isFrame || e.Name == "APIError" || e.Name == "ContentFilterError" || e.Name == "EmptyCompletionError":
 		return api.KindProvider, "engine.provider"
 	}
 	return api.KindEngine, "engine.error"

@@ -36,6 +36,11 @@ func TestErrorsGetTheirKind(t *testing.T) {
 		{failure("UnknownError", 0, `Agent not found: "x".`, ""), api.KindUsage},
 		{failure("ContextOverflowError", 0, "over the quota of tokens", ""), api.KindContext},
 		{failure("APIError", 500, "Internal error", ""), api.KindProvider},
+		{failure("UnknownError", 0, `"Built-in model service is currently overloaded"`, ""), api.KindProvider},
+		{failure("UnknownError", 0, `"The upstream call failed"`, ""), api.KindProvider},
+		{failure("UnknownError", 0, `"New session request rate exceeded"`, ""), api.KindRateLimit},
+		{failure("UnknownError", 0, "模型服务繁忙", ""), api.KindProvider},
+		{failure("UnknownError", 0, `"x" is not a function`, ""), api.KindEngine},
 		{failure("ContentFilterError", 0, "blocked", ""), api.KindProvider},
 		{failure("UnknownError", 0, "database is locked\n    at checkQuota (quota.ts:1:1)", ""), api.KindEngine},
 		{failure(errorAborted, 0, "Aborted", ""), api.KindEngine},
@@ -89,4 +94,29 @@ func TestTheLogGoesOnAfterAnyAmountOfOutput(t *testing.T) {
 	o.copy(&log, strings.NewReader(noise+"the cause\n"), func(line string) string { return line })
 	assert.Equal(t, "the log's end", strings.HasSuffix(log.String(), "\nthe cause\n"), true)
 	assert.Equal(t, "the last line", o.last[len(o.last)-1], "the cause")
+}
+
+func TestAnOverloadInAnErrorFrameIsNamedWithoutItsQuotes(t *testing.T) {
+	s := &session{server: serving(t, nil)}
+	fault := s.classify(failure("UnknownError", 0, `"Built-in model service is currently overloaded"`, ""))
+	assert.Equal(t, "code and cause", []string{fault.Code, fault.Args["cause"]}, []string{"engine.overloaded", "Built-in model service is currently overloaded"})
+}
+
+func TestOnlyABlankReplyOfADevEcoModelIsARefusedToken(t *testing.T) {
+	const ofDevEco, noTokens = `"providerID":"deveco","modelID":"GLM"`, `"tokens":{"total":0}`
+	for name, test := range map[string]struct {
+		reply     fakeMessage
+		isRefused bool
+	}{
+		"blank":              {reply("unknown").with(ofDevEco).with(noTokens), true},
+		"another provider's": {reply("unknown").with(`"providerID":"acme","modelID":"m"`).with(noTokens), false},
+		"with tokens":        {reply("unknown").with(ofDevEco), false},
+		"with text":          {reply("unknown", text("I was")).with(ofDevEco).with(noTokens), false},
+		"with a thought":     {reply("unknown", `"type":"reasoning"`).with(ofDevEco).with(noTokens), false},
+		"finished":           {reply("stop").with(ofDevEco).with(noTokens), false},
+	} {
+		r := newReader(tree(t, map[string][]fakeMessage{"root": {prompt, test.reply}}), 0)
+		assert.NoError(t, r.catchUp(t.Context()))
+		assert.Equal(t, name, api.Value(r.reportWithFailure(nil).Fault).Code == "engine.token_refused", test.isRefused)
+	}
 }

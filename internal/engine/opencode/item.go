@@ -123,6 +123,7 @@ func (t *transcript) putCall(log *sessionLog, it *item, p *part) {
 	}
 	if p.Tool == toolDelegate && state.Metadata.SessionID != "" {
 		child := t.logOf(state.Metadata.SessionID)
+		child.description = t.clip(input.Description, 80)
 		if state.Metadata.Background {
 			child.parentToWake = log
 		}

@@ -123,10 +123,16 @@ func (r *reader) reportWithFailure(failure []byte) task.Report {
 	report := r.report()
 	report.Text = r.redact(report.Text)
 	report.Answer = r.redact(report.Answer)
-	if last := r.root().last(); len(last.Error) > 0 {
+	r.reportChildren(&report)
+	last := r.root().last()
+	if len(last.Error) > 0 {
 		failure = last.Error
 	}
-	if len(failure) == 0 || report.Ending == task.Answered {
+	if report.Ending == task.Answered {
+		return report
+	}
+	if len(failure) == 0 {
+		report.Fault = refusedTokenFault(last)
 		return report
 	}
 	name := parseError(failure).Name

@@ -20,7 +20,7 @@ func sessionRules(spec *api.Spec, a agent, dirs engine.WorkDirs) []rule {
 	if spec.ReadOnly {
 		// A list of denies would miss MCP tools, and the tools of the next release.
 		rules = append(rules, rule{Permission: "*", Pattern: "*", Action: actionDeny})
-		kept := []string{"read", "glob", "grep", "list", permissionOutside, "doom_loop"}
+		kept := []string{"read", "glob", "grep", "list", "skill", "arkts_knowledge_search", permissionOutside, "doom_loop"}
 		if spec.Ask {
 			kept = append(kept, "question")
 		}

@@ -34,6 +34,9 @@ type sessionLog struct {
 	// overflow is the provider's latest refusal for length, and overflowAt the number of messages by then.
 	overflow   []byte
 	overflowAt int
+	// description is what a child's parent called its work, and failure the child's session.error that no later reply has overtaken.
+	description string
+	failure     []byte
 }
 
 type message struct {

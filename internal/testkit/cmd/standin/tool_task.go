@@ -43,7 +43,8 @@ func runTask(ctx context.Context, c call, input taskInput) (string, error) {
 	}
 	<-done
 	last := r.engine.lastMessage(child.ID)
-	if last.Info.Error != nil {
+	// DevEco gives the parent of a child that failed an empty result, and no error.
+	if last.Info.Error != nil && (!r.engine.product.isDevEco() || ctx.Err() != nil) {
 		return "", last.Info.Error
 	}
 	return last.text(), nil
