@@ -5,6 +5,8 @@ type Installed struct {
 	// OK means that every copy is now this build's.
 	OK     bool        `json:"ok"`
 	Copies []SkillCopy `json:"copies"`
+	// Hint is the next step after a copy has failed.
+	Hint string `json:"hint,omitempty"`
 }
 
 // SkillCopy is the skill's file in one folder.

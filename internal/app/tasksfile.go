@@ -147,7 +147,7 @@ func (f *tasksFile) readKeys(value hujson.Value) (keys taskKeys, err error) {
 	for _, member := range unknown {
 		key := keyOf(member)
 		// Ignoring a misspelt key would start a task other than the one that was meant.
-		meant := intendedKey(key)
+		meant := IntendedKey(key)
 		if meant != "" && !keys.has(meant) {
 			return keys, api.Usage("usage.key_misspelt", "key", key, "meant", meant)
 		}

@@ -102,6 +102,15 @@ func checkSafeToIgnore(member hujson.ObjectMember) error {
 	return nil
 }
 
+// CheckSafeToIgnore is checkSafeToIgnore for a key that came from no tasks file. The value is JSON.
+func CheckSafeToIgnore(key string, value []byte) error {
+	parsed, err := hujson.Parse(value)
+	if err != nil {
+		return err
+	}
+	return checkSafeToIgnore(hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(key)}, Value: parsed})
+}
+
 // checkKeyOutsideTasks checks a key beside "tasks" that is no option.
 func checkKeyOutsideTasks(member hujson.ObjectMember) error {
 	key := keyOf(member)
@@ -125,8 +134,8 @@ func affectsTasks(key string) bool {
 	return option != nil && option.Key != "name" && option.Key != "title"
 }
 
-// intendedKey returns the key of which an unknown key is a synonym or a misspelling, or "".
-func intendedKey(unknown string) string {
+// IntendedKey returns the key of which an unknown key is a synonym or a misspelling, or "".
+func IntendedKey(unknown string) string {
 	switch api.NormalizeKey(unknown) {
 	case "sessionid":
 		return "session"

@@ -8,11 +8,12 @@ import (
 	"de-run/internal/mcp"
 )
 
-func (c *invocation) mcp(*pflag.FlagSet) runFunc {
+func (c *invocation) mcp(flags *pflag.FlagSet) runFunc {
+	textOnly := flags.Bool("text", false, "")
 	return func(ctx context.Context, _ []string) error {
 		if c.InIsTerminal {
 			c.warn(c.messages.Text("mcp.for_a_harness"))
 		}
-		return mcp.Serve(ctx, c.caller, c.messages, c.In, c.Out)
+		return mcp.Serve(ctx, c.caller, c.messages, mcp.Options{TextOnly: *textOnly}, c.In, c.Out)
 	}
 }

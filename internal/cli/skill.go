@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,8 +41,21 @@ func (c *invocation) skill(flags *pflag.FlagSet) runFunc {
 			return err
 		}
 		installed := skill.Install(folders, *force)
+		installed.Hint = c.hintAfterInstall(installed, dir != "")
 		return exitAfter(printResult(c, installed, (*view.Printer).Installed), exitCodeFor(installed.OK))
 	}
+}
+
+// hintAfterInstall is the next step if a copy has failed, and otherwise "".
+func (c *invocation) hintAfterInstall(installed *api.Installed, inProject bool) string {
+	hasFailed := slices.ContainsFunc(installed.Copies, func(one api.SkillCopy) bool { return one.State == api.SkillFailed })
+	switch {
+	case !hasFailed:
+		return ""
+	case inProject:
+		return c.messages.Text("skill.next_in_project")
+	}
+	return c.messages.Text("skill.next_in_home")
 }
 
 type skillText struct {
@@ -55,7 +69,7 @@ func (c *invocation) skillFolders(dir string) ([]string, error) {
 		if env.Home() == "" {
 			return nil, api.Usage("skill.no_home")
 		}
-		return skill.UserFolders(env.Home()), nil
+		return skill.UserFolders(env, c.caller.Cwd), nil
 	}
 	dir = home.Absolute(env, c.caller.Cwd, dir)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {

@@ -33,7 +33,7 @@ func (c *call) send(ctx context.Context, in sendInput) (reply, error) {
 		return reply{}, err
 	}
 	if !in.Wait || receipt.Failure != nil {
-		return c.receiptReply(receipt), nil
+		return c.resumedReply(receipt), nil
 	}
 	warnings := c.printer.DisplacedTextWarnings(receipt)
 	c.warn(warnings)
@@ -54,7 +54,7 @@ func (c *call) answer(ctx context.Context, in answerInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return c.receiptReply(receipt), nil
+	return c.resumedReply(receipt), nil
 }
 
 type cancelInput struct {

@@ -34,17 +34,19 @@ func (in *startInput) UnmarshalJSON(raw []byte) error {
 	return nil
 }
 
-// over returns the defaults with a task's own keys on top. A null is a key left out.
+// has is false for a null, which is a key left out.
+func (own taskKeys) has(key string) bool { return own[key] != nil && string(own[key]) != "null" }
+
+// over returns the defaults with a task's own keys on top.
 func (own taskKeys) over(defaults taskKeys) taskKeys {
-	isGiven := func(key string) bool { return own[key] != nil && string(own[key]) != "null" }
 	merged := maps.Clone(defaults)
 	for _, rivals := range rivalKeys {
-		if slices.ContainsFunc(rivals, isGiven) {
+		if slices.ContainsFunc(rivals, own.has) {
 			maps.DeleteFunc(merged, func(key string, _ json.RawMessage) bool { return slices.Contains(rivals, key) })
 		}
 	}
 	for key, value := range own {
-		if isGiven(key) {
+		if own.has(key) {
 			merged[key] = value
 		}
 	}

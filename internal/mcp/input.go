@@ -25,6 +25,8 @@ func inputSchema[In any](messages *view.Messages) *jsonschema.Schema {
 	if err != nil {
 		panic(err) // the types are fixed, and a test lists every tool
 	}
+	// A harness may add keys of its own, and then check the input against this schema.
+	schema.AdditionalProperties = nil
 	for _, property := range schema.Properties {
 		if property.Description != "" {
 			property.Description = messages.Text(property.Description)
@@ -63,7 +65,7 @@ func decodeInput(raw json.RawMessage, schema *jsonschema.Schema, input any) erro
 	return nil
 }
 
-// decodeStrictly refuses an unknown key, since an ignored "readonly" would let a task write.
+// decodeStrictly refuses an unknown key. Only keyFilter may decide to ignore one.
 func decodeStrictly(raw []byte, target any) error {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()

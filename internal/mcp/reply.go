@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"de-run/internal/api"
+	"de-run/internal/view"
 )
 
 const (
@@ -64,11 +65,19 @@ type oversizedValue struct {
 
 func (c *call) toolResult(r reply) (*sdk.CallToolResult, error) {
 	text := c.warningLines + r.text
+	result := &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, IsError: r.failed}
+	if c.textOnly {
+		return result, nil
+	}
+	snapshot, isSnapshot := r.value.(briefSnapshot)
+	if isSnapshot && c.unknownKeysWarning != "" {
+		snapshot.Warnings = append(snapshot.Warnings, c.unknownKeysWarning)
+	}
 	raw, err := api.Marshal(r.value)
 	if err != nil {
 		return nil, err
 	}
-	result := &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, StructuredContent: json.RawMessage(raw), IsError: r.failed}
+	result.StructuredContent = json.RawMessage(raw)
 	if len(raw) > maxStructuredBytes {
 		result.StructuredContent = c.saveOversized(r.value, raw, text)
 	}
@@ -109,6 +118,15 @@ func (c *call) warnOfIgnored(beside string, given map[string]bool) {
 	}
 }
 
+// warnOfUnknown warns of the unknown keys that were ignored, if there were any.
+func (c *call) warnOfUnknown(keys string) {
+	if keys == "" {
+		return
+	}
+	c.unknownKeysWarning = c.printer.Text("mcp.keys_ignored", "keys", view.OneLine(keys, 250))
+	c.warn([]string{c.unknownKeysWarning})
+}
+
 func (c *call) failureReply(failure api.Failure) reply {
 	failure.Error = api.Clip(failure.Error, 1000)
 	failure.ErrorHint = api.Clip(failure.ErrorHint, 1000)
@@ -117,6 +135,15 @@ func (c *call) failureReply(failure api.Failure) reply {
 
 func (c *call) receiptReply(receipt *api.Receipt) reply {
 	return c.receiptsReply(receipt, []api.Receipt{*receipt})
+}
+
+// resumedReply confirms a command after which its task works on. With only the text, the caller is also told how to get the answer.
+func (c *call) resumedReply(receipt *api.Receipt) reply {
+	r := c.receiptReply(receipt)
+	if c.textOnly && !r.failed {
+		r.text += c.printer.Line("view.next", "text", c.printer.Command("de-run wait "+receipt.TaskID))
+	}
+	return r
 }
 
 // receiptsReply confirms a command. value is the one receipt, or the receipts of a run.

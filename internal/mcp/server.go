@@ -17,31 +17,51 @@ import (
 )
 
 type server struct {
-	sdk       *sdk.Server
-	caller    app.Caller
-	messages  *view.Messages
-	transport *deliveryTransport
-	applies   *runningApplies
-	starts    *recentStarts
+	sdk     *sdk.Server
+	caller  app.Caller
+	options Options
+	// messages has the words of results, and listingMessages those that describe the tools.
+	messages, listingMessages *view.Messages
+	tools                     toolSchemas
+	transport                 *deliveryTransport
+	applies                   *runningApplies
+	starts                    *recentStarts
 	// ctx ends the calls in flight when the server is interrupted.
 	ctx context.Context
 	// lateWarning arose after its call's result had gone out, so the next call gives it.
 	lateWarning atomic.Pointer[string]
 }
 
+// Options are the flags of the mcp verb.
+type Options struct {
+	// TextOnly leaves out structured content, and words each next step as a tool call.
+	TextOnly bool
+}
+
 // Serve speaks MCP until the client hangs up or ctx is done. Neither stops a task, since tasks belong to the supervisor.
-func Serve(ctx context.Context, caller app.Caller, messages *view.Messages, in io.Reader, out io.Writer) error {
+func Serve(ctx context.Context, caller app.Caller, listingMessages *view.Messages, options Options, in io.Reader, out io.Writer) error {
 	caller.Stdin = nil // standard input carries the protocol
+	tools := toolSchemas{}
+	messages := listingMessages
+	instructions := listingMessages.Text("mcp.instructions")
+	if options.TextOnly {
+		messages = listingMessages.WithCommandsAs(tools.asToolCalls)
+	} else {
+		instructions += " " + listingMessages.Text("mcp.commands_are_tools")
+	}
 	s := &server{
 		sdk: sdk.NewServer(&sdk.Implementation{Name: "de-run", Version: caller.Build.Version}, &sdk.ServerOptions{
-			Instructions: messages.Text("mcp.instructions"),
+			Instructions: instructions,
 			Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 		}),
-		caller:    caller,
-		messages:  messages,
-		transport: newDeliveryTransport(&sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopWriteCloser{out}}),
-		applies:   newRunningApplies(ctx, caller, messages),
-		ctx:       ctx,
+		caller:          caller,
+		options:         options,
+		messages:        messages,
+		listingMessages: listingMessages,
+		tools:           tools,
+		transport:       newDeliveryTransport(&sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopWriteCloser{out}}),
+		applies:         newRunningApplies(ctx, caller, messages),
+		ctx:             ctx,
 	}
 	s.starts = &recentStarts{transport: s.transport, window: caller.Timing.Caller.MCPRepeat}
 	// Each verb that changes something is a tool of its own, since harnesses grant permission by tool.
@@ -69,12 +89,19 @@ func (nopWriteCloser) Close() error { return nil }
 
 // addTool decodes the input itself, and not through the SDK, so that bad input gets a kind and a hint like any other failure.
 func addTool[In any](s *server, name, descriptionCode string, annotations *sdk.ToolAnnotations, run func(*call, context.Context, In) (reply, error)) {
-	schema := inputSchema[In](s.messages)
-	tool := &sdk.Tool{Name: name, Description: s.messages.Text(descriptionCode), InputSchema: schema, Annotations: annotations}
+	schema := inputSchema[In](s.listingMessages)
+	s.tools[name] = schema
+	tool := &sdk.Tool{Name: name, Description: s.listingMessages.Text(descriptionCode), InputSchema: schema, Annotations: annotations}
 	s.sdk.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		return s.handle(ctx, request, func(ctx context.Context, c *call) (reply, error) {
+			filter := keyFilter{tool: name, schema: schema, onlyReads: annotations != nil && annotations.ReadOnlyHint}
+			arguments, err := filter.filterInput(request.Params.Arguments)
+			if err != nil {
+				return reply{}, err
+			}
+			c.warnOfUnknown(filter.ignoredKeys())
 			var input In
-			if err := decodeInput(request.Params.Arguments, schema, &input); err != nil {
+			if err := decodeInput(arguments, schema, &input); err != nil {
 				return reply{}, err
 			}
 			return run(c, ctx, input)
@@ -91,12 +118,13 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 
 	a, err := app.New(s.caller, s.messages)
 	c := &call{
-		app:     a,
-		printer: &view.Printer{Messages: s.messages, OutputLimit: view.DefaultOutputLimit, SaveOverflow: a.SaveOverflow},
-		applies: s.applies,
-		starts:  s.starts,
-		request: request,
-		began:   time.Now(),
+		app:      a,
+		printer:  &view.Printer{Messages: s.messages, OutputLimit: view.DefaultOutputLimit, SaveOverflow: a.SaveOverflow},
+		applies:  s.applies,
+		starts:   s.starts,
+		textOnly: s.options.TextOnly,
+		request:  request,
+		began:    time.Now(),
 	}
 	defer a.Close()
 	late := s.lateWarning.Swap(nil)
@@ -129,12 +157,15 @@ func (s *server) handle(ctx context.Context, request *sdk.CallToolRequest, run f
 
 // call is one use of a tool. Calls run at the same time, so each has an App of its own.
 type call struct {
-	app     *app.App
-	printer *view.Printer
-	applies *runningApplies
-	starts  *recentStarts
-	request *sdk.CallToolRequest
-	began   time.Time
+	app      *app.App
+	printer  *view.Printer
+	applies  *runningApplies
+	starts   *recentStarts
+	textOnly bool
+	request  *sdk.CallToolRequest
+	began    time.Time
+	// unknownKeysWarning is "" if no key of the input was ignored.
+	unknownKeysWarning string
 	// warningLines go above the reply's text.
 	warningLines string
 }

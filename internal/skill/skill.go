@@ -36,20 +36,6 @@ func isUnedited(text string) bool {
 // withUnixLineEnds undoes git's change of line ends on Windows, which must not count as an edit.
 func withUnixLineEnds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-// Folders returns the two skill folders of a home or a project. Every harness searches at least one of them.
-func Folders(base string) []string {
-	return []string{filepath.Join(base, ".agents", "skills"), filepath.Join(base, ".claude", "skills")}
-}
-
-// UserFolders is Folders with DevEco's own folder too, if the user has DevEco, which does not read Claude Code's folder.
-func UserFolders(home string) []string {
-	deveco := filepath.Join(home, ".config", "deveco")
-	if _, err := os.Stat(deveco); err != nil {
-		return Folders(home)
-	}
-	return append(Folders(home), filepath.Join(deveco, "skills"))
-}
-
 // Install puts the skill in each folder. Only force replaces an edited copy. A failure in one folder stops no other.
 func Install(folders []string, force bool) *api.Installed {
 	out := &api.Installed{OK: true}

@@ -62,7 +62,7 @@ func TestInstallReplacesOnlyWhatNobodyEdited(t *testing.T) {
 func TestAFolderThatFailsStopsNoOther(t *testing.T) {
 	home := t.TempDir()
 	writeFile(t, filepath.Join(home, ".agents"), "a file in the way")
-	got := Install(UserFolders(home), false)
+	got := Install(Folders(home), false)
 	if got.OK || len(got.Copies) != 2 || got.Copies[0].Error == nil || got.Copies[1].State != api.SkillInstalled {
 		t.Errorf("got %+v", got)
 	}

@@ -24,13 +24,18 @@ var ownLineCodes = []string{
 func (m *Messages) ForeignText(text string) string {
 	var ownForms [][]string
 	for _, code := range ownLineCodes {
-		ownForms = append(ownForms, fixedParts(m.entry(code)))
+		entry := m.entry(code)
+		ownForms = append(ownForms, fixedParts(entry))
+		if m.reword != nil {
+			ownForms = append(ownForms, fixedParts(m.reword(entry)))
+		}
 	}
 	var out strings.Builder
 	for line := range strings.Lines(StripControls(text)) {
 		seen := strings.TrimRightFunc(strings.Map(asSeen, line), unicode.IsSpace)
 		// Some of our hints are indented. Other indented lines are left alone, since they are mostly code.
-		if strings.Contains(seen, "de-run ") {
+		isToolCall := m.reword != nil && strings.Contains(seen, ` {"id`)
+		if strings.Contains(seen, "de-run ") || isToolCall {
 			seen = strings.TrimSpace(seen)
 		}
 		hasOwnForm := slices.ContainsFunc(ownForms, func(parts []string) bool { return hasForm(seen, parts) })

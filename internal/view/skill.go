@@ -11,5 +11,5 @@ func (p *Printer) Installed(in *api.Installed) (out string) {
 	for _, c := range in.Copies {
 		out += StripControls(p.Text(codes[c.State], "path", c.Path, "cause", api.Value(c.Error))) + "\n"
 	}
-	return out
+	return out + p.labelledLine("view.next", in.Hint)
 }

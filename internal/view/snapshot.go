@@ -22,7 +22,7 @@ func (p *Printer) Started(snapshot *api.Snapshot) string {
 	if len(snapshot.Tasks) > 1 {
 		next += " --any"
 	}
-	return out + p.labelledLine("view.next", next)
+	return out + p.labelledLine("view.next", p.Command(next))
 }
 
 // Progress is the state of each task, without its report.
@@ -40,7 +40,7 @@ func (p *Printer) Progress(snapshot *api.Snapshot) string {
 			out += "  " + p.ForeignText(OneLine(t.Answer, 160)) + "\n"
 		}
 		if t.Answer != "" && t.Unread && len(snapshot.Tasks) == 1 {
-			out += p.labelledLine("view.next", "de-run result "+t.TaskID)
+			out += p.labelledLine("view.next", p.Command("de-run result "+t.TaskID))
 		}
 	}
 	return p.Truncate(out)

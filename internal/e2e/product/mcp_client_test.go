@@ -65,9 +65,9 @@ func (h mcpCaller) awaitCancellation() {
 	assert.NoError(h.T, err)
 }
 
-func overMCP(c harness.Caller) mcpCaller {
+func overMCP(c harness.Caller, flags ...string) mcpCaller {
 	c.T.Helper()
-	h := mcpCaller{Caller: c, server: exec.Command(c.Program, "mcp"), progress: make(chan *mcp.ProgressNotificationParams, 1000)}
+	h := mcpCaller{Caller: c, server: exec.Command(c.Program, append([]string{"mcp"}, flags...)...), progress: make(chan *mcp.ProgressNotificationParams, 1000)}
 	h.server.Dir = c.Dir
 	h.server.Env = c.Env
 	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{

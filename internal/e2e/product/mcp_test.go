@@ -242,7 +242,7 @@ func TestOpenCodeAsTheMainAgentDelegatesThroughMCP(t *testing.T) {
 	t.Parallel()
 	c := private(t)
 	c.Run(0, "skill", "install")
-	c.Write("opencode.json", fmt.Sprintf(`{"$schema": "none", "mcp": {"de-run": {"type": "local", "command": [%q, "mcp"], "timeout": 300000}}}`, c.Program))
+	c.Write("opencode.json", fmt.Sprintf(`{"$schema": "none", "mcp": {"de-run": {"type": "local", "command": [%q, "mcp", "--text"], "timeout": 300000}}}`, c.Program))
 	// The sub-agent works in the same project, so it has the same tools. It tries them too.
 	sub := model.Script(kit.Call("de-run_start", toolArgs{"tasks": []toolArgs{{"prompt": "deeper"}}}), kit.Bash("echo made >made.txt"), kit.Say("子任务 done"))
 	c.Write("prompt.txt", sub.Prompt)
@@ -263,15 +263,10 @@ func TestOpenCodeAsTheMainAgentDelegatesThroughMCP(t *testing.T) {
 	}
 	seen := main.Requests()
 	assert.Contains(t, seen[1].Last("tool"), "When to delegate")
-	started, answered, nothingUnread := "de-run wait run_", "ok task_", "nothing is unread"
-	if *engineName == "deveco" {
-		// OpenCode 1.17.11 shows the model a result's structured content instead of its text.
-		started, answered, nothingUnread = `"run_id":"run_`, `"status":"ok"`, `"tasks":[]`
-	}
-	assert.Contains(t, seen[2].Last("tool"), started)
-	assert.Contains(t, seen[3].Last("tool"), answered, "子任务 done")
-	assert.Contains(t, seen[4].Last("tool"), nothingUnread)
-	assert.Contains(t, seen[5].Last("tool"), "(usage)", "next: de-run list")
+	assert.Contains(t, seen[2].Last("tool"), `next: wait {"ids": ["run_`)
+	assert.Contains(t, seen[3].Last("tool"), "ok task_", "子任务 done")
+	assert.Contains(t, seen[4].Last("tool"), "nothing is unread")
+	assert.Contains(t, seen[5].Last("tool"), "(usage)", "next: status {}")
 	assert.Contains(t, sub.Requests()[1].Last("tool"), "do this work yourself")
 	assert.Equal(t, "made.txt", c.Read("made.txt"), "made\n")
 }

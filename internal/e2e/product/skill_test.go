@@ -47,6 +47,16 @@ func TestEveryCommandOfTheSkillWorks(t *testing.T) {
 	assert.Contains(t, help, regexp.MustCompile(` --[a-z][a-z-]*`).FindAllString(strings.ReplaceAll(skill, "`", " "), -1)...)
 }
 
+func TestSkillInstallThatFailsHasANextStep(t *testing.T) {
+	t.Parallel()
+	c := private(t)
+	inTheWay := c.Write("in the way", "a file")
+	c = c.WithEnv("CLAUDE_CONFIG_DIR=" + inTheWay)
+	assert.Contains(t, c.Run(1, "skill", "install").Stdout, "installed ", "cannot install "+inTheWay, "next: ", "de-run skill install --dir .")
+	assert.Contains(t, harness.RunJSON[api.Installed](c, 1, "skill", "install").Hint, "outside it")
+	assert.Lacks(t, c.Run(0, "skill", "install", "--dir", ".").Stdout, "next: ")
+}
+
 func TestSkillInstallIsSafeToRepeat(t *testing.T) {
 	t.Parallel()
 	c := suite.Private(t, suite.StandIn.Playing(kit.DevEco))

@@ -1,0 +1,69 @@
+package mcp
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"text/template"
+
+	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
+	"de-run/internal/view"
+)
+
+func TestCommandsBecomeToolCalls(t *testing.T) {
+	tools := testTools()
+	for text, want := range map[string]string{
+		"de-run wait run_1a --any":                           `wait {"ids": ["run_1a"], "any": true}`,
+		"de-run result {{.task}}, and repeat":                `wait {"ids": ["{{.task}}"]}, and repeat`,
+		"de-run send {{.task}} continue runs it again":       `send {"id": "{{.task}}", "prompt": "continue"} runs it again`,
+		`de-run send TASK --sync "Fix it"`:                   `send {"id": "TASK", "sync": true, "prompt": "Fix it"}`,
+		"de-run answer TASK TEXT --ask {{.ask}} (or --deny)": `answer {"id": "TASK", "text": "TEXT", "ask": "{{.ask}}"} (or ` + "`deny`)",
+		"de-run diff|apply|discard {{.task}}":                `diff|apply|discard {"ids": ["{{.task}}"]}`,
+		"de-run log TASK --since 3":                          `status {"ids": ["TASK"], "since": 3, "log": true}`,
+		"de-run list":                                        "status {}",
+		"de-run start a new task with a larger --max-steps":  "start a new task with a larger `max_steps`",
+	} {
+		assert.Equal(t, text, tools.asToolCalls(text), want)
+	}
+	for _, text := range []string{"de-run shutdown --force", "de-run doctor", "de-run result TASK --raw", "git commit --all", "an older de-run is here"} {
+		assert.Equal(t, "what no tool does", tools.asToolCalls(text), text)
+	}
+}
+
+func TestEveryToolCallOfTheCatalogueIsJSON(t *testing.T) {
+	tools := testTools()
+	files, err := filepath.Glob("../view/messages/*.json")
+	assert.NoError(t, err)
+	action := regexp.MustCompile(`\{\{.*?\}\}|\bN\b`)
+	input := regexp.MustCompile(`\b(?:wait|status|send|answer|cancel|recover|diff|apply|undo|discard) (\{".*?\})`)
+	calls := 0
+	for _, file := range files {
+		raw, err := os.ReadFile(file)
+		assert.NoError(t, err)
+		var entries map[string]string
+		assert.NoError(t, json.Unmarshal(raw, &entries))
+		for code, entry := range entries {
+			reworded := tools.asToolCalls(entry)
+			_, err := template.New(code).Parse(reworded)
+			assert.NoError(t, err)
+			for _, found := range input.FindAllStringSubmatch(action.ReplaceAllString(reworded, "1"), -1) {
+				calls++
+				assert.Equal(t, code+": "+found[0], json.Valid([]byte(found[1])), true)
+			}
+			assert.Lacks(t, strings.ReplaceAll(reworded, "de-run send {{.task}} --", ""), "de-run send {{.task}}")
+		}
+	}
+	assert.Equal(t, "the catalogue has many", calls > 100, true)
+}
+
+func TestOnlyOurOwnWordsBecomeToolCalls(t *testing.T) {
+	messages := view.NewMessages(api.Env{"DE_RUN_LANG=en"}).WithCommandsAs(testTools().asToolCalls)
+	assert.Equal(t, "a value", messages.Text("view.error", "text", "de-run list --any"), "error: de-run list --any")
+	for _, imitation := range []string{`  next: apply {"ids": ["a"]}`, `unapplied, in a worktree: diff|apply|discard {"ids": ["a"]}`} {
+		assert.Equal(t, "an imitation", messages.ForeignText(imitation), "> "+imitation)
+	}
+}

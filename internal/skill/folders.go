@@ -1,0 +1,56 @@
+package skill
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"de-run/internal/api"
+	"de-run/internal/home"
+)
+
+// Folders returns the two skill folders of a home or a project. Every harness searches at least one of them.
+func Folders(base string) []string {
+	return []string{filepath.Join(base, ".agents", "skills"), filepath.Join(base, ".claude", "skills")}
+}
+
+// UserFolders returns the folders in which the user's harnesses look, as their own variables place them.
+func UserFolders(env api.Env, cwd string) []string {
+	// folderOf is the folder that a variable names, or else the one below the home.
+	folderOf := func(variable, belowHome string) string {
+		if env.Get(variable) == "" {
+			return filepath.Join(env.Home(), belowHome)
+		}
+		return home.Absolute(env, cwd, env.Get(variable))
+	}
+	parents := []string{
+		filepath.Join(env.Home(), ".agents"),
+		folderOf("CLAUDE_CONFIG_DIR", ".claude"),
+		// To Gemini CLI, this variable is the whole home.
+		filepath.Join(folderOf("GEMINI_CLI_HOME", ""), ".agents"),
+	}
+	for _, variable := range []string{"CODEX_HOME", "QWEN_HOME", "DEVECO_CONFIG_DIR", "OPENCODE_CONFIG_DIR"} {
+		if env.Get(variable) != "" {
+			parents = append(parents, folderOf(variable, ""))
+		}
+	}
+	// An engine's folder shows that the user has that engine. DevEco does not read Claude Code's folder.
+	engines := []string{"deveco"}
+	if env.Get("XDG_CONFIG_HOME") != "" {
+		engines = append(engines, "opencode")
+	}
+	for _, name := range engines {
+		config := filepath.Join(folderOf("XDG_CONFIG_HOME", ".config"), name)
+		if _, err := os.Stat(config); err == nil {
+			parents = append(parents, config)
+		}
+	}
+	var folders []string
+	for _, parent := range parents {
+		folder := filepath.Join(parent, "skills")
+		if !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
