@@ -7,6 +7,7 @@ type Timing struct {
 	Task       Task
 	Engine     Engine
 	Pool       Pool
+	Pace       Pace
 	Runner     Runner
 	Supervisor Supervisor
 	Caller     Caller
@@ -21,6 +22,7 @@ func Default() Timing {
 		Task:       defaultTask(),
 		Engine:     defaultEngine(),
 		Pool:       defaultPool(),
+		Pace:       defaultPace(),
 		Runner:     defaultRunner(),
 		Supervisor: defaultSupervisor(),
 		Caller:     defaultCaller(),
