@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"de-run/internal/api"
+	"de-run/internal/callerenv"
 	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/ipc"
@@ -46,6 +47,9 @@ type App struct {
 // New reads the settings, and opens nothing yet. The App can be closed even if there is an error.
 func New(caller Caller, messages Messages) (*App, error) {
 	settings, err := home.ReadSettings(caller.Env, caller.Cwd)
+	if err == nil {
+		_, err = callerenv.ReadChoice(caller.Env)
+	}
 	return &App{Caller: caller, Settings: settings, messages: messages}, err
 }
 

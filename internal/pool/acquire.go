@@ -72,8 +72,10 @@ func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
 	// giveUp is set by a lookup's first wait for room.
 	var giveUp <-chan time.Time
 	hasWaitedForRoom := false
+	callersLaunch := w.launch
 	for {
 		// The config may have changed during a wait.
+		w.launch = engine.Narrow(w.driver, callersLaunch, w.dir)
 		w.fingerprint = w.driver.Fingerprint(w.launch, w.dir)
 		attempt := p.tryReserve(w)
 		// The new request is joined first, so that a waiter keeps its place in the queue.

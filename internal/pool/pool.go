@@ -94,6 +94,7 @@ func (p *Pool) ShutDown() {
 // launch adds an engine, which keeps the room until it has ended. It needs p.mu.
 func (p *Pool) launch(w wish, room *turns.Turn) *engineProcess {
 	e := newEngineProcess(w.fingerprint, w.launch.Env.Depth())
+	e.firstUse = Use{Launch: w.launch, Dir: w.dir}
 	p.engines = append(p.engines, e)
 	p.broadcast()
 	p.running.Go(func() {

@@ -15,6 +15,7 @@ type engineProcess struct {
 	// key and globalSum are from the fingerprint that the engine was started with.
 	key, globalSum string
 	depth          int
+	firstUse       Use
 	// ready is closed once process or startErr is set, and ended when nothing of the engine is left.
 	ready, ended chan struct{}
 	process      engine.Process

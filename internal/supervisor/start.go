@@ -38,6 +38,9 @@ func (s *supervisor) startRun(ctx context.Context, run *api.Start, env api.Env) 
 	copies := s.beginCopying(run, env)
 	notes, err = s.awaitCopies(ctx, run, copies)
 	if err == nil {
+		onVariables, accepted := s.notesOnVariables(run, env)
+		defer accepted()
+		notes = append(notes, onVariables...)
 		err = s.acceptRun(run, env)
 	}
 	if err != nil {

@@ -42,6 +42,7 @@ type supervisor struct {
 	drivers engine.Drivers
 	roster  *roster
 	runs    *runGates
+	runUses *runUses
 	// ownFiles are the lock and the database, by path, as they were when this supervisor took over.
 	ownFiles         map[string]os.FileInfo
 	orphansMu        sync.Mutex
@@ -112,6 +113,7 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		drivers:  config.Drivers,
 		roster:   roster,
 		runs:     newRunGates(),
+		runUses:  &runUses{byRun: map[string]*usesOfRun{}},
 		stopped:  make(chan struct{}),
 	}
 }

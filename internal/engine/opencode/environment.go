@@ -59,6 +59,8 @@ func withoutPerson(env api.Env) api.Env {
 	for _, editor := range []string{"GIT_EDITOR", "VISUAL", "EDITOR"} {
 		env = env.With(editor, "true")
 	}
+	// Programs such as tput fail where no terminal is named.
+	env = env.With("TERM", cmp.Or(env.Get("TERM"), "dumb"))
 	return env.Without("GIT_SEQUENCE_EDITOR").With("GIT_TERMINAL_PROMPT", "0").With("GCM_INTERACTIVE", "never")
 }
 

@@ -32,14 +32,7 @@ func fingerprintOf(launch engine.Launch, dir string) engine.Fingerprint {
 }
 
 func sharingKey(launch engine.Launch) string {
-	env := slices.DeleteFunc(inheritedEnv(launch), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		// de-run's other settings count, since a sub-agent that calls de-run must see those of its own caller.
-		// All callers of one supervisor have one home, however they spell it.
-		isAlikeForAll := name == "DE_RUN_HOME"
-		// cmd.exe keeps each drive's directory in an entry that starts with "=".
-		return isAlikeForAll || name == ""
-	})
+	env := keyVariables(launch)
 	slices.Sort(env)
 	s := newFingerprint(launch)
 	s.add(launch.Name, launch.Path, strings.Join(env, "\x00"))
@@ -53,11 +46,9 @@ func globalSum(launch engine.Launch) string {
 	s.addFile(launch.Path)
 	s.addConfig(filepath.Join(configDir(launch), "config.json"))
 	s.addConfig(variable(launch, "CONFIG"))
-	s.addConfigDir(configDir(launch))
-	s.addConfigDir(filepath.Join(userHome, "."+launch.Name))
-	s.addConfigDir(variable(launch, "CONFIG_DIR"))
-	s.addConfigDir("/etc/" + launch.Name)
-	s.addConfigDir("/Library/Application Support/" + launch.Name)
+	for _, dir := range globalConfigDirs(launch) {
+		s.addConfigDir(dir)
+	}
 	s.addSharedSkills(userHome)
 	return s.sum()
 }

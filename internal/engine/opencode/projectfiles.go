@@ -73,15 +73,9 @@ func projectConfigNames(folder string) (names []string) {
 
 // globalConfigs returns the texts of the configs that apply in every project.
 func globalConfigs(launch engine.Launch) [][]byte {
-	files := []string{filepath.Join(configDir(launch), "config.json"), variable(launch, "CONFIG")}
-	for _, dir := range []string{configDir(launch), filepath.Join(launch.Env.Home(), "."+launch.Name), variable(launch, "CONFIG_DIR")} {
-		if dir != "" {
-			files = append(files, filepath.Join(dir, launch.Name+".json"), filepath.Join(dir, launch.Name+".jsonc"))
-		}
-	}
 	texts := [][]byte{[]byte(variable(launch, "CONFIG_CONTENT"))}
-	for _, file := range files {
-		text, _ := os.ReadFile(file) // most of these do not exist
+	for _, path := range globalConfigPaths(launch) {
+		text, _, _ := readConfig(path) // most of these do not exist
 		texts = append(texts, text)
 	}
 	return texts

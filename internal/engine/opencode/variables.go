@@ -1,0 +1,83 @@
+package opencode
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tailscale/hujson"
+
+	"de-run/internal/api"
+	"de-run/internal/engine"
+)
+
+// KeyVariables implements engine.VariableReader.
+func (driver) KeyVariables(launch engine.Launch) api.Env { return keyVariables(launch) }
+
+func keyVariables(launch engine.Launch) api.Env {
+	return slices.DeleteFunc(withoutPerson(inheritedEnv(launch)), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		// de-run's other settings count, since a sub-agent that calls de-run must see those of its own caller.
+		// All callers of one supervisor have one home, however they spell it.
+		isAlikeForAll := name == "DE_RUN_HOME"
+		// cmd.exe keeps each drive's directory in an entry that starts with "=".
+		return isAlikeForAll || name == ""
+	})
+}
+
+// NeededVariables has the variables that choose or hold the config too, since the user's permission rules would go with them.
+func (d driver) NeededVariables(launch engine.Launch, dir string) []string {
+	prefix := strings.ToUpper(d.name) + "_"
+	names := append(d.PathVariables(), prefix+"CONFIG_CONTENT", prefix+"PERMISSION", prefix+"DISABLE_PROJECT_CONFIG")
+	configs := globalConfigs(launch)
+	for _, path := range projectConfigs(dir) {
+		text, _, _ := readConfig(path) // most of these do not exist
+		configs = append(configs, text)
+	}
+	for _, config := range configs {
+		names = append(names, variablesNamedIn(config)...)
+	}
+	return names
+}
+
+// globalConfigPaths lists the files that the engine may take for its config in any directory.
+func globalConfigPaths(launch engine.Launch) []string {
+	paths := []string{filepath.Join(configDir(launch), "config.json"), variable(launch, "CONFIG")}
+	for _, dir := range globalConfigDirs(launch) {
+		if dir != "" {
+			paths = append(paths, filepath.Join(dir, launch.Name+".json"), filepath.Join(dir, launch.Name+".jsonc"))
+		}
+	}
+	return paths
+}
+
+// globalConfigDirs has "" in the place of a folder that is not set.
+func globalConfigDirs(launch engine.Launch) []string {
+	return []string{
+		configDir(launch), filepath.Join(launch.Env.Home(), "."+launch.Name), variable(launch, "CONFIG_DIR"),
+		"/etc/" + launch.Name, "/Library/Application Support/" + launch.Name,
+	}
+}
+
+var (
+	// variableReference matches {env:NAME}, and the $NAME or ${NAME} of a command that the config runs.
+	variableReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{env:([^}]+)\}|\$\{?(\w+)`) })
+	// keyVariableList matches a provider's list of the variables that may hold its key.
+	keyVariableList = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"env"\s*:\s*\[([^\]]*)\]`) })
+)
+
+// variablesNamedIn searches the text, since a config with a bare {env:NAME} for a value is not JSON until the engine has filled it in.
+func variablesNamedIn(config []byte) (names []string) {
+	if withoutComments, err := hujson.Standardize(slices.Clone(config)); err == nil {
+		config = withoutComments
+	}
+	for _, match := range variableReference().FindAllSubmatch(config, -1) {
+		names = append(names, string(match[1])+string(match[2]))
+	}
+	for _, match := range keyVariableList().FindAllSubmatch(config, -1) {
+		names = append(names, strings.FieldsFunc(string(match[1]), func(c rune) bool { return strings.ContainsRune("\", \t\r\n", c) })...)
+	}
+	return names
+}
