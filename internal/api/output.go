@@ -33,6 +33,12 @@ func (s *Snapshot) Asking() bool {
 	return slices.ContainsFunc(s.Tasks, func(t Task) bool { return t.Ask != nil })
 }
 
+// AwaitsRecovery reports whether tasks are unfinished, and all of them wait for locks that orphans hold.
+func (s *Snapshot) AwaitsRecovery() bool {
+	canMove := func(t Task) bool { return !t.Status.Ended() && Value(t.Blocked).Orphan == "" }
+	return !s.Ended() && !slices.ContainsFunc(s.Tasks, canMove)
+}
+
 // Has reports whether a task has the status.
 func (s *Snapshot) Has(status Status) bool {
 	return slices.ContainsFunc(s.Tasks, func(t Task) bool { return t.Status == status })

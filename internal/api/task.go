@@ -138,11 +138,17 @@ type Round struct {
 
 // Blocked is why a live task is not moving.
 type Blocked struct {
-	// Kind is slot, starting, rate_limit, retry, stalled or ask.
+	// Kind is slot, lock, memory, starting, rate_limit, retry, stalled or ask.
 	Kind    string   `json:"kind"`
 	Message string   `json:"message"`
 	Until   *float64 `json:"until"`
+	// Holders are the tasks that hold the lock which this one waits for. Orphan is one of them that must be recovered first.
+	Holders []string `json:"holders,omitempty"`
+	Orphan  string   `json:"orphan,omitempty"`
 }
+
+// BlockedByLock is the Kind of a wait for a --lock.
+const BlockedByLock = "lock"
 
 // Ask is a permission request or a question that waits for the caller.
 type Ask struct {

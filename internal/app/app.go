@@ -42,6 +42,8 @@ type App struct {
 	messages Messages
 	// db is nil until the first read, and while nothing has been stored.
 	db *store.Store
+	// holders is nil until a task of the latest query needs it.
+	holders holdersByLock
 }
 
 // New reads the settings, and opens nothing yet. The App can be closed even if there is an error.

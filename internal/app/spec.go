@@ -30,6 +30,9 @@ func (a *App) planTask(ctx context.Context, input api.TaskInput) (api.NewTask, e
 	if err := input.ApplyRules(); err != nil {
 		return api.NewTask{}, err
 	}
+	if _, err := api.ParseLocks(input.Lock); err != nil {
+		return api.NewTask{}, err
+	}
 	// An existing session keeps its own rules and directory, so neither protection would hold.
 	needsNewSession := input.ReadOnly || input.Worktree
 	if needsNewSession && input.Session != "" {

@@ -34,7 +34,7 @@ func (o *WaitOptions) CommandLine() string {
 	return command
 }
 
-// Wait returns when the tasks have ended, when one of them asks, or, with expired set, at the timeout.
+// Wait returns when the tasks have ended, when one of them asks, when the rest wait for an orphan's lock, or, with expired set, at the timeout.
 func (a *App) Wait(ctx context.Context, options WaitOptions) (snapshot *api.Snapshot, expired bool, err error) {
 	ids, err := a.resolveAll(options.Refs)
 	if err != nil {
@@ -47,9 +47,10 @@ func (a *App) Wait(ctx context.Context, options WaitOptions) (snapshot *api.Snap
 		defer cancel()
 	}
 	var progressShownAt time.Time
+	var orphanLocks orphanLockCheck
 	err = a.pollUntil(waitCtx, func() (over bool, err error) {
 		progressDue := options.OnProgress != nil && time.Since(progressShownAt) >= a.Timing.Caller.Progress
-		if !progressDue && !a.waitMayBeOver(ids, options.Any) {
+		if !progressDue && !a.waitMayBeOver(ids, options.Any) && !orphanLocks.isDue(a) {
 			return false, nil
 		}
 		snapshot, over, err = a.checkWait(ids, options.Any)
@@ -103,11 +104,14 @@ func (a *App) checkWait(ids []string, anyTask bool) (snapshot *api.Snapshot, ove
 	}
 	snapshot = a.newSnapshot(&tasks[0], tasks)
 	if !anyTask {
-		return snapshot, snapshot.Ended() || snapshot.Asking(), nil
+		return snapshot, snapshot.Ended() || snapshot.Asking() || snapshot.AwaitsRecovery(), nil
 	}
 	remaining := snapshot.Summary.Total - snapshot.Summary.Done
 	hasNoNews := func(t loadedTask) bool { return t.Ask == nil && !t.HasUnreadReport() }
 	withNews := slices.DeleteFunc(slices.Clone(tasks), hasNoNews)
+	if len(withNews) == 0 && snapshot.AwaitsRecovery() {
+		withNews = slices.DeleteFunc(slices.Clone(tasks), func(t loadedTask) bool { return t.Status.Ended() })
+	}
 	over = len(withNews) > 0 || remaining == 0
 	if over {
 		snapshot = a.newSnapshot(&tasks[0], withNews)

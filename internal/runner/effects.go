@@ -11,18 +11,19 @@ import (
 	"de-run/internal/turns"
 )
 
-// RequestSlot asks for a task's turn to work.
+// RequestSlot asks for a task's turn to work, and for its locks unless it has kept them as an orphan.
 func (s *Services) RequestSlot(state *task.State, env api.Env) *turns.Turn {
 	runID, _ := api.SplitID(state.ID)
-	return s.Turns.Slot(runID, state.Spec.Parallel, env.Depth(), home.MaxActiveOf(env))
+	var locks []api.Lock
+	if state.LacksLocks() {
+		locks = state.Spec.Locks()
+	}
+	return s.Turns.Slot(runID, state.Spec.Parallel, env.Depth(), home.MaxActiveOf(env), locks...)
 }
 
 // runEffects carries out the effects of a state that is now stored.
 func (r *Runner) runEffects() {
-	if r.state.Stage == task.Ended {
-		r.slot.Release()
-		r.slot = nil
-	}
+	r.releaseTurnsAfterEnd()
 	for _, effect := range r.pendingEffects {
 		r.runEffect(effect)
 	}
@@ -39,14 +40,13 @@ func (r *Runner) runEffects() {
 func (r *Runner) runEffect(effect task.Effect) {
 	switch e := effect.(type) {
 	case task.Prepare:
-		if r.slot == nil {
-			r.slot = r.services.RequestSlot(&r.state, r.env)
-		}
+		r.requestSlotOnce()
 		r.startJob(job.prepare)
 	case task.Submit:
 		r.session = r.handle.session
 		r.startJob(job.submit)
 	case task.RunCheck:
+		r.requestSlotOnce()
 		r.startJob(job.check)
 	case task.Recover:
 		r.startJob(job.recoverOrphan)

@@ -100,6 +100,11 @@ func (j job) finished(report task.Report) task.Finished {
 
 // check runs the task's check.
 func (j job) check(ctx context.Context) jobEvent {
+	if j.awaitSlotForCheck(ctx) != nil {
+		stopped := task.Checked{Check: api.Check{Command: j.state.Spec.Check, ExitCode: -1}}
+		stopped.Changed, stopped.Copy = j.inspectFiles()
+		return jobEvent{event: stopped}
+	}
 	result, err := j.runChecks(ctx)
 	if unproven, ok := errors.AsType[mayStillRun](err); ok {
 		return jobEvent{event: task.StopUnconfirmed{Fault: unproven.Fault}}

@@ -42,6 +42,9 @@ func (h *sessionHandle) release(engines *pool.Pool) {
 func (j job) prepare(ctx context.Context) jobEvent {
 	handle := j.handle
 	err := j.awaitSlot(ctx)
+	if err == nil && j.state.LacksLocks() {
+		return jobEvent{event: task.LocksGranted{}}
+	}
 	if err == nil {
 		err = j.awaitCopy(ctx)
 	}
@@ -75,16 +78,6 @@ func modelWarnings(session engine.Session) []api.Message {
 		return nil
 	}
 	return []api.Message{substituter.MissingModel().Message}
-}
-
-func (j job) awaitSlot(ctx context.Context) error {
-	if err := j.awaitTurn(ctx, j.slot); err != nil {
-		return err
-	}
-	if !j.state.HasSlot {
-		j.events <- jobEvent{event: task.SlotGranted{}}
-	}
-	return nil
 }
 
 // checkWorkDir finds a directory that is gone, which the engine would notice only in the middle of the round.

@@ -18,6 +18,8 @@ func (j job) awaitTurn(ctx context.Context, turn *turns.Turn) error {
 			block := blockFor(reason)
 			hasReason = block != nil
 			j.events <- jobEvent{event: task.Waiting{Block: block}}
+		case <-turn.GivenUp():
+			return nestedLockFault(turn)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

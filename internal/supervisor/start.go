@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -77,15 +78,20 @@ func (s *supervisor) acceptRun(run *api.Start, env api.Env) error {
 	var states []task.State
 	var runners []*runner.Runner
 	var slots []*turns.Turn
+	var refusal error
 	for i, newTask := range run.Tasks {
 		state, effects := task.New(api.TaskID(run.RunID, i+1), newTask.Spec, newTask.Prompt, time.Now())
 		slot := s.RequestSlot(&state, env)
-		state.HasSlot = slot.IsGranted()
+		refusal = cmp.Or(refusal, runner.NoteFirstAnswer(&state, slot))
 		states = append(states, state)
 		slots = append(slots, slot)
 		runners = append(runners, runner.ForNewTask(s.Services, state, effects, env, slot))
 	}
-	if err := s.addAndStore(runners, states); err != nil {
+	err := refusal
+	if err == nil {
+		err = s.addAndStore(runners, states)
+	}
+	if err != nil {
 		// The last goes first, so that no slot passes to a task which is about to give it up.
 		for _, slot := range slices.Backward(slots) {
 			slot.Release()

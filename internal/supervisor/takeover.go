@@ -69,6 +69,10 @@ func (s *supervisor) markOrphans() error {
 	var changes []store.Change
 	now := time.Now()
 	for _, record := range unfinished {
+		// Even the work of a task that is too new to touch may go on.
+		if record.State.HoldsLocks {
+			s.Turns.KeepLocks(record.State.ID, record.State.Spec.Locks())
+		}
 		if record.Err != nil {
 			s.Log.Error("a task cannot be read", "task", record.State.ID, "cause", record.Err)
 			continue

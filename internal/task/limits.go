@@ -54,6 +54,10 @@ func (e Ticked) applyTo(m *machine) {
 		m.waitForCaller(e.By)
 		return
 	}
+	checkAwaitsSlot := m.Stage == Checking && m.Wait != nil
+	if checkAwaitsSlot {
+		return
+	}
 	m.elapsed += e.By
 	m.silence += e.By
 	isSilent := m.Stage == Running && m.silence >= m.timing.Stall

@@ -60,6 +60,7 @@ func (m *machine) end(outcome api.Status, fault *api.Fault) {
 	m.Outcome = outcome
 	m.Fault = fault
 	m.HasSlot = false
+	m.HoldsLocks = m.HoldsLocks && outcome == api.Orphaned
 	m.Resends = 0
 	m.Ends++
 }

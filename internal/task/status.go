@@ -23,6 +23,9 @@ type Block struct {
 	Until float64 `json:"until,omitempty"`
 }
 
+// SlotBlock is the wait for a slot.
+func SlotBlock() *Block { return &Block{Kind: "slot", Why: api.NewMessage("blocked.slot")} }
+
 // Blocked is nil while the task moves, and once it has ended.
 func (s *State) Blocked() *Block {
 	needsEngine := s.Stage == Preparing || s.Stage == Recovering
@@ -30,7 +33,7 @@ func (s *State) Blocked() *Block {
 	case s.Wait != nil:
 		return s.Wait
 	case s.Stage == Preparing && !s.HasSlot:
-		return &Block{Kind: "slot", Why: api.NewMessage("blocked.slot")}
+		return SlotBlock()
 	case needsEngine && s.Stalled:
 		return &Block{Kind: "engine", Why: api.NewMessage("blocked.engine")}
 	case needsEngine:

@@ -5,9 +5,11 @@ package turns
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"de-run/internal/api"
 	"de-run/internal/sched"
 )
 
@@ -25,6 +27,8 @@ type Dispenser struct {
 	lastID    sched.ID
 	waiting   map[sched.ID]*Turn
 	wake      *time.Timer
+	// keptLocks has the locks of orphans, by task.
+	keptLocks map[string]*Turn
 }
 
 // Turn is a request, and once granted a turn. Either way it must be released.
@@ -82,16 +86,17 @@ func (t *Turn) Release() {
 
 // New is a Dispenser with no turn in use.
 func New() *Dispenser {
-	return &Dispenser{scheduler: sched.New(), waiting: map[sched.ID]*Turn{}}
+	return &Dispenser{scheduler: sched.New(), waiting: map[sched.ID]*Turn{}, keptLocks: map[string]*Turn{}}
 }
 
 // Slot is a task's turn to work. Depths count apart, or parents could take every slot and wait for their children.
 // Callers with another maxActive count apart too, so that one caller's limit holds up nobody else.
-func (d *Dispenser) Slot(runID string, parallel, depth, maxActive int) *Turn {
-	return d.request(sched.Requested{Group: runID, Depth: depth, Claims: []sched.Claim{
-		{Counter: sched.Counter("run " + runID), Limit: parallel},
-		{Counter: sched.Counter(fmt.Sprintf("depth %d with limit %d", depth, maxActive)), Limit: maxActive},
-	}})
+// The locks come with the slot, all or none, so a task that waits for one has neither a slot nor another lock.
+func (d *Dispenser) Slot(runID string, parallel, depth, maxActive int, locks ...api.Lock) *Turn {
+	ofRun := sched.Claim{Counter: sched.Counter("run " + runID), Limit: parallel}
+	ofDepth := sched.Claim{Counter: sched.Counter(fmt.Sprintf("depth %d with limit %d", depth, maxActive)), Limit: maxActive}
+	claims := slices.Concat([]sched.Claim{ofRun}, lockClaims(locks), []sched.Claim{ofDepth})
+	return d.request(sched.Requested{Group: runID, Depth: depth, Claims: claims})
 }
 
 // EngineRoom is the room for one engine process, for as long as it lives.
@@ -123,6 +128,16 @@ func (d *Dispenser) request(requested sched.Requested) *Turn {
 	turn := d.newTurn(requested.ID)
 	d.waiting[requested.ID] = turn
 	d.apply(requested)
+	return turn
+}
+
+// hold returns a turn that is granted whatever the limits. It needs d.mu.
+func (d *Dispenser) hold(held sched.Held) *Turn {
+	d.lastID++
+	held.ID = d.lastID
+	turn := d.newTurn(held.ID)
+	close(turn.granted)
+	d.apply(held)
 	return turn
 }
 
