@@ -34,6 +34,7 @@ var layers = map[string]layer{
 	"home":       {"", "it only names settings and paths"},
 	"callerenv":  {"", "it only sorts variables, for any engine"},
 	"logfile":    {"", "it only bounds a file"},
+	"harmony":    {"home", "what it knows of HarmonyOS projects holds on every engine"},
 	"sqlitefile": {"", "it only names a file to SQLite"},
 	"proc":       {"logfile", "it starts and ends processes, with no policy"},
 	"workspace":  {"home", "callers and the supervisor both use it, so it knows of no task or store"},
@@ -42,15 +43,15 @@ var layers = map[string]layer{
 	"ipc":        {"proc home", "it carries requests, and does not look into them"},
 
 	"engine":          {"task proc callerenv", "the seam holds only interfaces and plain types"},
-	"engine/opencode": {"logfile engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
+	"engine/opencode": {"harmony logfile engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
 
 	"turns":      {"sched", "it only runs the scheduler"},
-	"children":   {"proc store task home", "it keeps the list of processes, whatever they are for"},
+	"children":   {"harmony proc store task home", "it keeps the list of processes, whatever they are for"},
 	"pool":       {"engine turns", "it shares processes of any engine, and knows of no task"},
 	"runner":     {"logfile task schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
-	"supervisor": {"callerenv runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
+	"supervisor": {"harmony callerenv runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
 
-	"app":        {"callerenv ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},
+	"app":        {"harmony callerenv ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},
 	"view":       {"", "it only turns api's values into text"},
 	"view/watch": {"view", "what it does to tasks is handed to it"},
 	"skill":      {"home", "it only holds a text, and knows where that goes"},

@@ -31,6 +31,7 @@ type Options struct {
 	ReadOnly bool   `json:"read_only,omitempty"`
 	Worktree bool   `json:"worktree,omitempty"`
 	Ask      bool   `json:"ask,omitempty"`
+	NoDevice bool   `json:"no_device,omitempty"`
 	// Timeout is each round's limit, in seconds. More than a year could overflow a duration.
 	Timeout   int `json:"timeout" alias:"round_timeout" arg:"SEC" default:"900" min:"1" max:"31536000" range:"usage.timeout"`
 	Rounds    int `json:"rounds,omitempty" arg:"N" default:"3" min:"1" only_with:"check"`

@@ -24,7 +24,7 @@ func (a *App) runCheck(ctx context.Context, t *loadedTask, command string) (api.
 
 	limited, cancel := context.WithTimeout(ctx, time.Duration(t.state.Spec.Timeout)*time.Second)
 	defer cancel()
-	env := a.Env.Without(proc.TagVar).ForTaskCommand(t.TaskID, t.Dir, t.Dir)
+	env := a.envForCheck(t.state).Without(proc.TagVar).ForTaskCommand(t.TaskID, t.Dir, t.Dir)
 	began := time.Now()
 	child, err := proc.Start(proc.Spec{Shell: shell.Script(command), Dir: t.Dir, Env: env, Tag: api.NewID("check_")}, out.Pipe)
 	if err != nil {

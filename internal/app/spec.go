@@ -38,6 +38,9 @@ func (a *App) planTask(ctx context.Context, input api.TaskInput) (api.NewTask, e
 	if needsNewSession && input.Session != "" {
 		return api.NewTask{}, api.Usage("usage.session_rules")
 	}
+	if input.NoDevice && input.Session != "" {
+		return api.NewTask{}, api.Usage("harmony.no_device_session")
+	}
 	input.Schema, err = a.readSchema(ctx, input.Schema)
 	if err != nil {
 		return api.NewTask{}, err

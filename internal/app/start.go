@@ -58,7 +58,7 @@ func (a *App) Start(ctx context.Context, batch Batch) (*api.Snapshot, error) {
 	if err != nil {
 		return nil, AfterStart(runID, err)
 	}
-	for _, warning := range slices.Concat(warnings, response.Notes) {
+	for _, warning := range slices.Concat(warnings, response.Notes, a.harmonyWarnings(runID, tasks)) {
 		snapshot.Warnings = append(snapshot.Warnings, a.messages.Render(warning))
 	}
 	return snapshot, nil

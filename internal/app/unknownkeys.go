@@ -27,7 +27,7 @@ func keyMeanings() []keyMeaning {
 			words: "isolat* sandbox* worktree* container* confine* readonly only writ* edit edits editable mutat* modify permission* permit* allow* " +
 				"disallow* deny denied forbid* restrict* protect* guard* policy tool tools safe* unsafe secur* dry dryrun approv* confirm* " +
 				"mode access network exclud* scope lock locks verif* validat* test tests check checks gate assert* acceptance lint " +
-				"pass setup schema budget limit limits max timeout deadline " +
+				"device devices pass setup schema budget limit limits max timeout deadline " +
 				"只读 隔离 沙箱 权限 禁止 验证 校验 检查 测试 超时",
 		},
 		{

@@ -60,6 +60,8 @@ func (all Drivers) Named(name string) (Driver, error) {
 type Launch struct {
 	api.Engine
 	Env api.Env
+	// OwnDir is set only for Start, from the Fingerprint.
+	OwnDir string
 }
 
 // Fingerprint tells whether a running process is as good as a new one. Its parts
@@ -72,12 +74,16 @@ type Fingerprint struct {
 	Global, Project string
 	// Login covers the logins, which a directory takes up when it is loaded again.
 	Login string
+	// OwnDir is set if the process must be started in the directory, and may serve no other. Key then covers the directory.
+	OwnDir string
 }
 
 // Host is what a driver is lent to start one process.
 type Host struct {
 	// Folder is private to the process, for its log. It may not exist yet.
 	Folder string
+	// Notes is a folder for what drivers learn of their engines. It outlasts the process, and may not exist yet.
+	Notes string
 	// Spawn runs the engine under a guard, and records it so that a later supervisor can end it.
 	Spawn func(spec proc.Spec, output *os.File) (*proc.Child, error)
 	Cache FeatureCache

@@ -47,6 +47,9 @@ func (d Dir) UnstoredCancel(taskID string) string { return d.Task(taskID) + ".ca
 // Engines holds a folder for each engine that was started.
 func (d Dir) Engines() string { return d.join("engines") }
 
+// EngineNotes holds what drivers have learnt of their engines, and can learn again.
+func (d Dir) EngineNotes() string { return d.join("engine-notes") }
+
 // Sessions holds the session locks, which the Python tool takes too.
 func (d Dir) Sessions() string { return d.join("sessions") }
 

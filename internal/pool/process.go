@@ -16,6 +16,8 @@ type engineProcess struct {
 	key, globalSum string
 	depth          int
 	firstUse       Use
+	// ownDir is the one directory that the engine serves and runs in, or "".
+	ownDir string
 	// ready is closed once process or startErr is set, and ended when nothing of the engine is left.
 	ready, ended chan struct{}
 	process      engine.Process
@@ -43,6 +45,7 @@ func newEngineProcess(fingerprint engine.Fingerprint, depth int) *engineProcess 
 	return &engineProcess{
 		key:       fingerprint.Key,
 		globalSum: fingerprint.Global,
+		ownDir:    fingerprint.OwnDir,
 		depth:     depth,
 		ready:     make(chan struct{}),
 		ended:     make(chan struct{}),

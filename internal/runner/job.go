@@ -126,7 +126,7 @@ func (j job) check(ctx context.Context) jobEvent {
 // missingProgram is asked only after a check has failed, since the round may have installed the program.
 func (j job) missingProgram(check string) *api.Fault {
 	name := shell.FirstProgram(check)
-	if name == "" || proc.IsOnPath(name, j.env.Get("PATH"), j.space().WorkDir()) {
+	if name == "" || proc.IsOnPath(name, j.commandEnv().Get("PATH"), j.space().WorkDir()) {
 		return nil
 	}
 	return api.Fail(api.KindCheck, "task.check_not_found", "command", check, "name", name)

@@ -30,6 +30,7 @@ type Services struct {
 	Store    *store.Store
 	Turns    *turns.Dispenser
 	Pool     *pool.Pool
+	Drivers  engine.Drivers
 	Children *children.Registry
 	Sessions *SessionLocks
 	Timing   timing.Timing

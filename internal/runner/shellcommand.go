@@ -23,7 +23,7 @@ func (j job) runShellCommand(ctx context.Context, name, command string) (api.Che
 	spec := proc.Spec{
 		Shell: shell.Script(command),
 		Dir:   space.WorkDir(),
-		Env:   j.env.WithChildDepth().Without(proc.TagVar).ForTaskCommand(j.state.ID, space.Dir, space.WorkDir()),
+		Env:   j.commandEnv().WithChildDepth().Without(proc.TagVar).ForTaskCommand(j.state.ID, space.Dir, space.WorkDir()),
 		Tag:   registry.NewTag(),
 	}
 	child, startErr := registry.StartCommand(spec, output.Pipe, j.state.ID)
@@ -41,6 +41,11 @@ func (j job) runShellCommand(ctx context.Context, name, command string) (api.Che
 		result.ExitCode = exitCode
 	}
 	return result, startErr
+}
+
+// commandEnv is the caller's environment, with the tools that the task's own shell finds.
+func (j job) commandEnv() api.Env {
+	return j.services.Drivers.CommandEnv(j.launch(), j.services.Home.EngineNotes())
 }
 
 func lastBytes(text string, n int) string {

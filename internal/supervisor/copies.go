@@ -3,15 +3,19 @@ package supervisor
 import (
 	"context"
 	"os"
+	"runtime"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/harmony"
+	"de-run/internal/home"
 	"de-run/internal/store"
 	"de-run/internal/workspace"
 )
 
 func (s *supervisor) makeCopies(ctx context.Context, run *api.Start, env api.Env) ([]api.Message, error) {
 	var spaces []workspace.Space
+	var warnings []api.Message
 	for i := range run.Tasks {
 		spec := &run.Tasks[i].Spec
 		if !spec.Worktree {
@@ -28,12 +32,19 @@ func (s *supervisor) makeCopies(ctx context.Context, run *api.Start, env api.Env
 		space.CopiesDir = spec.CopiesDir
 		space.Include = spec.Copy
 		space.EngineFiles = driver.ProjectFiles(engine.Launch{Engine: spec.Engine, Env: env}, space.Origin(), spec.Dir)
+		if harmony.IsProject(spec.Dir, env.Home()) {
+			space.EngineFiles = append(space.EngineFiles, harmony.LocalFiles()...)
+			var warning *api.Message
+			space, warning = placeForHvigor(space, home.OtherCopiesDirs(env), runtime.GOOS)
+			warnings = appendIfNew(warnings, warning)
+		}
 		spaces = append(spaces, space)
 	}
 	if spaces == nil {
 		return nil, nil
 	}
-	return workspace.Create(ctx, spaces)
+	notes, err := workspace.Create(ctx, spaces)
+	return append(warnings, notes...), err
 }
 
 // limitGit is for git work that goes on if its caller leaves, since stopping halfway would leave a mess.
@@ -87,7 +98,13 @@ func (s *supervisor) releaseCopy(record *store.Record, env api.Env) {
 	if !wasMade {
 		return
 	}
+	if !s.Pool.EndEnginesUnder(root) {
+		s.LogToRun(state.ID, "an engine still runs in the copy")
+	}
 	s.Pool.UnloadUnder(root)
+	if err := s.Children.EndHvigorDaemons(state.ID, record.History, root, env); err != nil {
+		s.LogToRun(state.ID, "the copy's hvigor daemon still runs: %v", err)
+	}
 	if err := s.Children.EndInCopy(state.ID, record.History, root); err != nil {
 		s.LogToRun(state.ID, "left running in the copy: %v", err)
 	}

@@ -16,6 +16,7 @@ import (
 // engineStarter gives each engine that a driver starts a tag, a folder and a record.
 type engineStarter struct {
 	folder   string
+	notes    string
 	registry *children.Registry
 	cache    engine.FeatureCache
 	log      *slog.Logger
@@ -25,6 +26,7 @@ func (s engineStarter) start(ctx context.Context, driver engine.Driver, launch e
 	tag := s.registry.NewTag()
 	host := engine.Host{
 		Folder: filepath.Join(s.folder, tag),
+		Notes:  s.notes,
 		Cache:  s.cache,
 		Spawn: func(spec proc.Spec, output *os.File) (*proc.Child, error) {
 			spec.Tag = tag

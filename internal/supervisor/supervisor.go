@@ -88,7 +88,7 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 	roster := newRoster(config.Timing.Supervisor)
 	dispenser := turns.New()
 	registry := children.New(dir, db, config.Timing.Proc)
-	starter := engineStarter{folder: dir.Engines(), registry: registry, cache: db, log: config.Log}
+	starter := engineStarter{folder: dir.Engines(), notes: dir.EngineNotes(), registry: registry, cache: db, log: config.Log}
 	engines := pool.New(pool.Config{
 		Drivers:   config.Drivers,
 		Start:     starter.start,
@@ -102,6 +102,7 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		Store:    db,
 		Turns:    dispenser,
 		Pool:     engines,
+		Drivers:  config.Drivers,
 		Children: registry,
 		Sessions: &runner.SessionLocks{Dir: dir.Sessions()},
 		Timing:   config.Timing,

@@ -20,6 +20,10 @@ type Engine struct {
 	Call time.Duration
 	// SlowCall limits a directory's first calls, which may wait for a plugin to install, and a run of the engine's own command line.
 	SlowCall time.Duration
+	// BuildCommand limits a shell command in a HarmonyOS project, where a cold build takes longer than the engine's own two minutes.
+	BuildCommand time.Duration
+	// ShellLook and MaxShellLook are the first and the longest pause between two looks for a shell call's process, whose PATH is wanted.
+	ShellLook, MaxShellLook time.Duration
 	// IdleConnection is how long an unused connection is kept: less than the engine keeps it, or a POST could be lost.
 	IdleConnection time.Duration
 
@@ -69,6 +73,9 @@ func defaultEngine() Engine {
 
 		Call:           30 * time.Second,
 		SlowCall:       2 * time.Minute,
+		BuildCommand:   30 * time.Minute,
+		ShellLook:      50 * time.Millisecond,
+		MaxShellLook:   3 * time.Second,
 		IdleConnection: 2 * time.Second,
 
 		Connect:       5 * time.Second,

@@ -50,6 +50,8 @@ type Pool struct {
 	ExitNotice time.Duration
 	// QuarantineWait is how long recovery waits for the end of an engine that other tasks still use.
 	QuarantineWait time.Duration
+	// OwnEngineEnd is how long the removal of a copy waits for the end of an engine that runs in it.
+	OwnEngineEnd time.Duration
 	// StartTurn is how long an engine that is starting keeps others from starting.
 	StartTurn time.Duration
 	// LookupRoom is how long a list of models waits for room to start an engine.
@@ -89,5 +91,6 @@ func defaultPool() Pool {
 		StartTurn:       15 * time.Second,
 		LookupRoom:      10 * time.Second,
 		QuarantineWait:  15 * time.Second,
+		OwnEngineEnd:    15 * time.Second,
 	}
 }

@@ -29,10 +29,10 @@ func (s Space) listIncluded(ctx context.Context, o *original) (names []string, a
 		asked = append(asked, "--exclude="+fromRoot(origin, pattern))
 	}
 	for _, entry := range s.EngineFiles {
-		base, isAnywhere := strings.CutPrefix(entry, "**/")
+		ending, isAnywhere := strings.CutPrefix(entry, "**/")
 		switch {
-		case isAnywhere && !strings.ContainsAny(base, "*?[/"):
-			anywhere = append(anywhere, base)
+		case isAnywhere && !strings.Contains(ending, "**"):
+			anywhere = append(anywhere, ending)
 		case strings.ContainsAny(entry, "*?["):
 			forEngine = append(forEngine, "--exclude="+entry)
 		}
@@ -48,12 +48,20 @@ func (s Space) listIncluded(ctx context.Context, o *original) (names []string, a
 		return nil, false, err
 	}
 	for name := range o.ignored.files {
-		if slices.Contains(anywhere, path.Base(name)) {
+		if slices.ContainsFunc(anywhere, func(pattern string) bool { return endsLike(name, pattern) }) {
 			engineNames = append(engineNames, name)
 		}
 	}
 	engineNames = slices.DeleteFunc(engineNames, func(name string) bool { return isInDependency(name) || o.source.isNoIgnoredFile(name) })
 	return sortedSet(slices.Concat(names, engineNames)), len(names) > 0, nil
+}
+
+// endsLike reports whether a pattern matches the last parts of a path.
+func endsLike(name, pattern string) bool {
+	parts := strings.Split(name, "/")
+	ending := parts[max(len(parts)-strings.Count(pattern, "/")-1, 0):]
+	matched, _ := path.Match(pattern, strings.Join(ending, "/")) // a malformed pattern matches nothing
+	return matched
 }
 
 func (src *source) isNoIgnoredFile(name string) bool {

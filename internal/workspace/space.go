@@ -18,6 +18,7 @@
 package workspace
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -43,14 +44,16 @@ type Space struct {
 	Timing timing.Workspace
 
 	// CopiesDir is the absolute folder in which Create makes the copy; empty means inside
-	// Store. The place is recorded, so only Create needs this field and the next two.
+	// Store. The place is recorded, so only Create needs this field and the next three.
 	CopiesDir string
+	// CopyName is the name of the copy's folder; empty means the project's own. The spaces of one Dir must agree in it.
+	CopyName string
 	// Include holds patterns in gitignore syntax, from the repository's root. The copy gets
 	// the ignored files that they or the root's .worktreeinclude match.
 	Include []string
 	// EngineFiles names what the engine reads, which the copy gets even if git ignores it.
 	// A path is looked for in each folder from Dir up to the root, or in the root alone if it
-	// begins with a slash. An entry with a wildcard is a pattern, as in Include. "**/NAME" is cheaper
+	// begins with a slash. An entry with a wildcard is a pattern, as in Include. "**/PATTERN" is cheaper
 	// than other patterns, as it is not looked for in dependencies and build output.
 	EngineFiles []string
 
@@ -119,7 +122,7 @@ func (s Space) newLayout() *state {
 	if !s.Worktree {
 		return st
 	}
-	st.Name = copyName(st.Origin)
+	st.Name = cmp.Or(s.CopyName, copyName(st.Origin))
 	if s.CopiesDir != "" {
 		sum := sha256.Sum256([]byte(s.Store))
 		st.Holder = filepath.Join(s.CopiesDir, fmt.Sprintf("%x", sum[:5]))

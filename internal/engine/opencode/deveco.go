@@ -29,7 +29,7 @@ func (devEcoDriver) Drives(path string) bool {
 
 // Fingerprint keeps the logins out of Global. DevEco rewrites its own every half hour, which is no reason for a new process.
 func (devEcoDriver) Fingerprint(launch engine.Launch, dir string) engine.Fingerprint {
-	return fingerprintOf(launch, dir)
+	return forHarmony(fingerprintOf(launch, dir), launch, dir)
 }
 
 func (devEcoDriver) LoginAdvice(models []api.Model) *api.Message {

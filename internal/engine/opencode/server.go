@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -48,6 +49,9 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 	}
 	s.namedConfig = variable(launch, "CONFIG")
 	s.configKeeper = d.configKeeper
+	if launch.OwnDir != "" {
+		s.stream.cliFinder = &cliFinder{engine: s.child, timing: d.timing, launch: launch, notePath: cliNotePath(launch, host.Notes)}
+	}
 	context.AfterFunc(ctx, s.child.Stop)
 	err = s.awaitHealth()
 	if err == nil {
@@ -70,9 +74,9 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 }
 
 func spawnServer(launch engine.Launch, host engine.Host, limits timing.Engine) (*server, error) {
-	// An engine scans and watches its working directory, so it gets an empty one.
-	cwd := filepath.Join(host.Folder, "cwd")
-	if err := os.MkdirAll(cwd, 0o700); err != nil {
+	// An engine scans and watches its working directory, so one that is shared gets an empty one.
+	emptyDir := filepath.Join(host.Folder, "cwd")
+	if err := os.MkdirAll(emptyDir, 0o700); err != nil {
 		return nil, err
 	}
 	addr, err := freeAddress()
@@ -95,8 +99,8 @@ func spawnServer(launch engine.Launch, host engine.Host, limits timing.Engine) (
 	_, port, _ := net.SplitHostPort(addr)
 	s.child, err = host.Spawn(proc.Spec{
 		Argv:            []string{launch.Path, "serve", "--hostname", "127.0.0.1", "--port", port},
-		Dir:             cwd,
-		Env:             serverEnv(launch, password),
+		Dir:             cmp.Or(launch.OwnDir, emptyDir),
+		Env:             withHarmonyTools(serverEnv(launch, password), launch, limits),
 		Addr:            addr,
 		ShutdownRequest: fmt.Appendf(nil, "POST /global/dispose HTTP/1.1\r\nHost: %s\r\nAuthorization: %s\r\nContent-Length: 0\r\n\r\n", addr, s.auth),
 	}, pipe)

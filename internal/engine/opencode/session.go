@@ -57,8 +57,8 @@ func (d *directory) Open(ctx context.Context, spec engine.SessionSpec) (engine.S
 		id:         spec.ID,
 		dirs:       spec.Dirs,
 		agentName:  agent.Name,
-		systemText: spec.SystemText,
-		rules:      sessionRules(spec.Task, agent, spec.Dirs),
+		systemText: systemTextFor(d.server.name, spec),
+		rules:      d.server.withDeviceRules(sessionRules(spec.Task, agent, spec.Dirs), spec.Task),
 		inbox:      newInbox(),
 		loggedOut:  d.isLoggedOutOfDevEco(),
 	}

@@ -26,6 +26,8 @@ type stream struct {
 	up chan struct{}
 
 	shellCalls shellCalls
+	// cliFinder is nil unless the engine works on a HarmonyOS project.
+	cliFinder *cliFinder
 }
 
 // inbox never blocks the stream, so a slow round delays no other.
@@ -105,6 +107,7 @@ func (s *stream) deliver(e *event) {
 	}
 	if e.Properties.Part.Tool == toolShell {
 		s.shellCalls.note(in, &e.Properties.Part)
+		s.cliFinder.watch(&e.Properties.Part)
 	}
 	in.put(e)
 }

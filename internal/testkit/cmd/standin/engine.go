@@ -14,6 +14,7 @@ type engine struct {
 	product   product
 	instances *instances
 	asks      *asks
+	harmony   harmonyState
 
 	// mu guards busy and all that is in it.
 	mu   sync.Mutex

@@ -14,12 +14,16 @@ func runBash(ctx context.Context, c call, input struct{ Command string }) (strin
 	if err := c.permit(ctx, "bash", simpleCommands(input.Command)...); err != nil {
 		return "", err
 	}
+	if exceedsShellLimit(c.round.engine.product, input.Command) {
+		return "The command was terminated after exceeding its timeout", nil
+	}
 	cmd, err := shellCommand(input.Command)
 	if err != nil {
 		return "", err
 	}
 	var output bytes.Buffer
 	cmd.Dir = c.round.instance.dir
+	cmd.Env = shellEnv()
 	cmd.Stdout = &output
 	cmd.Stderr = &output
 	if err := cmd.Start(); err != nil {

@@ -44,6 +44,7 @@ func (r *round) offeredTools(ctx context.Context) []tool {
 	} else {
 		tools = append(tools, newTool("write", "edit", runWrite), newTool("edit", "edit", runEdit))
 	}
+	tools = append(harmonyTools(), tools...)
 	tools = append(tools, r.instance.mcp.connect(ctx, r.instance.dir, r.instance.config.MCP)...)
 	return slices.DeleteFunc(tools, func(t tool) bool { return r.rules.hides(t.permission) })
 }
