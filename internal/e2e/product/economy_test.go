@@ -81,10 +81,10 @@ func TestBudgetSeeWhatATaskDoesAndRedirectIt(t *testing.T) {
 func TestBudgetARepeatedCallIsVisible(t *testing.T) {
 	t.Parallel()
 	c := shared(t)
-	script := model.Script(append(slices.Repeat([]kit.Reply{kit.Bash("ls missing")}, 30), kit.Reply{Stall: true})...)
+	script := model.Script(append(slices.Repeat([]kit.Reply{kit.Bash("ls missing")}, 29), kit.Reply{Stall: true})...)
 	id := c.Start(script)
-	c.Await(id, func(t api.Task) bool { return t.Activity != nil && t.Activity.Repeats == 30 })
-	assert.Contains(t, c.Run(0, "status", id).Stdout, "same call 30 times: bash ls missing")
+	c.Await(id, func(t api.Task) bool { return t.Activity != nil && t.Activity.Repeats == 29 })
+	assert.Contains(t, c.Run(0, "status", id).Stdout, "same call 29 times: bash ls missing")
 
 	// A wait that runs out prints a line for the task, and no more.
 	out := c.Run(124, "wait", id, "--timeout", "0.1")
