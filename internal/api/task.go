@@ -72,6 +72,8 @@ type Task struct {
 	Work *Work `json:"work"`
 	// Warnings are what the caller should know of this task, though it stopped nothing.
 	Warnings []string `json:"warnings"`
+	// Totals is null before the first round, and where the ended rounds were not read.
+	Totals *Totals `json:"totals"`
 
 	// Cause is Error as one sentence.
 	Cause string `json:"-"`

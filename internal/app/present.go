@@ -45,6 +45,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Pending:   []string{},
 		Warnings:  []string{},
 		Work:      a.presentWork(state),
+		Totals:    totalsOf(record),
 
 		Dir:       spec.Dir,
 		WorkDir:   spec.Dir,

@@ -52,6 +52,7 @@ func rewindToRound(t *api.Task, round api.Round) {
 	t.Actions = round.Actions
 	t.TotalActions = round.TotalActions
 	t.Tokens = round.Tokens
+	t.Totals = nil
 	t.Finish = round.Finish
 	t.FinalResult = &round.FinalResult
 	t.Answer = round.Answer

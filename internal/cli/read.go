@@ -41,6 +41,21 @@ func (c *invocation) list(flags *pflag.FlagSet) runFunc {
 	}
 }
 
+func (c *invocation) usage(flags *pflag.FlagSet) runFunc {
+	var options app.ConsumptionOptions
+	flags.StringVar(&options.Since, "since", app.DefaultSince, "")
+	flags.StringVar(&options.Dir, "dir", "", "")
+	flags.StringVar(&options.By, "by", api.ByTask, "")
+	return func(context.Context, []string) error {
+		consumption, err := c.app.Consumption(options)
+		if err != nil {
+			return err
+		}
+		c.warn(consumption.Warnings...)
+		return printResult(c, consumption, (*view.Printer).Consumption)
+	}
+}
+
 func (c *invocation) log(flags *pflag.FlagSet) runFunc {
 	since := flags.Int("since", 0, "")
 	follow := flags.Bool("follow", false, "")

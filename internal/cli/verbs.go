@@ -40,6 +40,7 @@ func allVerbs() []*verb {
 		{name: "undo", minArgs: 1, maxArgs: 1, takesTasks: true, define: (*invocation).undo},
 		{name: "discard", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).discard},
 		{name: "models", define: (*invocation).models},
+		{name: "usage", define: (*invocation).usage},
 		{name: "recover", maxArgs: 1, takesTasks: true, define: (*invocation).recover},
 		{name: "clean", define: (*invocation).clean},
 		{name: "doctor", define: (*invocation).doctor},

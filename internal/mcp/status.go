@@ -18,10 +18,16 @@ type statusInput struct {
 	Models bool     `json:"models,omitempty" jsonschema:"mcp.models"`
 	Dir    string   `json:"dir,omitempty" jsonschema:"mcp.project"`
 	Recent *int     `json:"recent,omitempty" jsonschema:"mcp.recent"`
+	Usage  string   `json:"usage,omitempty" jsonschema:"mcp.usage"`
+	Period string   `json:"period,omitempty" jsonschema:"mcp.period"`
 }
 
-// status also does the work of the verbs models, log and list.
+// status also does the work of the verbs usage, models, log and list.
 func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
+	if in.Usage != "" || in.Period != "" {
+		c.warnOfIgnored("usage", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "since": in.Since != 0, "models": in.Models, "recent": in.Recent != nil})
+		return c.usage(app.ConsumptionOptions{By: cmp.Or(in.Usage, api.ByTask), Since: cmp.Or(in.Period, app.DefaultSince), Dir: in.Dir})
+	}
 	if in.Since != 0 && !in.Log {
 		c.warn([]string{c.printer.Text("input.no_effect_without", "name", "since", "other", "log")})
 	}
@@ -54,6 +60,25 @@ func (c *call) models(ctx context.Context, dir string) (reply, error) {
 		return reply{}, err
 	}
 	return reply{text: c.printer.Truncate(c.printer.Models(models)), value: models}, nil
+}
+
+// shortConsumption has only the rows that the text has. Its total is still that of all.
+type shortConsumption struct {
+	*api.Consumption
+	MoreRows int `json:"more_rows,omitempty"`
+}
+
+func (c *call) usage(options app.ConsumptionOptions) (reply, error) {
+	consumption, err := c.app.Consumption(options)
+	if err != nil {
+		return reply{}, err
+	}
+	c.warn(consumption.Warnings)
+	text := c.printer.Consumption(consumption)
+	shown := min(len(consumption.Rows), view.ShownConsumptionRows)
+	value := shortConsumption{Consumption: consumption, MoreRows: len(consumption.Rows) - shown}
+	consumption.Rows = consumption.Rows[:shown]
+	return reply{text: text, value: value}, nil
 }
 
 // shortRow is a task in a listing, where every key of every task would cost the caller too much.

@@ -50,7 +50,11 @@ func format1Keys() keyTree {
 }
 
 // format1SafeKeys adds the keys that are only shown, so that a task runs the same if the first release drops them.
-func format1SafeKeys() keyTree { return format1Keys().with("warnings", nil).with("wait", nil) }
+func format1SafeKeys() keyTree {
+	keys := format1Keys().with("warnings", nil).with("wait", nil)
+	keys["round"]["report"].with("consumption", nil)
+	return keys
+}
 
 func (t keyTree) coversJSON(text string) (bool, error) {
 	decoder := json.NewDecoder(strings.NewReader(text))

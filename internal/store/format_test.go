@@ -78,6 +78,13 @@ var reads = map[string]func(*testing.T, *Store){
 		records, err := s.MakerOfSession("ses_a")
 		expect(t, "tasks", []string{"task_a_1"})(idsOf(records), err)
 	},
+	"EachRound": func(t *testing.T, s *Store) {
+		for since, want := range map[float64][]string{5: {"old"}, 6: nil} {
+			var names []string
+			err := s.EachRound("/p", since, func(r *TaskRound) { names = append(names, r.Name) })
+			expect(t, "tasks", want)(names, err)
+		}
+	},
 	"Steps": func(t *testing.T, s *Store) {
 		expect(t, "steps", []api.Step{{TaskID: "task_a_1", N: 1, Text: "hi"}})(s.Steps("task_a_1", 0))
 	},

@@ -18,6 +18,14 @@ func idColumn(id string) string {
 	return "id"
 }
 
+// inProject is the condition that a task is in the project given as ?1. An empty project means every project.
+func inProject(project string) string {
+	if project == "" {
+		return `?1 = ''`
+	}
+	return `project = ?1`
+}
+
 // Get returns a task, or all the tasks of a run in order.
 func (s *Store) Get(id string, withHistory bool) (records []Record, err error) {
 	err = s.transact(func(tx *sql.Tx) (err error) {
@@ -30,17 +38,13 @@ func (s *Store) Get(id string, withHistory bool) (records []Record, err error) {
 // List returns, for one project or all, every unfinished task and the latest finished ones, with
 // the count of all finished ones. The list is one moment's view, so a task that moves is seen once.
 func (s *Store) List(project string, recent int, withHistory bool) (records []Record, finished int, err error) {
-	inProject := `project = ?1`
-	if project == "" {
-		inProject = `?1 = ''`
-	}
 	err = s.transact(func(tx *sql.Tx) error {
 		// The + keeps SQLite from scanning every task to get them in order.
-		unfinished, err := s.selectRecords(tx, withHistory, inProject+` AND shelf IN ('live', 'orphaned') ORDER BY +rowid`, project)
+		unfinished, err := s.selectRecords(tx, withHistory, inProject(project)+` AND shelf IN ('live', 'orphaned') ORDER BY +rowid`, project)
 		if err != nil {
 			return err
 		}
-		latest, err := s.selectRecords(tx, withHistory, inProject+` AND shelf = 'finished' ORDER BY updated_at DESC LIMIT ?2`, project, recent)
+		latest, err := s.selectRecords(tx, withHistory, inProject(project)+` AND shelf = 'finished' ORDER BY updated_at DESC LIMIT ?2`, project, recent)
 		if err != nil {
 			return err
 		}

@@ -88,6 +88,8 @@ type Report struct {
 	// Actions counts the tool calls by name.
 	Actions map[string]int `json:"actions,omitempty"`
 	Tokens  int            `json:"tokens,omitempty"`
+	// Consumption is nil in a round that the first release stored.
+	Consumption *Consumption `json:"consumption,omitempty"`
 	// CallsWithoutTool counts the latest model calls in a row that used no tool.
 	CallsWithoutTool int          `json:"spins,omitempty"`
 	Activity         api.Activity `json:"activity,omitzero"`

@@ -104,9 +104,15 @@ func (h *Home) Var(name, value string) string {
 	return strings.ToUpper(h.Engine.Name) + "_" + name + "=" + value
 }
 
+// The price of a million tokens on every model of Config. Cached tokens are free.
+const (
+	InputPrice  = 3
+	OutputPrice = 15
+)
+
 // Config enables one provider, mock, whose default model is m. To gpt-3.5 the engine offers its patch tool.
 func Config(modelURL string) string {
-	const model = `{"tool_call":true,"limit":{"context":100000,"output":4000}}`
+	model := fmt.Sprintf(`{"tool_call":true,"limit":{"context":100000,"output":4000},"cost":{"input":%d,"output":%d}}`, InputPrice, OutputPrice)
 	return fmt.Sprintf(`{"share":"disabled","enabled_providers":["mock"],"provider":{"mock":{"npm":"@ai-sdk/openai-compatible",`+
 		`"options":{"baseURL":%q,"apiKey":%q},"models":{"m":%[3]s,"alt":%[3]s,"gpt-3.5":%[3]s}}}}`, modelURL, APIKey, model)
 }

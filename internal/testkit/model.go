@@ -197,8 +197,8 @@ func (m *Model) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
 	if reply.Finish == "cut" {
 		return
 	}
-	send(`{"choices":[{"index":0,"delta":{},"finish_reason":%s}],"usage":{"prompt_tokens":%d,"completion_tokens":2}}`,
-		quote(cmp.Or(reply.Finish, finish)), cmp.Or(reply.Tokens, 10))
+	send(`{"choices":[{"index":0,"delta":{},"finish_reason":%s}],"usage":{"prompt_tokens":%d,"completion_tokens":2,"prompt_tokens_details":{"cached_tokens":%d}}}`,
+		quote(cmp.Or(reply.Finish, finish)), cmp.Or(reply.Tokens, 10), reply.Cached)
 	send("[DONE]")
 }
 

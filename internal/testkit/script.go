@@ -23,6 +23,8 @@ type Reply struct {
 	RetryAfter int    `json:"retry_after,omitempty"`
 	// Tokens is the prompt size to report, 10 by default. Every reply adds 2.
 	Tokens int `json:"tokens,omitempty"`
+	// Cached is how many of Tokens the provider had in its cache.
+	Cached int `json:"cached,omitempty"`
 	// Stall sends Text, then nothing until the engine hangs up.
 	Stall bool `json:"stall,omitempty"`
 	// Gate holds the reply until it is closed. With "reset" it holds the break, after Text.

@@ -14,7 +14,7 @@ const (
 	shownCheckLines = 8
 )
 
-// Headline is a task's status, its names and what its round has cost.
+// Headline is a task's status, its names and what all its rounds have cost.
 func (p *Printer) Headline(t *api.Task) string {
 	status := p.Status(t.Status)
 	if t.ErrorKind != nil && string(*t.ErrorKind) != string(t.Status) {
@@ -24,7 +24,9 @@ func (p *Printer) Headline(t *api.Task) string {
 	if t.Round > 1 {
 		parts = append(parts, p.Text("view.round", "n", t.Round))
 	}
-	if t.StartedAt != nil && t.Status != api.Queued {
+	if totals := t.Totals; totals != nil {
+		parts = append(parts, p.Text("view.cost", "time", formatSeconds(totals.Seconds), "calls", totals.TotalActions, "tokens", totals.Tokens))
+	} else if t.StartedAt != nil && t.Status != api.Queued {
 		end := p.Now
 		if t.Status.Ended() {
 			end = api.Time(t.UpdatedAt)

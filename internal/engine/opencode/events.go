@@ -132,6 +132,7 @@ func (r *round) setStatus(log *sessionLog, status sessionStatus) {
 	if log.status == status {
 		return
 	}
+	log.countRetry(status)
 	log.status = status
 	r.hasNews = true
 	switch {

@@ -166,6 +166,7 @@ func (d *directory) ReadRound(ctx context.Context, sessionID string, open *task.
 	}
 	report := r.reportWithFailure(nil)
 	report.Upstream = statusIdle
+	report.Consumption.ReadBack = true
 	return report, r.takeSteps(), nil
 }
 

@@ -29,6 +29,7 @@ func (t *transcript) report() task.Report {
 	r.Warnings = t.original.originalWarnings(calls)
 	r.Activity = activity(calls)
 	r.Streak = t.longestStreak()
+	r.Consumption = t.consumption()
 
 	said := t.root().whatWasSaid()
 	r.MessageID = t.root().promptID()

@@ -37,6 +37,8 @@ type sessionLog struct {
 	// description is what a child's parent called its work, and failure the child's session.error that no later reply has overtaken.
 	description string
 	failure     []byte
+	// retries counts, by message, the calls that the engine made again.
+	retries map[string]int
 }
 
 type message struct {

@@ -55,6 +55,7 @@ type messageInfo struct {
 	Summary trueOrOther
 	Time    struct{ Created, Completed int64 }
 	Error   json.RawMessage
+	Cost    float64
 	Tokens  struct {
 		Total, Input, Output, Reasoning int
 		Cache                           struct{ Read, Write int }

@@ -34,7 +34,11 @@ type providerConfig struct {
 
 type modelConfig struct {
 	Limit struct{ Context, Output int }
+	Cost  prices
 }
+
+// prices are for a million tokens.
+type prices struct{ Input, Output float64 }
 
 type agentConfig struct {
 	Mode, Model, Prompt string

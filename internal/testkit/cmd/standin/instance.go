@@ -180,6 +180,7 @@ func (in *instance) model(ref modelRef) (model, bool) {
 	return model{
 		modelRef: ref, baseURL: provider.Options.BaseURL, key: provider.Options.APIKey,
 		usableTokens: configured.Limit.Context - configured.Limit.Output,
+		prices:       configured.Cost,
 	}, found
 }
 

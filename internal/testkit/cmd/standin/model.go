@@ -25,9 +25,14 @@ type model struct {
 	modelRef
 	baseURL, key string
 	usableTokens int
+	prices       prices
 }
 
 func (m model) isFullAt(tokens int) bool { return m.usableTokens > 0 && tokens >= m.usableTokens }
+
+func (m model) costOf(used tokens) float64 {
+	return (float64(used.Input)*m.prices.Input + float64(used.Output)*m.prices.Output) / 1e6
+}
 
 type chatRequest struct {
 	Model    string        `json:"model"`
@@ -67,6 +72,9 @@ type chunk struct {
 	Usage struct {
 		Prompt     int `json:"prompt_tokens"`
 		Completion int `json:"completion_tokens"`
+		Details    struct {
+			Cached int `json:"cached_tokens"`
+		} `json:"prompt_tokens_details"`
 	}
 }
 
@@ -75,7 +83,7 @@ type completion struct {
 	text       string
 	calls      []toolCall
 	finish     string
-	tokens     int
+	tokens     tokens
 	retryAfter time.Duration
 }
 
@@ -130,7 +138,10 @@ func readCompletion(stream io.Reader, onText func(delta string)) (completion, er
 		if err := json.Unmarshal([]byte(event.Data), &next); err != nil {
 			return got, err
 		}
-		got.tokens += next.Usage.Prompt + next.Usage.Completion
+		got.tokens.Total += next.Usage.Prompt + next.Usage.Completion
+		got.tokens.Input += next.Usage.Prompt - next.Usage.Details.Cached
+		got.tokens.Output += next.Usage.Completion
+		got.tokens.Cache.Read += next.Usage.Details.Cached
 		for _, choice := range next.Choices {
 			if delta := choice.Delta.Content; delta != "" {
 				got.text += delta

@@ -126,7 +126,8 @@ func (r *round) callModelAndTools(ctx context.Context) next {
 		return r.fail(reply, newError(errorAborted, "Aborted"))
 	}
 	reply.Info.Finish = got.finish
-	reply.Info.Tokens.Total = got.tokens
+	reply.Info.Tokens = got.tokens
+	reply.Info.Cost = r.model.costOf(got.tokens)
 	if got.finish == finishFiltered {
 		return r.fail(reply, newError("ContentFilterError", "The response was blocked by the provider's content filter"))
 	}
@@ -135,7 +136,7 @@ func (r *round) callModelAndTools(ctx context.Context) next {
 	case rejected:
 		return nextAbandon
 	// The real engine compacts even after a final answer.
-	case r.model.isFullAt(got.tokens) && r.instance.config.compactsByItself():
+	case r.model.isFullAt(got.tokens.Total) && r.instance.config.compactsByItself():
 		return nextCompaction
 	case len(got.calls) > 0:
 		return nextCall
@@ -207,7 +208,8 @@ func (r *round) compact(ctx context.Context) next {
 		return r.fail(summary, failure)
 	}
 	summary.Info.Finish = got.finish
-	summary.Info.Tokens.Total = got.tokens
+	summary.Info.Tokens = got.tokens
+	summary.Info.Cost = r.model.costOf(got.tokens)
 	r.engine.completeMessage(summary)
 	r.history = history{summary}
 	r.addMessage(messageInfo{Role: roleUser}, part{Type: partText, Text: "Continue if you have next steps.", Synthetic: true})

@@ -70,11 +70,17 @@ type messageInfo struct {
 	Time      times        `json:"time"`
 	Error     *engineError `json:"error,omitempty"`
 	Tokens    tokens       `json:"tokens"`
+	Cost      float64      `json:"cost"`
 	modelRef
 }
 
 type tokens struct {
-	Total int `json:"total"`
+	Total  int `json:"total"`
+	Input  int `json:"input"`
+	Output int `json:"output"`
+	Cache  struct {
+		Read int `json:"read"`
+	} `json:"cache"`
 }
 
 func (m *message) text() string {
