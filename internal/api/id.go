@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"strconv"
@@ -24,4 +25,11 @@ func SplitID(taskID string) (runID string, n int) {
 	run, ordinal, _ := strings.Cut(strings.TrimPrefix(taskID, "task_"), "_")
 	n, _ = strconv.Atoi(ordinal)
 	return "run_" + run, n
+}
+
+// CompareTaskIDs orders tasks by their runs' IDs, and then by their numbers.
+func CompareTaskIDs(a, b string) int {
+	runOfA, numberOfA := SplitID(a)
+	runOfB, numberOfB := SplitID(b)
+	return cmp.Or(cmp.Compare(runOfA, runOfB), numberOfA-numberOfB)
 }

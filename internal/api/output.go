@@ -15,6 +15,9 @@ type Snapshot struct {
 	Remaining *int `json:"remaining,omitempty"`
 	// Warnings are things that the caller should know and that stopped nothing.
 	Warnings []string `json:"warnings,omitempty"`
+
+	// AskedFor has the IDs of the runs and tasks that the caller named, from which the next commands are made.
+	AskedFor []string `json:"-"`
 }
 
 // Summary counts the tasks of a Snapshot.
@@ -94,18 +97,26 @@ type Failure struct {
 
 // Listing is the output of list.
 type Listing struct {
-	Listing   bool        `json:"listing"`
-	Active    []Row       `json:"active"`
-	Attention []Row       `json:"attention"`
-	Recent    []Row       `json:"recent"`
-	Errors    []RunError  `json:"errors"`
-	Summary   ListSummary `json:"summary"`
-	Warnings  []string    `json:"warnings,omitempty"`
+	Listing   bool  `json:"listing"`
+	Active    []Row `json:"active"`
+	Attention []Row `json:"attention"`
+	Recent    []Row `json:"recent"`
+	// Inbox has the older finished tasks that are unread, or have unapplied work.
+	Inbox    []Row       `json:"inbox"`
+	Errors   []RunError  `json:"errors"`
+	Summary  ListSummary `json:"summary"`
+	Warnings []string    `json:"warnings,omitempty"`
+
+	// InboxCommand lists the tasks that the summary only counts.
+	InboxCommand string `json:"-"`
 }
+
+// Rows returns the rows of every group, in the order in which they are shown.
+func (l *Listing) Rows() []Row { return slices.Concat(l.Active, l.Attention, l.Recent, l.Inbox) }
 
 // DropLongKeys leaves what --brief shows of each row.
 func (l *Listing) DropLongKeys() {
-	for _, rows := range [][]Row{l.Active, l.Attention, l.Recent} {
+	for _, rows := range [][]Row{l.Active, l.Attention, l.Recent, l.Inbox} {
 		for i := range rows {
 			rows[i].DropLongKeys()
 		}
@@ -117,6 +128,8 @@ type Row struct {
 	Task
 	RunID       string `json:"run_id"`
 	WorkerAlive bool   `json:"worker_alive"`
+	// FirstPrompt is at least the start of it.
+	FirstPrompt string `json:"-"`
 }
 
 // RunError is a run that cannot be read.
@@ -131,7 +144,13 @@ type ListSummary struct {
 	Attention   int `json:"attention"`
 	Recent      int `json:"recent"`
 	TotalRecent int `json:"total_recent"`
+	// MoreUnread and MoreUnapplied count the finished tasks that have no row, up to MaxInboxCount.
+	MoreUnread    int `json:"more_unread,omitempty"`
+	MoreUnapplied int `json:"more_unapplied,omitempty"`
 }
+
+// MaxInboxCount is where a listing stops counting, so that its cost does not grow with what is stored.
+const MaxInboxCount = 1000
 
 // Models is the output of models.
 type Models struct {

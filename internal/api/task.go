@@ -100,6 +100,12 @@ func (t *Task) DisplayName() string { return cmp.Or(Value(t.Name), t.Title) }
 // HasUnreadReport reports whether the task has ended since its report was last shown.
 func (t *Task) HasUnreadReport() bool { return t.Unread && t.Status.Ended() }
 
+// HasUnappliedWork reports whether the task has work that the caller lacks.
+func (t *Task) HasUnappliedWork() bool { return Value(t.Work) == WorkUnapplied }
+
+// HasFailed reports whether the task has ended in a way that nobody asked for.
+func (t *Task) HasFailed() bool { return t.Status.Ended() && t.Status != OK && t.Status != Cancelled }
+
 // Work says where a task's work is.
 type Work string
 

@@ -21,112 +21,180 @@ type ListOptions struct {
 	Active bool
 	// Recent is the most finished tasks to list.
 	Recent int
+	// Inbox lists the unread tasks and the unapplied work even when there are many.
+	Inbox bool
 	// Run, if set, is the only run to list, and Dir is in the only project to list.
 	Run, Dir string
 	// History includes each task's ended rounds, which cost time to read.
 	History bool
 }
 
-// List finds every live task, every orphan, and the latest finished tasks. A run that cannot be read hides no other.
+// List finds every live task, every orphan, the latest finished tasks, and the older ones that still need the caller.
+// A run that cannot be read hides no other.
 func (a *App) List(options ListOptions) (*api.Listing, error) {
 	if options.Recent < 0 {
 		return nil, api.Usage("usage.not_negative", "name", "--recent", "value", options.Recent)
 	}
+	if options.Active && options.Inbox {
+		return nil, api.Usage("inbox.with_active")
+	}
 	if options.Active {
 		options.Recent = 0
 	}
-	project := ""
+	listing := &api.Listing{Listing: true, Active: []api.Row{}, Attention: []api.Row{}, Recent: []api.Row{}, Inbox: []api.Row{}, Errors: []api.RunError{}}
+	l := &lister{app: a, options: options, listing: listing}
 	if options.Dir != "" {
-		project = a.projectOf(options.Dir)
+		l.project = a.projectOf(options.Dir)
 	}
-	listing := &api.Listing{Listing: true, Active: []api.Row{}, Attention: []api.Row{}, Recent: []api.Row{}, Errors: []api.RunError{}}
 	if options.Run == "" {
-		a.listStoredTasks(listing, project, options)
-		a.listLegacyTasks(listing, project)
+		l.addStoredTasks()
+		l.addLegacyTasks()
 	} else {
 		id, err := a.Resolve(options.Run)
 		if err != nil {
 			return nil, err
 		}
 		tasks, err := a.load(runIDOf(id), options.History)
-		a.listError(listing, runIDOf(id), err)
-		a.listTasks(listing, project, tasks...)
+		l.addError(runIDOf(id), err)
+		l.addTasks(tasks...)
 	}
-	sortAndTrim(listing, options)
+	older := l.sortAndTrim()
+	if !options.Active && !l.storeFailed {
+		l.addError("", l.addInbox(older))
+	}
 	return listing, nil
 }
 
-func (a *App) listStoredTasks(listing *api.Listing, project string, options ListOptions) {
+// lister fills one listing.
+type lister struct {
+	app     *App
+	options ListOptions
+	// project is empty for every project.
+	project string
+	listing *api.Listing
+	// liveRuns is nil until a row needs it.
+	liveRuns    map[string]bool
+	storeFailed bool
+}
+
+func (l *lister) addStoredTasks() {
 	totalFinished := 0
-	records, err := a.queryRecords(func(db *store.Store) (records []store.Record, err error) {
-		records, totalFinished, err = db.List(project, options.Recent, options.History)
+	records, err := l.app.queryRecords(func(db *store.Store) (records []store.Record, err error) {
+		records, totalFinished, err = db.List(l.project, l.options.Recent, l.options.History)
 		return records, err
 	})
-	a.listError(listing, "", err)
+	l.addError("", err)
+	l.storeFailed = err != nil
+	l.listing.Recent = slices.Grow(l.listing.Recent, min(len(records), totalFinished))
 	for i := range records {
 		record := &records[i]
 		if record.Err != nil {
-			a.listError(listing, runIDOf(record.State.ID), record.Err)
+			l.addError(runIDOf(record.State.ID), record.Err)
 			continue
 		}
-		a.listTasks(listing, project, a.present(record))
+		l.addTasks(l.app.present(record))
 	}
 	// The store counts the older finished tasks too, which it does not return.
-	listing.Summary.TotalRecent = totalFinished
+	l.listing.Summary.TotalRecent = totalFinished
 }
 
-func (a *App) listLegacyTasks(listing *api.Listing, project string) {
-	runIDs := legacy.Runs(a.Home)
+func (l *lister) addLegacyTasks() {
+	runIDs := legacy.Runs(l.app.Home)
 	if len(runIDs) > maxLegacyRuns {
-		listing.Warnings = append(listing.Warnings, a.text("store.legacy_more", "shown", maxLegacyRuns, "count", len(runIDs)))
+		l.listing.Warnings = append(l.listing.Warnings, l.app.text("store.legacy_more", "shown", maxLegacyRuns, "count", len(runIDs)))
 		runIDs = runIDs[:maxLegacyRuns]
 	}
 	for _, runID := range runIDs {
-		tasks, err := a.loadLegacyRun(runID)
-		a.listError(listing, runID, err)
-		a.listTasks(listing, project, tasks...)
+		tasks, err := l.app.loadLegacyRun(runID)
+		l.addError(runID, err)
+		l.addTasks(tasks...)
 	}
 }
 
-// listError adds err to the listing, unless it is nil.
-func (a *App) listError(listing *api.Listing, runID string, err error) {
-	if err != nil {
-		failure := a.messages.Explain(api.AsFault(err, api.KindCrash, "usage.other"))
-		listing.Errors = append(listing.Errors, api.RunError{RunID: runID, Error: failure.Error})
+// addError adds err to the listing, unless it is nil or is there already.
+func (l *lister) addError(runID string, err error) {
+	if err == nil {
+		return
+	}
+	failure := l.app.messages.Explain(api.AsFault(err, api.KindCrash, "usage.other"))
+	runError := api.RunError{RunID: runID, Error: failure.Error}
+	if !slices.Contains(l.listing.Errors, runError) {
+		l.listing.Errors = append(l.listing.Errors, runError)
 	}
 }
 
-// listTasks adds each task of the project to its group. An empty project means every project.
-func (a *App) listTasks(listing *api.Listing, project string, tasks ...loadedTask) {
+// addTasks adds each task of the project to its group.
+func (l *lister) addTasks(tasks ...loadedTask) {
+	listing := l.listing
 	for i := range tasks {
 		t := &tasks[i]
-		if project != "" && t.Project != project {
+		if l.project != "" && t.Project != l.project {
 			continue
 		}
-		t.WorkerAlive = a.isRunLive(t)
 		switch store.GroupOf(t.Status) {
 		case store.Live:
-			listing.Active = append(listing.Active, t.Row)
+			listing.Active = append(listing.Active, l.rowOf(t))
 		case store.Orphaned:
-			listing.Attention = append(listing.Attention, t.Row)
+			listing.Attention = append(listing.Attention, l.rowOf(t))
 		case store.Finished:
-			listing.Recent = append(listing.Recent, t.Row)
+			listing.Recent = append(listing.Recent, l.rowOf(t))
 			listing.Summary.TotalRecent++
 		}
 	}
 }
 
-func sortAndTrim(listing *api.Listing, options ListOptions) {
+func (l *lister) rowOf(t *loadedTask) api.Row {
+	row := t.Row
+	row.FirstPrompt = cmp.Or(l.earlierFirstPrompt(t), api.Value(t.Prompt))
+	if !t.isLegacy() {
+		row.WorkerAlive = !t.Status.Ended() || l.isLiveRun(t.RunID)
+	}
+	return row
+}
+
+// earlierFirstPrompt is empty where the task's present prompt is its first.
+func (l *lister) earlierFirstPrompt(t *loadedTask) string {
+	if len(t.History) > 0 {
+		return t.History[0].Prompt
+	}
+	// A second round that was taken back leaves its prompt under the number 1.
+	isAtFirstPrompt := t.isLegacy() || t.Round == 0 || t.Round == 1 && (t.state.RoundOpen || t.Completed)
+	if isAtFirstPrompt {
+		return ""
+	}
+	text, _ := l.app.db.FirstPrompt(t.TaskID) // the present prompt is better than no row
+	return text
+}
+
+// isLiveRun asks the store once for all rows.
+func (l *lister) isLiveRun(runID string) bool {
+	if l.liveRuns == nil {
+		l.liveRuns = map[string]bool{}
+		runIDs, _ := l.app.db.LiveRuns() // a task has just come from this store
+		isSupervised := len(runIDs) > 0 && l.app.supervisorAlive()
+		for _, id := range runIDs {
+			l.liveRuns[id] = isSupervised
+		}
+	}
+	return l.liveRuns[runID]
+}
+
+// sortAndTrim returns the finished tasks that it has left out.
+func (l *lister) sortAndTrim() (older []api.Row) {
+	listing := l.listing
 	for _, rows := range [][]api.Row{listing.Active, listing.Attention, listing.Recent} {
 		slices.SortStableFunc(rows, compareRows)
 	}
-	listing.Recent = listing.Recent[:min(len(listing.Recent), options.Recent)]
-	if options.Active {
+	kept := min(len(listing.Recent), l.options.Recent)
+	older = listing.Recent[kept:]
+	listing.Recent = listing.Recent[:kept]
+	if l.options.Active {
 		listing.Attention = listing.Attention[:0]
 	}
 	listing.Summary.Active = len(listing.Active)
 	listing.Summary.Attention = len(listing.Attention)
 	listing.Summary.Recent = len(listing.Recent)
+	return older
 }
 
 // compareRows puts queued tasks last, and otherwise the latest updated first.

@@ -205,5 +205,5 @@ func (a *App) setError(t *api.Task, fault *api.Fault) {
 }
 
 func (a *App) workspaceOf(state *task.State) workspace.Space {
-	return workspace.Space{Dir: state.Spec.Dir, Store: a.Home.Task(state.ID), Worktree: state.Spec.Worktree, Env: a.Env, Timing: a.Timing.Workspace}
+	return workspace.Space{Dir: state.Spec.Dir, Store: a.Home.Task(state.ID), Mark: a.Home.UnappliedMark(state.ID), Worktree: state.Spec.Worktree, Env: a.Env, Timing: a.Timing.Workspace}
 }

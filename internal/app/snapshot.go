@@ -97,7 +97,9 @@ func (a *App) loadSnapshot(ids []string) (*api.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.newSnapshot(&tasks[0], tasks), nil
+	snapshot := a.newSnapshot(&tasks[0], tasks)
+	snapshot.AskedFor = ids
+	return snapshot, nil
 }
 
 // newSnapshot takes the keys that describe a run from first, which need not be among the tasks.

@@ -12,7 +12,7 @@ import (
 // WaitOptions says what to wait for.
 type WaitOptions struct {
 	Refs []string
-	// Any returns as soon as some task has ended unread, with only those tasks.
+	// Any returns as soon as some task has ended unread, with only those tasks. With no Refs it waits for this project's.
 	Any bool
 	// Timeout is nil to wait without end.
 	Timeout *time.Duration
@@ -27,16 +27,52 @@ func (o *WaitOptions) SetTimeoutSeconds(seconds float64) {
 
 // CommandLine is the same wait as a command, for a caller who must repeat it.
 func (o *WaitOptions) CommandLine() string {
-	command := "de-run wait " + strings.Join(o.Refs, " ")
+	command := strings.TrimSpace("de-run wait " + strings.Join(o.Refs, " "))
 	if o.Any {
 		command += " --any"
 	}
 	return command
 }
 
+// waitTarget is the tasks that a wait is for.
+type waitTarget interface {
+	// mayBeOver is a cheap test, which saves reading the tasks after most writes. In doubt it returns true.
+	mayBeOver() bool
+	// check reads the tasks, and returns what the wait would return now.
+	check() (snapshot *api.Snapshot, over bool, err error)
+}
+
+func (a *App) waitTargetOf(options WaitOptions) (waitTarget, error) {
+	switch {
+	case len(options.Refs) > 0:
+		ids, err := a.resolveAll(options.Refs)
+		return namedWait{app: a, ids: ids, anyTask: options.Any}, err
+	case options.Any:
+		return a.newProjectWait()
+	}
+	return nil, api.Usage("inbox.wait_for_what")
+}
+
+// namedWait is a wait for the runs and tasks that the caller named.
+type namedWait struct {
+	app     *App
+	ids     []string
+	anyTask bool
+}
+
+func (w namedWait) mayBeOver() bool { return w.app.waitMayBeOver(w.ids, w.anyTask) }
+
+func (w namedWait) check() (snapshot *api.Snapshot, over bool, err error) {
+	snapshot, over, err = w.app.checkWait(w.ids, w.anyTask)
+	if err == nil {
+		snapshot.AskedFor = w.ids
+	}
+	return snapshot, over, err
+}
+
 // Wait returns when the tasks have ended, when one of them asks, when the rest wait for an orphan's lock, or, with expired set, at the timeout.
 func (a *App) Wait(ctx context.Context, options WaitOptions) (snapshot *api.Snapshot, expired bool, err error) {
-	ids, err := a.resolveAll(options.Refs)
+	target, err := a.waitTargetOf(options)
 	if err != nil {
 		return nil, false, err
 	}
@@ -50,10 +86,10 @@ func (a *App) Wait(ctx context.Context, options WaitOptions) (snapshot *api.Snap
 	var orphanLocks orphanLockCheck
 	err = a.pollUntil(waitCtx, func() (over bool, err error) {
 		progressDue := options.OnProgress != nil && time.Since(progressShownAt) >= a.Timing.Caller.Progress
-		if !progressDue && !a.waitMayBeOver(ids, options.Any) && !orphanLocks.isDue(a) {
+		if !progressDue && !target.mayBeOver() && !orphanLocks.isDue(a) {
 			return false, nil
 		}
-		snapshot, over, err = a.checkWait(ids, options.Any)
+		snapshot, over, err = target.check()
 		if err != nil || over {
 			return over, err
 		}
@@ -67,11 +103,10 @@ func (a *App) Wait(ctx context.Context, options WaitOptions) (snapshot *api.Snap
 	if !timedOut {
 		return snapshot, false, err
 	}
-	snapshot, over, err := a.checkWait(ids, options.Any)
+	snapshot, over, err := target.check()
 	return snapshot, !over, err
 }
 
-// waitMayBeOver is a cheap test, which saves reading the tasks after most writes. In doubt it returns true.
 func (a *App) waitMayBeOver(ids []string, anyTask bool) bool {
 	if a.db == nil || !a.supervisorAlive() {
 		return true
@@ -96,7 +131,6 @@ func (a *App) waitMayBeOver(ids []string, anyTask bool) bool {
 	return !someLive
 }
 
-// checkWait reads the tasks, and returns what the wait would return now.
 func (a *App) checkWait(ids []string, anyTask bool) (snapshot *api.Snapshot, over bool, err error) {
 	tasks, err := a.loadAll(ids, withHistory)
 	if err != nil {

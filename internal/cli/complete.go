@@ -59,7 +59,7 @@ func (c *invocation) completeTask(_ *cobra.Command, _ []string, typed string) ([
 	}
 	var completions []cobra.Completion
 	offered := map[string]bool{}
-	for _, row := range slices.Concat(listing.Active, listing.Attention, listing.Recent) {
+	for _, row := range listing.Rows() {
 		word := row.TaskID
 		if row.Name != nil && !strings.HasPrefix(typed, "task_") {
 			word = *row.Name

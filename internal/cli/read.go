@@ -24,6 +24,7 @@ func (c *invocation) status(*pflag.FlagSet) runFunc {
 func (c *invocation) list(flags *pflag.FlagSet) runFunc {
 	var options app.ListOptions
 	flags.BoolVar(&options.Active, "active", false, "")
+	flags.BoolVar(&options.Inbox, "inbox", false, "")
 	flags.IntVar(&options.Recent, "recent", app.DefaultRecent, "")
 	flags.StringVar(&options.Run, "run", "", "")
 	flags.StringVar(&options.Dir, "dir", "", "")

@@ -28,7 +28,7 @@ func allVerbs() []*verb {
 	return []*verb{
 		{name: "start", alias: "run", define: (*invocation).start},
 		{name: "status", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).status},
-		{name: "wait", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).wait},
+		{name: "wait", maxArgs: unlimited, takesTasks: true, define: (*invocation).wait},
 		{name: "result", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).result},
 		{name: "send", minArgs: 1, maxArgs: 2, takesTasks: true, define: (*invocation).send},
 		{name: "cancel", minArgs: 1, maxArgs: 1, takesTasks: true, define: (*invocation).cancel},

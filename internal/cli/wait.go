@@ -111,17 +111,21 @@ func (c *invocation) waitWithProgress(ctx context.Context, options app.WaitOptio
 	return c.app.Wait(ctx, options)
 }
 
-// printReports prints the tasks' answers and marks them read. It exits with ifNotEnded if a task has not ended.
+// printReports marks as read the tasks whose answers it prints. It exits with ifNotEnded if a task has not ended.
 func (c *invocation) printReports(snapshot *api.Snapshot, raw bool, ifNotEnded exitCode) (err error) {
+	printed := snapshot
 	if raw && !c.json {
 		err = c.printRawAnswers(snapshot)
 	} else {
-		err = c.printSnapshot(snapshot, (*view.Printer).Reports)
+		err = c.printSnapshot(snapshot, func(p *view.Printer, snapshot *api.Snapshot) (text string) {
+			text, printed = p.Reports(snapshot)
+			return text
+		})
 	}
 	if err != nil {
 		return err
 	}
-	c.warn(c.app.MarkRead(snapshot))
+	c.warn(c.app.MarkRead(printed))
 	if !snapshot.Ended() {
 		return ifNotEnded
 	}

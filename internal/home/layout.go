@@ -44,6 +44,12 @@ func (d Dir) Task(taskID string) string {
 // UnstoredCancel is an empty file, which a full disk still takes. It stands for a cancel that the database could not.
 func (d Dir) UnstoredCancel(taskID string) string { return d.Task(taskID) + ".cancelled" }
 
+// UnappliedMarks holds an empty file for each task that has unapplied work.
+func (d Dir) UnappliedMarks() string { return d.join("unapplied") }
+
+// UnappliedMark is one task's file in UnappliedMarks.
+func (d Dir) UnappliedMark(taskID string) string { return d.join("unapplied", taskID) }
+
 // Engines holds a folder for each engine that was started.
 func (d Dir) Engines() string { return d.join("engines") }
 

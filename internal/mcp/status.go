@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"de-run/internal/api"
@@ -18,6 +17,7 @@ type statusInput struct {
 	Models bool     `json:"models,omitempty" jsonschema:"mcp.models"`
 	Dir    string   `json:"dir,omitempty" jsonschema:"mcp.project"`
 	Recent *int     `json:"recent,omitempty" jsonschema:"mcp.recent"`
+	Inbox  bool     `json:"inbox,omitempty" jsonschema:"mcp.inbox"`
 	Usage  string   `json:"usage,omitempty" jsonschema:"mcp.usage"`
 	Period string   `json:"period,omitempty" jsonschema:"mcp.period"`
 }
@@ -25,25 +25,25 @@ type statusInput struct {
 // status also does the work of the verbs usage, models, log and list.
 func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
 	if in.Usage != "" || in.Period != "" {
-		c.warnOfIgnored("usage", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "since": in.Since != 0, "models": in.Models, "recent": in.Recent != nil})
+		c.warnOfIgnored("usage", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "since": in.Since != 0, "models": in.Models, "recent": in.Recent != nil, "inbox": in.Inbox})
 		return c.usage(app.ConsumptionOptions{By: cmp.Or(in.Usage, api.ByTask), Since: cmp.Or(in.Period, app.DefaultSince), Dir: in.Dir})
 	}
 	if in.Since != 0 && !in.Log {
 		c.warn([]string{c.printer.Text("input.no_effect_without", "name", "since", "other", "log")})
 	}
 	if len(in.IDs) > 0 && !in.Models {
-		c.warnOfIgnored("ids", map[string]bool{"dir": in.Dir != "", "recent": in.Recent != nil})
+		c.warnOfIgnored("ids", map[string]bool{"dir": in.Dir != "", "recent": in.Recent != nil, "inbox": in.Inbox})
 	}
 	switch {
 	case in.Models:
-		c.warnOfIgnored("models", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "recent": in.Recent != nil})
+		c.warnOfIgnored("models", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "recent": in.Recent != nil, "inbox": in.Inbox})
 		return c.models(ctx, in.Dir)
 	case in.Log && len(in.IDs) != 1:
 		return reply{}, api.Usage("mcp.log_of_one")
 	case in.Log:
 		return c.log(ctx, in.IDs[0], in.Since)
 	case len(in.IDs) == 0:
-		return c.list(app.ListOptions{Dir: in.Dir, Recent: *cmp.Or(in.Recent, new(app.DefaultRecent))})
+		return c.list(app.ListOptions{Dir: in.Dir, Inbox: in.Inbox, Recent: *cmp.Or(in.Recent, new(app.DefaultRecent))})
 	}
 	snapshot, err := c.app.Status(in.IDs...)
 	if err != nil {
@@ -90,6 +90,9 @@ type shortRow struct {
 	Blocked *string    `json:"blocked"`
 	Project string     `json:"project"`
 	Prompt  string     `json:"prompt"`
+	// FirstPrompt is left out where it is Prompt, and Work for a task that works in place.
+	FirstPrompt string    `json:"first_prompt,omitempty"`
+	Work        *api.Work `json:"work,omitempty"`
 }
 
 type shortListing struct {
@@ -105,8 +108,8 @@ func (c *call) list(options app.ListOptions) (reply, error) {
 		return reply{}, err
 	}
 	value := shortListing{Tasks: []shortRow{}, Summary: listing.Summary, Errors: listing.Errors, Warnings: listing.Warnings}
-	for _, row := range slices.Concat(listing.Active, listing.Attention, listing.Recent) {
-		value.Tasks = append(value.Tasks, shortRow{
+	for _, row := range listing.Rows() {
+		short := shortRow{
 			TaskID:  row.TaskID,
 			Name:    row.Name,
 			Status:  row.Status,
@@ -114,7 +117,12 @@ func (c *call) list(options app.ListOptions) (reply, error) {
 			Blocked: api.OrNull(api.Value(row.Blocked).Kind),
 			Project: row.Project,
 			Prompt:  view.OneLine(api.Value(row.Prompt), 80),
-		})
+			Work:    row.Work,
+		}
+		if first := view.OneLine(row.FirstPrompt, 80); first != short.Prompt {
+			short.FirstPrompt = first
+		}
+		value.Tasks = append(value.Tasks, short)
 	}
 	c.warn(listing.Warnings)
 	return reply{text: c.printerNow().Listing(listing), value: value, failed: len(listing.Errors) > 0}, nil

@@ -11,7 +11,7 @@ import (
 )
 
 type waitInput struct {
-	IDs         []string `json:"ids" jsonschema:"mcp.ids"`
+	IDs         []string `json:"ids,omitempty" jsonschema:"mcp.ids"`
 	Any         bool     `json:"any,omitempty" jsonschema:"mcp.any"`
 	Timeout     *float64 `json:"timeout,omitempty" jsonschema:"mcp.wait_timeout"`
 	WaitTimeout *float64 `json:"wait_timeout,omitempty" jsonschema:"mcp.same_as_timeout"`
@@ -21,6 +21,10 @@ type waitInput struct {
 
 // wait also does the work of the result verb, when it is given a round or a page.
 func (c *call) wait(ctx context.Context, in waitInput) (reply, error) {
+	isForProject := in.Any && in.Round == 0 && in.Page == 0
+	if len(in.IDs) == 0 && !isForProject {
+		return reply{}, api.Usage("mcp.missing", "key", "ids", "keys", "{ids: [string]} | {any: true}")
+	}
 	options := app.WaitOptions{Refs: in.IDs, Any: in.Any}
 	key, seconds := "timeout", in.Timeout
 	if in.WaitTimeout != nil {
@@ -111,6 +115,6 @@ func (c *call) sameWait(options app.WaitOptions) string {
 
 func (c *call) reportsReply(snapshot *api.Snapshot) reply {
 	// The text comes first, since it needs keys that the brief snapshot drops.
-	text := c.printerNow().Reports(snapshot)
-	return reply{text: text, value: briefSnapshotOf(snapshot), failed: snapshot.Summary.OK < snapshot.Summary.Done, markRead: snapshot}
+	text, printed := c.printerNow().Reports(snapshot)
+	return reply{text: text, value: briefSnapshotOf(snapshot), failed: snapshot.Summary.OK < snapshot.Summary.Done, markRead: printed}
 }

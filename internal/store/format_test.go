@@ -31,6 +31,7 @@ func homeOfFormat(t *testing.T, n int) home.Dir {
 	first.Close()
 	s := openAs(t, dir, knownFormats()[:n])
 	execute(t, s, fmt.Sprint("PRAGMA user_version=", n))
+	execute(t, s, "DROP INDEX unread; DROP INDEX unread_by_project") // older builds made none
 	s.Close()
 	return dir
 }
@@ -85,6 +86,16 @@ var reads = map[string]func(*testing.T, *Store){
 			expect(t, "tasks", want)(names, err)
 		}
 	},
+	"CountUnread": func(t *testing.T, s *Store) { expect(t, "count", 1)(s.CountUnread("/p", 5)) },
+	"Unread":      func(t *testing.T, s *Store) { expect(t, "IDs", []string{"task_a_1"})(s.Unread("", false, 5)) },
+	"FinishedAmong": func(t *testing.T, s *Store) {
+		expect(t, "IDs", []string{"task_a_1"})(s.FinishedAmong([]string{"task_a_1", "task_b_1", "task_c_1"}, "/p"))
+	},
+	"Awaited": func(t *testing.T, s *Store) {
+		expect(t, "tasks", Awaited{Live: []string{"task_b_1"}, Unread: []string{"task_a_1"}, Asking: true})(s.Awaited("/p"))
+	},
+	"LiveRuns":    func(t *testing.T, s *Store) { expect(t, "IDs", []string{"run_b"})(s.LiveRuns()) },
+	"FirstPrompt": func(t *testing.T, s *Store) { expect(t, "prompt", "")(s.FirstPrompt("task_a_1")) },
 	"Steps": func(t *testing.T, s *Store) {
 		expect(t, "steps", []api.Step{{TaskID: "task_a_1", N: 1, Text: "hi"}})(s.Steps("task_a_1", 0))
 	},

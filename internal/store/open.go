@@ -89,6 +89,7 @@ func open(dir home.Dir, known formats) (*Store, error) {
 		s.Close()
 		return nil, err
 	}
+	_ = s.addUnreadIndexes() // on a full disk the next supervisor makes them
 	return s, nil
 }
 

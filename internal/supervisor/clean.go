@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -104,7 +105,9 @@ func (s *supervisor) spacesOf(runID string, env api.Env) (spaces []workspace.Spa
 	for _, entry := range entries {
 		if entry.IsDir() {
 			folder := filepath.Join(s.Home.Run(runID), entry.Name())
-			spaces = append(spaces, workspace.Space{Store: folder, Env: env, Timing: s.Timing.Workspace})
+			n, _ := strconv.Atoi(entry.Name()) // no task has the number 0
+			mark := s.Home.UnappliedMark(api.TaskID(runID, n))
+			spaces = append(spaces, workspace.Space{Store: folder, Mark: mark, Env: env, Timing: s.Timing.Workspace})
 		}
 	}
 	return spaces

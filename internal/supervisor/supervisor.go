@@ -24,6 +24,7 @@ import (
 	"de-run/internal/store"
 	"de-run/internal/timing"
 	"de-run/internal/turns"
+	"de-run/internal/workspace"
 )
 
 // Config is what the program hands the supervisor.
@@ -128,6 +129,12 @@ func (s *supervisor) serve(ctx context.Context, listener net.Listener) {
 			s.Log.Error("a predecessor's processes may still run", "cause", err)
 		}
 	})
+	marking, stopMarking := context.WithCancel(ctx)
+	sweep.Go(func() {
+		if err := workspace.MarkOlderTasks(marking, s.Home); err != nil {
+			s.Log.Error("the unapplied work of older tasks cannot be marked", "cause", err)
+		}
+	})
 	connections.Go(func() { s.acceptConnections(listener, &connections) })
 
 	lastListener := s.watchHome(ctx, listener, &connections)
@@ -136,6 +143,7 @@ func (s *supervisor) serve(ctx context.Context, listener net.Listener) {
 	waitUpTo(s.Timing.Supervisor.StopGrace, &s.roster.running)
 	s.Pool.ShutDown()
 	waitUpTo(s.Timing.Supervisor.ExitGrace, &s.roster.running)
+	stopMarking()
 	sweep.Wait()
 	close(s.stopped)
 	waitUpTo(s.Timing.Supervisor.ReplyGrace, &connections)

@@ -16,6 +16,7 @@ var ownLineCodes = []string{
 	"view.error", "view.next", "view.note", "view.summary", "view.remaining", "view.drained", "view.blocked",
 	"view.ask_permission", "view.ask_question", "view.held", "view.check", "view.changed", "view.worktree_next",
 	"view.partial", "view.expired", "view.cut", "view.cut_no_file", "view.answer_cut_no_file", "view.applied",
+	"batch.news", "batch.unapplied", "batch.left_unread", "batch.left_read",
 	"copy.warning", "copy.work_applied", "copy.work_discarded", "copy.work_undone",
 }
 
@@ -114,5 +115,5 @@ func isStatusWord(word string) bool {
 	return slices.Contains([]api.Status{
 		api.Queued, api.Running, api.Interrupting, api.OK, api.Failed, api.Incomplete,
 		api.Cancelled, api.Timeout, api.Orphaned, api.Interrupted, api.Pending,
-	}, api.Status(strings.ToLower(strings.Trim(word, "*`#"))))
+	}, api.Status(strings.ToLower(strings.Trim(word, "*`#:"))))
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,8 +61,11 @@ func TestNoOutputLetsAModelForgeALineOrReorderText(t *testing.T) {
 		}
 		asking := api.Task{Status: api.Running, Ask: &api.Ask{Kind: api.AskQuestion, Text: text, Options: []string{text}}}
 		snapshot := &api.Snapshot{Tasks: []api.Task{ended, running, asking}}
+		reports, _ := p.Reports(snapshot)
+		many, _ := p.Reports(&api.Snapshot{Tasks: slices.Repeat(snapshot.Tasks, 2)})
 		for name, output := range map[string]string{
-			"wait":    p.Reports(snapshot),
+			"wait":    reports,
+			"many":    many,
 			"status":  p.Progress(snapshot),
 			"expired": p.Expired(snapshot, "de-run wait"),
 			"log":     p.Steps(&ended, []api.Step{step, {Kind: "text", Text: text}}),

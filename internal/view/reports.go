@@ -19,9 +19,21 @@ func AnswerText(t *api.Task) string {
 // report is one task's part of the output. Only the answer may be cut.
 type report struct{ above, answer, below string }
 
-// Reports is each task's status and answer. Under a limit the answers share the
-// room, so that a long answer hides no other task.
-func (p *Printer) Reports(snapshot *api.Snapshot) string {
+// Reports is each task's status and answer. printed is the snapshot without the tasks that found no room, which must stay unread.
+func (p *Printer) Reports(snapshot *api.Snapshot) (text string, printed *api.Snapshot) {
+	if len(snapshot.Tasks) <= fewTasks {
+		text = p.fullReports(snapshot)
+		if len(snapshot.Tasks) < 2 || p.FitsOutput(text) {
+			return p.Truncate(text), snapshot
+		}
+	}
+	b := p.newBatch(snapshot)
+	text = b.text()
+	return text, b.printedPart()
+}
+
+// fullReports has the answers share the room, so that a long answer hides no other task.
+func (p *Printer) fullReports(snapshot *api.Snapshot) string {
 	header := p.summaryLine(snapshot)
 	footer := p.remainingLine(snapshot)
 	reports := make([]report, len(snapshot.Tasks))
@@ -41,7 +53,7 @@ func (p *Printer) Reports(snapshot *api.Snapshot) string {
 	for i, r := range reports {
 		out += r.above + p.fitAnswer(&snapshot.Tasks[i], r.answer, room) + r.below
 	}
-	return p.Truncate(out + footer)
+	return out + footer
 }
 
 func (p *Printer) reportOf(t *api.Task) report {
@@ -51,7 +63,7 @@ func (p *Printer) reportOf(t *api.Task) report {
 	r := report{
 		above:  p.Headline(t) + p.errorLines(t),
 		answer: p.ForeignText(AnswerText(t)),
-		below:  p.checkLine(t) + failedCheckOutput(t) + p.changedLines(t) + p.warningLines(t),
+		below:  p.checkLine(t) + failedCheckOutput(t, shownCheckLines) + p.changedLines(t) + p.warningLines(t),
 	}
 	if r.answer != "" && t.Status != api.OK {
 		r.above += p.Line("view.partial")
@@ -70,7 +82,7 @@ func (p *Printer) remainingLine(snapshot *api.Snapshot) string {
 	return p.Line("view.remaining", "count", *snapshot.Remaining)
 }
 
-// minAnswerRoom is a few lines. With too many tasks to give each answer that much, the whole output goes to one file.
+// minAnswerRoom is a few lines. If each answer cannot have that much, some tasks are left for the next call.
 const minAnswerRoom = 300
 
 // roomForEachAnswer shares what is left of the output limit: short answers leave their room to the long ones. Zero means no bound.

@@ -27,6 +27,11 @@ func (p *Printer) Started(snapshot *api.Snapshot) string {
 
 // Progress is the state of each task, without its report.
 func (p *Printer) Progress(snapshot *api.Snapshot) string {
+	if len(snapshot.Tasks) > fewTasks {
+		b := p.newBatch(snapshot)
+		b.isGlance = true
+		return b.text()
+	}
 	out := p.summaryLine(snapshot)
 	for i := range snapshot.Tasks {
 		t := &snapshot.Tasks[i]
@@ -57,14 +62,29 @@ func (p *Printer) summaryLine(snapshot *api.Snapshot) string {
 	return p.Line("view.summary", "done", snapshot.Summary.Done, "total", snapshot.Summary.Total, "ok", snapshot.Summary.OK)
 }
 
-// Expired is a line for each task of a wait that ran out of time.
+// Expired is a line for each task of a wait that ran out of time or, of many tasks, for each reason.
 func (p *Printer) Expired(snapshot *api.Snapshot, waitCommand string) string {
+	if len(snapshot.Tasks) > fewTasks {
+		return p.expiredBatch(snapshot, waitCommand)
+	}
 	var rows [][]string
 	for i := range snapshot.Tasks {
 		t := &snapshot.Tasks[i]
 		rows = append(rows, []string{p.Status(t.Status), t.TaskID, OneLine(t.DisplayName(), 24), p.CurrentAction(t)})
 	}
 	return p.Truncate(p.Line("view.expired", "command", waitCommand) + Table("", rows))
+}
+
+func (p *Printer) expiredBatch(snapshot *api.Snapshot, waitCommand string) string {
+	const maxCommandBytes = 120
+	if len(waitCommand) > maxCommandBytes {
+		waitCommand = p.Text("batch.same_wait")
+	}
+	summary := snapshot.Summary
+	tasks := pointersTo(snapshot.Tasks)
+	return p.Truncate(p.Line("view.expired", "command", waitCommand) +
+		p.Line("view.summary", "done", summary.Done, "total", summary.Total, "ok", summary.OK) +
+		p.reasonLines(slices.Concat(only(tasks, isEndedButNotOK), only(tasks, isLive))))
 }
 
 // CurrentAction is a task's present action in a few words.

@@ -16,11 +16,7 @@ const (
 
 // Headline is a task's status, its names and what all its rounds have cost.
 func (p *Printer) Headline(t *api.Task) string {
-	status := p.Status(t.Status)
-	if t.ErrorKind != nil && string(*t.ErrorKind) != string(t.Status) {
-		status += " (" + string(*t.ErrorKind) + ")"
-	}
-	parts := []string{status + " " + t.TaskID + " " + OneLine(t.DisplayName(), 40)}
+	parts := []string{p.statusAndKind(t) + " " + t.TaskID + " " + OneLine(t.DisplayName(), 40)}
 	if t.Round > 1 {
 		parts = append(parts, p.Text("view.round", "n", t.Round))
 	}
@@ -39,6 +35,14 @@ func (p *Printer) Headline(t *api.Task) string {
 			"engine", t.Engine, "dir", t.Dir)
 	}
 	return line
+}
+
+func (p *Printer) statusAndKind(t *api.Task) string {
+	status := p.Status(t.Status)
+	if t.ErrorKind != nil && string(*t.ErrorKind) != string(t.Status) {
+		status += " (" + string(*t.ErrorKind) + ")"
+	}
+	return status
 }
 
 // Blocked is why a task is not moving, and for how long.
@@ -129,11 +133,14 @@ func (p *Printer) askLines(t *api.Task) string {
 
 // errorLines is why a task did not succeed, and what to do about it.
 func (p *Printer) errorLines(t *api.Task) string {
-	out := p.labelledLine("view.error", api.Clip(t.Cause, 1000)) + p.labelledLine("view.next", api.Value(t.ErrorHint))
-	if len(t.Pending) > 0 && t.Round > 0 {
-		out += p.Line("view.held", "count", len(t.Pending), "text", OneLine(t.Pending[0], 60))
+	return p.labelledLine("view.error", api.Clip(t.Cause, 1000)) + p.labelledLine("view.next", api.Value(t.ErrorHint)) + p.heldLine(t)
+}
+
+func (p *Printer) heldLine(t *api.Task) string {
+	if len(t.Pending) == 0 || t.Round == 0 {
+		return ""
 	}
-	return out
+	return p.Line("view.held", "count", len(t.Pending), "text", OneLine(t.Pending[0], 60))
 }
 
 func (p *Printer) checkLine(t *api.Task) string {
@@ -144,13 +151,13 @@ func (p *Printer) checkLine(t *api.Task) string {
 }
 
 // failedCheckOutput is the last lines that a check printed, if it failed.
-func failedCheckOutput(t *api.Task) string {
+func failedCheckOutput(t *api.Task, lineCount int) string {
 	if t.Check == nil || t.Check.ExitCode == 0 || t.Check.Output == "" {
 		return ""
 	}
 	lines := strings.Split(StripControls(t.Check.Output), "\n")
 	var out strings.Builder
-	for _, line := range lines[max(len(lines)-shownCheckLines, 0):] {
+	for _, line := range lines[max(len(lines)-lineCount, 0):] {
 		out.WriteString("  | " + api.Clip(line, 160) + "\n")
 	}
 	return out.String()

@@ -79,6 +79,7 @@ func (s Space) Remove(ctx context.Context) error {
 	if err != nil {
 		return asFault(err)
 	}
+	_ = os.Remove(s.Mark) // most tasks have none
 	return asFault(removeAll(s.Store))
 }
 

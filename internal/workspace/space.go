@@ -37,6 +37,8 @@ type Space struct {
 	Dir string
 	// Store is a private folder for this task, created when first needed.
 	Store string
+	// Mark, if set, is a file that is there while the task has unapplied work.
+	Mark string
 	// Worktree is false for a task that works in the caller's own files.
 	Worktree bool
 	// Env is the environment for git; nil means this process's.

@@ -155,7 +155,7 @@ func (s Space) save(st *state) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(s.path(stateFile), data)
+	return s.saveWithMark(st, func() error { return replaceFile(s.path(stateFile), data) })
 }
 
 // writeGob stores lists of files, since JSON would spoil a name that is not UTF-8.

@@ -32,6 +32,9 @@ func (m *model) listScreen() []string {
 	if summary.Attention > 0 {
 		title += "  " + paint(red, m.printer.Text("view.orphans_key"))
 	}
+	if summary.MoreUnread+summary.MoreUnapplied > 0 {
+		title += "  " + paint(faint, view.OneLine(m.printer.InboxCounts(m.listing), m.width))
+	}
 	if len(m.rows) == 0 {
 		return []string{title, "", paint(plain, m.printer.Text("watch.empty"))}
 	}

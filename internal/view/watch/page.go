@@ -57,7 +57,8 @@ func (m *model) layOutPage() (lines []string) {
 		below = m.wrap(yellow, m.printer.Blocked(t.Blocked), 2)
 	case t.Status.Ended():
 		// The report's first line is the page's heading.
-		_, report, _ := strings.Cut(m.printer.Reports(&api.Snapshot{Tasks: []api.Task{*t}}), "\n")
+		report, _ := m.printer.Reports(&api.Snapshot{Tasks: []api.Task{*t}})
+		_, report, _ = strings.Cut(report, "\n")
 		below = m.wrap(plain, report, 0)
 	}
 	if len(below) > 0 && len(lines) > 0 {

@@ -74,7 +74,7 @@ func (m *model) setListing(listing *api.Listing) {
 	previousIndex := m.selectedIndex()
 	slices.SortStableFunc(listing.Active, compareLiveRows)
 	m.listing = listing
-	m.rows = slices.Concat(listing.Active, listing.Attention, listing.Recent)
+	m.rows = listing.Rows()
 	if m.selectedIndex() < 0 {
 		m.selectRow(previousIndex)
 	}
