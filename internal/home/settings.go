@@ -36,6 +36,9 @@ func ReadSettings(env api.Env, cwd string) (Settings, error) {
 	if s.Linger, err = ParseDuration(linger); err != nil {
 		return s, api.Usage("usage.duration", "name", "DE_RUN_LINGER", "value", linger)
 	}
+	if _, err := MemoryBudgetOf(env); err != nil {
+		return s, err
+	}
 	if s.MaxActive, err = positive(env, "DE_RUN_MAX_ACTIVE", defaultMaxActive); err != nil {
 		return s, err
 	}

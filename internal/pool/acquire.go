@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"de-run/internal/api"
@@ -38,6 +37,8 @@ type wish struct {
 	dir         string
 	purpose     Purpose
 	fingerprint engine.Fingerprint
+	// since is when the wish was made or, if that is earlier, the request for room that it has joined.
+	since time.Time
 }
 
 // Acquire returns a lease on an engine that is as fresh as a new one would be, with the directory loaded.
@@ -46,7 +47,7 @@ func (p *Pool) Acquire(ctx context.Context, launch engine.Launch, dir string, pu
 	if err != nil {
 		return nil, err
 	}
-	w := wish{driver: driver, launch: launch, dir: dir, purpose: purpose}
+	w := wish{driver: driver, launch: launch, dir: dir, purpose: purpose, since: time.Now()}
 	for try := 1; ; try++ {
 		lease, err := p.reserve(ctx, w)
 		if err != nil {
@@ -85,7 +86,11 @@ func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
 		if attempt.lease != nil || attempt.err != nil {
 			return attempt.lease, attempt.err
 		}
-		if room != nil && !hasWaitedForRoom {
+		if room != nil {
+			w.since = earlier(w.since, room.since)
+		}
+		waitsForRoom := room != nil || attempt.letsOthersIn
+		if waitsForRoom && !hasWaitedForRoom {
 			hasWaitedForRoom = true
 			w.purpose.onRoomWait(true)
 			defer w.purpose.onRoomWait(false)
@@ -99,24 +104,29 @@ func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
 	}
 }
 
-// attempt is the outcome of tryReserve: a lease, an error, or one of two things to wait for.
+// attempt is the outcome of tryReserve: a lease, an error, or one of three things to wait for.
 type attempt struct {
 	lease *Lease
 	err   error
 	pause *turns.Turn
 	room  *roomRequest
+	// letsOthersIn means that the engine is there, but is left to fall idle for an earlier wish.
+	letsOthersIn bool
 	// changed also ends a wait.
 	changed <-chan struct{}
 }
 
 func (a attempt) wait(ctx context.Context, giveUp <-chan time.Time) error {
 	defer a.pause.Release()
-	turn := a.pause
-	if turn == nil {
-		turn = a.room.turn
+	var granted <-chan struct{}
+	switch {
+	case a.pause != nil:
+		granted = a.pause.Granted()
+	case a.room != nil:
+		granted = a.room.turn.Granted()
 	}
 	select {
-	case <-turn.Granted():
+	case <-granted:
 	case <-a.changed:
 	case <-giveUp:
 		return api.Fail(api.KindEngine, "supervisor.no_room")
@@ -132,7 +142,10 @@ func (p *Pool) tryReserve(w wish) attempt {
 		return attempt{err: ErrShutDown}
 	}
 	if e := p.match(w); e != nil {
-		return attempt{lease: e.newLease(w)}
+		if p.mustLetOthersIn(w) {
+			return attempt{letsOthersIn: true, changed: p.changed}
+		}
+		return attempt{lease: p.leaseOn(e, w)}
 	}
 	key := w.fingerprint.Key
 	if until := p.worthWaitingUntil(key); until.After(time.Now()) {
@@ -141,7 +154,7 @@ func (p *Pool) tryReserve(w wish) attempt {
 	depth := w.launch.Env.Depth()
 	room := p.roomRequests[key]
 	if room == nil {
-		room = &roomRequest{key: key, turn: p.config.Turns.EngineRoom(depth)}
+		room = &roomRequest{key: key, depth: depth, since: time.Now(), turn: p.config.Turns.EngineRoom(depth, p.config.MemoryBudgetMB)}
 		p.roomRequests[key] = room
 	}
 	if room.turn.IsGranted() {
@@ -149,7 +162,7 @@ func (p *Pool) tryReserve(w wish) attempt {
 		return attempt{lease: p.launch(w, room.turn).newLease(w)}
 	}
 	room.waiters++
-	p.retireLongestIdle(depth)
+	p.retireLongestIdle()
 	return attempt{room: room, changed: p.changed}
 }
 
@@ -179,36 +192,4 @@ func (p *Pool) worthWaitingUntil(key string) (until time.Time) {
 		}
 	}
 	return until
-}
-
-// retireLongestIdle makes room at a depth, unless an engine is on its way out already. It needs p.mu.
-func (p *Pool) retireLongestIdle(depth int) {
-	idle := slices.DeleteFunc(slices.Clone(p.engines), func(e *engineProcess) bool { return e.depth != depth || !e.isIdle() })
-	oneIsLeaving := slices.ContainsFunc(idle, func(e *engineProcess) bool { return e.retired })
-	if len(idle) == 0 || oneIsLeaving {
-		return
-	}
-	slices.MinFunc(idle, func(a, b *engineProcess) int { return a.idleSince.Compare(b.idleSince) }).retire()
-}
-
-// roomRequest is a wait for the room to start an engine. The pool's mutex guards it.
-type roomRequest struct {
-	key     string
-	turn    *turns.Turn
-	waiters int
-}
-
-// leaveRoomRequest gives the turn up with the last waiter, unless an engine has taken it.
-func (p *Pool) leaveRoomRequest(room *roomRequest) {
-	if room == nil {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	room.waiters--
-	noEngineTookIt := p.roomRequests[room.key] == room
-	if noEngineTookIt && room.waiters == 0 {
-		delete(p.roomRequests, room.key)
-		room.turn.Release()
-	}
 }

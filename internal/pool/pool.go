@@ -29,8 +29,10 @@ type Config struct {
 	// KeepAlive is called when a process is added. Its release is called when that process has ended.
 	KeepAlive func() (release func())
 	Turns     *turns.Dispenser
-	Timing    timing.Pool
-	Log       *slog.Logger
+	// MemoryBudgetMB bounds the engines together. Each depth may have one whatever it is.
+	MemoryBudgetMB int
+	Timing         timing.Pool
+	Log            *slog.Logger
 }
 
 // Pool is safe for concurrent use.
@@ -43,7 +45,7 @@ type Pool struct {
 	// roomRequests has, by sharing key, the one request for room that all who need that engine wait on.
 	roomRequests map[string]*roomRequest
 	isShutDown   bool
-	// changed is closed, and replaced, when an engine is added, falls idle or ends.
+	// changed is closed, and replaced, when an engine is added, falls idle or ends, and when a request for room is given up.
 	changed chan struct{}
 }
 
@@ -143,6 +145,9 @@ func (p *Pool) remove(e *engineProcess, room *turns.Turn) {
 	e.stop()
 	e.stopTimers()
 	p.engines = slices.DeleteFunc(p.engines, func(other *engineProcess) bool { return other == e })
+	for _, directoryRoom := range e.directoryRooms {
+		directoryRoom.Release()
+	}
 	room.Release()
 	close(e.ended)
 	p.broadcast()

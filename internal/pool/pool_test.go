@@ -18,7 +18,10 @@ import (
 	"de-run/internal/turns"
 )
 
-const linger = time.Hour
+const (
+	linger         = time.Hour
+	enginesThatFit = 4
+)
 
 var forRound = ForRound(linger, func(bool) {})
 
@@ -43,6 +46,8 @@ func withPool(t *testing.T, test func(*fixture)) {
 			Turns:     turns.New(),
 			Timing:    timing.Default().Pool,
 			Log:       slog.New(slog.DiscardHandler),
+
+			MemoryBudgetMB: enginesThatFit * turns.EngineMB,
 		})
 		defer p.ShutDown()
 		test(&fixture{Pool: p, t: t, driver: driver})
@@ -214,7 +219,7 @@ func TestOnlyAFullEngineWithBriefRoundsIsWaitedFor(t *testing.T) {
 }
 
 func (f *fixture) takeAllRoom() (leases []*Lease) {
-	for i := range turns.MaxEngines {
+	for i := range enginesThatFit {
 		leases = append(leases, f.acquire("/a", fmt.Sprint("KEY=", i)))
 	}
 	f.newEvents()

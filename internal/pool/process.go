@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"de-run/internal/engine"
+	"de-run/internal/turns"
 )
 
 // Each directory costs an engine 30 MB or more, and unloading it returns only part of that.
@@ -28,6 +29,8 @@ type engineProcess struct {
 
 	dirs   map[string]*directory
 	leases map[*Lease]bool
+	// directoryRooms count the memory of each directory after the first.
+	directoryRooms []*turns.Turn
 	// retired means that the engine takes no new lease, and ends with its last one.
 	retired bool
 	// hasWorked is false for an engine that has only listed models, which is not worth keeping.

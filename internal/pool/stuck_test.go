@@ -10,11 +10,10 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/panics"
 	"de-run/internal/testkit/assert"
-	"de-run/internal/turns"
 )
 
 func (f *fixture) fillPool() (leases []*Lease) {
-	for i := range turns.MaxEngines {
+	for i := range enginesThatFit {
 		leases = append(leases, f.acquire("/a", fmt.Sprint("KEY=", i)))
 	}
 	return leases
@@ -43,12 +42,12 @@ func TestWithNoRoomARoundSaysWhyAndALookupGivesUp(t *testing.T) {
 func TestChildrenOfTasksThatFillThePoolGetEnginesInTurn(t *testing.T) {
 	withPool(t, func(f *fixture) {
 		f.fillPool()
-		for i := range 2 * turns.MaxEngines {
+		for i := range 2 * enginesThatFit {
 			child := f.acquire("/a", fmt.Sprint("KEY=child", i), api.DepthVar+"=1")
 			f.Release(f.acquire("/a", fmt.Sprint("KEY=grandchild", i), api.DepthVar+"=2"))
 			f.Release(child)
 		}
-		assert.Equal(f.t, "engines", f.Size(), turns.MaxEngines+2+2)
+		assert.Equal(f.t, "engines", f.Size(), enginesThatFit+1+1)
 	})
 }
 

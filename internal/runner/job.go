@@ -51,7 +51,11 @@ func (j job) launch() engine.Launch { return engine.Launch{Engine: j.state.Spec.
 
 func (j job) forRound() pool.Purpose {
 	return pool.ForRound(home.LingerOf(j.env), func(isWaiting bool) {
-		j.events <- jobEvent{event: task.EngineAwaited{IsWaiting: isWaiting}}
+		var waiting task.Waiting
+		if isWaiting {
+			waiting.Block = &task.Block{Kind: "memory", Why: api.NewMessage("blocked.memory", "budget", j.services.Pool.MemoryBudgetMB())}
+		}
+		j.events <- jobEvent{event: waiting}
 	})
 }
 

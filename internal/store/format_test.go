@@ -65,6 +65,10 @@ var reads = map[string]func(*testing.T, *Store){
 	"RunFlags": func(t *testing.T, s *Store) {
 		expect(t, "flags", RunFlags{Live: true, Asking: true})(s.RunFlags("run_b"))
 	},
+	"LockHolders": func(t *testing.T, s *Store) {
+		holders, err := s.LockHolders(Live)
+		expect(t, "holders", 0)(len(holders), err)
+	},
 	"HasUnread": func(t *testing.T, s *Store) { expect(t, "unread", true)(s.HasUnread("task_a_1")) },
 	"Version": func(t *testing.T, s *Store) {
 		_, err := s.Version()

@@ -50,6 +50,7 @@ func (s *supervisor) startRun(ctx context.Context, run *api.Start, env api.Env) 
 		_ = s.removeRunFiles(run.RunID, env) // clean removes what this cannot
 		return nil, err
 	}
+	notes = append(notes, s.notesOnMemory(env)...)
 	return append(notes, s.notesOnSurroundings(env)...), nil
 }
 

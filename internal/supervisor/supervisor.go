@@ -97,6 +97,8 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		Turns:     dispenser,
 		Timing:    config.Timing.Pool,
 		Log:       config.Log,
+
+		MemoryBudgetMB: memoryBudgetMB(config.Env),
 	})
 	services := &runner.Services{
 		Home:     dir,

@@ -22,8 +22,6 @@ type (
 	SlotGranted struct{}
 	// Waiting says why the job waits for a turn or, with nil, that it has nothing more to say.
 	Waiting struct{ Block *Block }
-	// EngineAwaited says whether the job waits for room to start an engine.
-	EngineAwaited struct{ IsWaiting bool }
 	// BackOffEnded means that the pause which BackOff asked for is over.
 	BackOffEnded struct{}
 	// Progressed is the open round's report so far.

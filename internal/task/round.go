@@ -17,8 +17,6 @@ func (SlotGranted) applyTo(m *machine) { m.HasSlot = true }
 
 func (e Waiting) applyTo(m *machine) { m.Wait = e.Block }
 
-func (e EngineAwaited) applyTo(m *machine) { m.Stalled = e.IsWaiting }
-
 func (e Prepared) applyTo(m *machine) {
 	if m.isStopping() {
 		m.enterStopped()

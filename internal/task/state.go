@@ -86,7 +86,7 @@ type State struct {
 	Wait *Block `json:"wait,omitempty"`
 
 	BackOffUntil float64 `json:"hold_until,omitempty"`
-	// Stalled means that the round is silent or, before a round, that there is no room for its engine.
+	// Stalled means that the round is silent. Before a round only an older supervisor sets it, when there is no room for the engine.
 	Stalled   bool    `json:"stalled,omitempty"`
 	Discarded bool    `json:"discarded,omitempty"`
 	UpdatedAt float64 `json:"updated_at"`

@@ -56,6 +56,8 @@ type Pool struct {
 	StartTurn time.Duration
 	// LookupRoom is how long a list of models waits for room to start an engine.
 	LookupRoom time.Duration
+	// Overtaking is how long later tasks may keep the engines busy while a task waits for room to start another.
+	Overtaking time.Duration
 }
 
 func defaultSupervisor() Supervisor {
@@ -90,6 +92,7 @@ func defaultPool() Pool {
 		ExitNotice:      2 * time.Second,
 		StartTurn:       15 * time.Second,
 		LookupRoom:      10 * time.Second,
+		Overtaking:      30 * time.Second,
 		QuarantineWait:  15 * time.Second,
 		OwnEngineEnd:    15 * time.Second,
 	}

@@ -1,6 +1,6 @@
 // Package turns runs the scheduler for many goroutines, and names every turn
-// that de-run waits for. Whoever takes several takes them in the order of this
-// file's methods, which rules out a deadlock between them.
+// that de-run waits for. Whoever takes several takes them in one order, which
+// rules out a deadlock between them: a slot with its locks, an engine's room, its start.
 package turns
 
 import (
@@ -11,13 +11,6 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/sched"
-)
-
-// MaxEngines bounds memory: an engine takes hundreds of megabytes. It counts the
-// engines of main agents' tasks, and maxNestedEngines those of each depth below.
-const (
-	MaxEngines       = 4
-	maxNestedEngines = 2
 )
 
 // Dispenser hands out turns.
@@ -97,16 +90,6 @@ func (d *Dispenser) Slot(runID string, parallel, depth, maxActive int, locks ...
 	ofDepth := sched.Claim{Counter: sched.Counter(fmt.Sprintf("depth %d with limit %d", depth, maxActive)), Limit: maxActive}
 	claims := slices.Concat([]sched.Claim{ofRun}, lockClaims(locks), []sched.Claim{ofDepth})
 	return d.request(sched.Requested{Group: runID, Depth: depth, Claims: claims})
-}
-
-// EngineRoom is the room for one engine process, for as long as it lives.
-// Depths count apart, or parents could fill every engine and wait for children that need one more.
-func (d *Dispenser) EngineRoom(depth int) *Turn {
-	claim := sched.Claim{Counter: sched.Counter(fmt.Sprint("engines at depth ", depth)), Limit: MaxEngines}
-	if depth > 0 {
-		claim.Limit = maxNestedEngines
-	}
-	return d.request(sched.Requested{Claims: []sched.Claim{claim}})
 }
 
 // EngineStart lets one engine start at a time: two that migrate one database collide.

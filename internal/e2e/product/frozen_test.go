@@ -131,7 +131,7 @@ func TestASendThatNoSupervisorTookSaysSo(t *testing.T) {
 
 func TestAFifthEnvironmentWaitsWithACauseAndNestedTasksDoNot(t *testing.T) {
 	t.Parallel()
-	c := suite.Private(t, suite.StandIn).WithEnv("DE_RUN_MAX_DEPTH=2").Retimed(harness.Durations{"Pool.LookupRoom": 100 * time.Millisecond})
+	c := suite.Private(t, suite.StandIn).WithEnv("DE_RUN_MAX_DEPTH=2", "DE_RUN_MEMORY=2400M").Retimed(harness.Durations{"Pool.LookupRoom": 100 * time.Millisecond})
 	gate := make(chan struct{})
 	var parents []string
 	var scripts []*kit.Script
@@ -144,10 +144,14 @@ func TestAFifthEnvironmentWaitsWithACauseAndNestedTasksDoNot(t *testing.T) {
 		harness.AwaitCalls(t, scripts[i], 1)
 	}
 	fifth := c.Start(model.Script(kit.Say("at last")))
-	assert.Equal(t, "the fifth", c.Await(fifth, harness.BlockedBy("engine")).Status, api.Queued)
+	waiting := c.Await(fifth, harness.BlockedBy("memory"))
+	assert.Equal(t, "the fifth", waiting.Status, api.Queued)
+	assert.Contains(t, waiting.Blocked.Message, "2400 MB", "DE_RUN_MEMORY")
+	larger := c.WithEnv("DE_RUN_MEMORY=64G").Snapshot(0, "--prompt", model.Script(kit.Say("done")).Prompt)
+	assert.Contains(t, fmt.Sprint(larger.Warnings), "has a budget of 2400 MB")
 	assert.Contains(t, c.Run(2, "models").Stderr+c.Run(1, "doctor").Stdout, "every engine is busy")
 	close(gate)
-	c.Run(0, append([]string{"wait", fifth}, parents...)...)
+	c.Run(0, append([]string{"wait", fifth, larger.RunID}, parents...)...)
 	for _, script := range scripts {
 		assert.Contains(t, script.Requests()[1].Last("tool"), "from the child")
 	}
