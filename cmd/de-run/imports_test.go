@@ -42,6 +42,8 @@ var layers = map[string]layer{
 	"legacy":     {"task home sqlitefile", "it only reads the Python tool's runs"},
 	"ipc":        {"proc home", "it carries requests, and does not look into them"},
 
+	"callersandbox": {"", "it only looks at its own process"},
+
 	"engine":          {"task proc callerenv", "the seam holds only interfaces and plain types"},
 	"engine/opencode": {"harmony logfile engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
 
@@ -49,9 +51,9 @@ var layers = map[string]layer{
 	"children":   {"harmony proc store task home", "it keeps the list of processes, whatever they are for"},
 	"pool":       {"engine turns", "it shares processes of any engine, and knows of no task"},
 	"runner":     {"logfile task schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
-	"supervisor": {"harmony callerenv runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
+	"supervisor": {"harmony callerenv callersandbox runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
 
-	"app":        {"harmony callerenv ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},
+	"app":        {"harmony callerenv callersandbox ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},
 	"view":       {"", "it only turns api's values into text"},
 	"view/watch": {"view", "what it does to tasks is handed to it"},
 	"skill":      {"home", "it only holds a text, and knows where that goes"},

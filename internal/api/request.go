@@ -77,6 +77,8 @@ type Shutdown struct {
 // Response answers a Request.
 type Response struct {
 	Build Build `json:"build"`
+	// Sandbox is the one that the supervisor was started in.
+	Sandbox CallerSandbox `json:"sandbox,omitzero"`
 	// Retry means that this supervisor is exiting and did nothing: ask its successor.
 	Retry bool `json:"retry,omitempty"`
 	// Pulses means that this supervisor sends white space while it works on a request.

@@ -33,6 +33,8 @@ type Caller struct {
 	Drivers engine.Drivers
 	// Stdin is read for a prompt or a file named "-". A front end that uses standard input itself leaves Stdin nil.
 	Stdin io.Reader
+	// StaysForWork means that the process goes on running after it has asked for work, as with --wait or an MCP server.
+	StaysForWork bool
 }
 
 // App serves one call. An App is not for concurrent use.
@@ -42,6 +44,8 @@ type App struct {
 	messages Messages
 	// db is nil until the first read, and while nothing has been stored.
 	db *store.Store
+	// ownSandbox is nil until it has been looked for.
+	ownSandbox *api.CallerSandbox
 	// holders is nil until a task of the latest query needs it.
 	holders holdersByLock
 }
@@ -87,7 +91,7 @@ func (a *App) callSupervisor(ctx context.Context, request api.Request) (api.Resp
 	if mayStartProcesses {
 		request.Env = proc.WithOwnAttributes(request.Env)
 	}
-	return ipc.Client{Home: a.Home, Env: a.Env, Build: a.Build, Timing: a.Timing.IPC}.Call(ctx, request)
+	return a.callFromSandbox(ctx, request)
 }
 
 func (a *App) supervisorAlive() bool { return ipc.Alive(a.Home) }

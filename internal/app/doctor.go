@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ func (a *App) Doctor(ctx context.Context, dir, engineChoice string) *api.Diagnos
 	report.add("engine", engineDetail, found.missing)
 	report.add("state", string(a.Home), errors.Join(a.checkHomeWritable(), a.checkHomeLocal(), a.checkNoOrphans()))
 	supervisorWorks := a.diagnoseSupervisor(ctx, report)
+	a.diagnoseSandbox(ctx, report)
 	if supervisorWorks && found.missing == nil {
 		a.diagnoseModels(ctx, report, dir, engineChoice)
 	}
@@ -68,16 +70,28 @@ func (a *App) checkNoOrphans() error {
 }
 
 // checkHomeWritable writes as much as a small task does, since a full disk can still be read.
+// A state folder that is not there yet is tried in the nearest folder that is.
 func (a *App) checkHomeWritable() error {
-	probe, err := os.CreateTemp(string(a.Home), "probe")
+	probe, err := os.CreateTemp(nearestExisting(string(a.Home)), "probe")
 	if err == nil {
 		_, err = probe.Write(make([]byte, 64<<10))
 		err = cmp.Or(err, probe.Close(), os.Remove(probe.Name()))
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return api.Fail(api.KindCrash, "store.unwritable", "path", a.Home, "cause", err)
 	}
 	return nil
+}
+
+// nearestExisting stops at a link that leads nowhere too, since no folder can be made there.
+func nearestExisting(path string) string {
+	for {
+		_, err := os.Lstat(path)
+		if !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path) {
+			return path
+		}
+		path = filepath.Dir(path)
+	}
 }
 
 func (a *App) diagnoseSupervisor(ctx context.Context, report *doctorReport) (works bool) {

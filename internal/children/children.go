@@ -16,8 +16,14 @@ import (
 	"de-run/internal/timing"
 )
 
+// noPID is recorded for a process whose ID would name another process to a successor. Its tag still finds it.
+const noPID = 0
+
 // Registry records the processes of one state folder.
 type Registry struct {
+	// HasOwnPIDs is set, before any use, for a supervisor in a PID namespace that ends with its caller's command.
+	HasOwnPIDs bool
+
 	store  *store.Store
 	timing timing.Proc
 	// prefix starts every tag of this state folder.
@@ -91,6 +97,9 @@ func (r *Registry) start(spec proc.Spec, output *os.File) (*proc.Child, error) {
 // record stops a process that cannot be recorded, since no successor could find it.
 func (r *Registry) record(child *proc.Child, taskID string) error {
 	process := store.Process{Tag: child.Tag, PID: child.PID, Created: child.Created, TaskID: taskID}
+	if r.HasOwnPIDs {
+		process.PID = noPID
+	}
 	deadline := time.Now().Add(r.timing.Record)
 	err := r.store.AddProcess(process)
 	for store.IsBusy(err) && time.Now().Before(deadline) {

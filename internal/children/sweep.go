@@ -49,6 +49,9 @@ func (r *Registry) sweep(isChosen func(store.Process) bool) error {
 }
 
 func (r *Registry) end(process store.Process, since time.Time) error {
+	if r.HasOwnPIDs && process.PID != noPID {
+		return api.Fail(api.KindCrash, "sandbox.cannot_see")
+	}
 	identity := proc.Identity{PID: process.PID, Created: process.Created, Tag: process.Tag}
 	if err := proc.Reap(identity, since, r.timing); err != nil {
 		return err

@@ -71,7 +71,7 @@ func (c *invocation) finish(ctx context.Context, err error) exitCode {
 		return code
 	}
 	if ctx.Err() != nil {
-		c.warn(c.messages.Text("view.interrupted"))
+		c.warn(c.interruptedText(context.WithoutCancel(ctx)))
 		return exitInterrupted
 	}
 	failure := c.messages.ExplainError(err)
@@ -79,6 +79,13 @@ func (c *invocation) finish(ctx context.Context, err error) exitCode {
 		c.printStderr(c.printer().Failure(failure))
 	}
 	return exitUsage
+}
+
+func (c *invocation) interruptedText(ctx context.Context) string {
+	if c.app != nil && c.app.TasksEndWithCommand(ctx) {
+		return c.messages.Text("sandbox.interrupted")
+	}
+	return c.messages.Text("view.interrupted")
 }
 
 func (c *invocation) dispatch(ctx context.Context, args []string) error {
@@ -133,6 +140,8 @@ func (c *invocation) runVerb(ctx context.Context, v *verb, words []string) error
 	case c.truncate < 0 && flags.Changed("truncate"):
 		return api.Usage("usage.not_negative", "name", "--truncate", "value", c.truncate)
 	}
+	// A verb that has no such flag does not wait.
+	c.caller.StaysForWork, _ = flags.GetBool("wait")
 	if err := c.openApp(); err != nil {
 		return err
 	}

@@ -65,7 +65,12 @@ func (c *invocation) answer(flags *pflag.FlagSet) runFunc {
 	allow := flags.Bool("allow", false, "")
 	deny := flags.Bool("deny", false, "")
 	askID := flags.String("ask", "", "")
+	thenWait := flags.Bool("wait", false, "")
+	wait := addWaitFlags(flags)
 	return func(ctx context.Context, args []string) error {
+		if err := wait.refuseWithoutWait("answer"); err != nil && !*thenWait {
+			return err
+		}
 		// An unset shell variable must not turn the answer into one for any ask.
 		if flags.Changed("ask") && *askID == "" {
 			return api.Usage("task.ask_id_empty")
@@ -74,17 +79,33 @@ func (c *invocation) answer(flags *pflag.FlagSet) runFunc {
 		if err != nil {
 			return err
 		}
-		return c.printReceipt(receipt)
+		if !*thenWait || receipt.Failure != nil {
+			return c.printReceipt(receipt)
+		}
+		return c.waitAndReport(ctx, *wait, receipt.TaskID)
 	}
 }
 
-func (c *invocation) recover(*pflag.FlagSet) runFunc {
+func (c *invocation) recover(flags *pflag.FlagSet) runFunc {
+	thenWait := flags.Bool("wait", false, "")
+	wait := addWaitFlags(flags)
 	return func(ctx context.Context, args []string) error {
+		if err := wait.refuseWithoutWait("recover"); err != nil && !*thenWait {
+			return err
+		}
 		snapshot, err := c.app.Recover(ctx, optionalArg(args, 0))
 		if err != nil {
 			return err
 		}
 		c.warn(snapshot.Warnings...)
+		if *thenWait && len(snapshot.Tasks) > 0 {
+			ids := make([]string, len(snapshot.Tasks))
+			for i := range snapshot.Tasks {
+				ids[i] = snapshot.Tasks[i].TaskID
+			}
+			wait.warnings = snapshot.Warnings
+			return c.waitAndReport(ctx, *wait, ids...)
+		}
 		return exitAfter(c.printSnapshot(snapshot, (*view.Printer).Progress), exitCodeFor(!snapshot.Has(api.Orphaned)))
 	}
 }

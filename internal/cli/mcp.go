@@ -14,6 +14,7 @@ func (c *invocation) mcp(flags *pflag.FlagSet) runFunc {
 		if c.InIsTerminal {
 			c.warn(c.messages.Text("mcp.for_a_harness"))
 		}
+		c.caller.StaysForWork = true
 		return mcp.Serve(ctx, c.caller, c.messages, mcp.Options{TextOnly: *textOnly}, c.In, c.Out)
 	}
 }

@@ -90,10 +90,35 @@ func (c *invocation) waitAndReport(ctx context.Context, wait waitFlags, refs ...
 	if c.json {
 		snapshot.Warnings = append(snapshot.Warnings, wait.warnings...)
 	}
+	leavesLiveTasks := !snapshot.Ended() || api.Value(snapshot.Remaining) > 0
+	if leavesLiveTasks && c.app.TasksEndWithCommand(ctx) {
+		return c.reportDoomedTasks(snapshot, wait, expired)
+	}
 	if !expired {
 		return c.printReports(snapshot, wait.raw, exitAsk)
 	}
 	asText := func(p *view.Printer, snapshot *api.Snapshot) string { return p.Expired(snapshot, wait.CommandLine()) }
+	return c.printExpired(snapshot, wait, asText)
+}
+
+// reportDoomedTasks ends a wait whose unfinished tasks the caller's sandbox is about to kill.
+func (c *invocation) reportDoomedTasks(snapshot *api.Snapshot, wait waitFlags, expired bool) error {
+	recoverCommand := "de-run recover --wait"
+	if len(wait.Refs) == 1 {
+		recoverCommand = "de-run recover " + wait.Refs[0] + " --wait"
+	}
+	fate := c.messages.Text("sandbox.left_unfinished", "command", recoverCommand)
+	if c.json {
+		snapshot.Warnings = append(snapshot.Warnings, fate)
+	}
+	if expired {
+		return c.printExpired(snapshot, wait, func(p *view.Printer, _ *api.Snapshot) string { return p.Line("sandbox.expired", "fate", fate) })
+	}
+	defer c.warn(fate)
+	return c.printReports(snapshot, wait.raw, exitAsk)
+}
+
+func (c *invocation) printExpired(snapshot *api.Snapshot, wait waitFlags, asText func(*view.Printer, *api.Snapshot) string) error {
 	if wait.raw && !c.json {
 		c.printStderr(asText(c.printer(), snapshot))
 		return exitExpired

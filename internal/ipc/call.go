@@ -24,6 +24,8 @@ type Client struct {
 	Env    api.Env
 	Build  api.Build
 	Timing timing.IPC
+	// StartsNoSupervisor makes a Call end with ErrAbsent where none runs.
+	StartsNoSupervisor bool
 }
 
 // ErrUnanswered is in the error of a Call whose request is with a supervisor that may yet carry it out.
@@ -34,12 +36,17 @@ var ErrUnanswered = errors.New("the supervisor has the request, and has not answ
 // before it answers. A Fault in the response is returned as the error.
 func (c Client) Call(ctx context.Context, req api.Request) (api.Response, error) {
 	req.Build = c.Build
+	mayHaveBeenTaken := false
 	for tries := range maxTries {
 		// A supervisor that has begun to exit may listen a moment longer.
 		time.Sleep(time.Duration(tries) * c.Timing.MaxRetry)
 		resp, err := c.try(ctx, req)
 		switch {
-		case errors.Is(err, errHungUp) || resp.Retry:
+		case errors.Is(err, errHungUp):
+			mayHaveBeenTaken = true
+		case resp.Retry:
+		case errors.Is(err, ErrAbsent) && mayHaveBeenTaken && c.StartsNoSupervisor:
+			return resp, c.unreachable()
 		case err != nil:
 			return resp, err
 		case resp.Fault != nil:
@@ -55,7 +62,7 @@ func (c Client) Call(ctx context.Context, req api.Request) (api.Response, error)
 // out long after its caller was told of a failure. Commands are spared that: their callers
 // set a deadline, and are told that a command which is not confirmed may still take effect.
 func (c Client) try(ctx context.Context, req api.Request) (api.Response, error) {
-	mayStart := req.Shutdown == nil
+	mayStart := req.Shutdown == nil && !c.StartsNoSupervisor
 	if req.Commands != nil {
 		return c.send(ctx, req, mayStart, false)
 	}
@@ -76,11 +83,16 @@ func (c Client) try(ctx context.Context, req api.Request) (api.Response, error) 
 	return resp, err
 }
 
+// Greet asks a supervisor that runs already only to say what it is.
+func (c Client) Greet(ctx context.Context) (api.Response, error) {
+	return c.send(ctx, api.Request{}, false, true)
+}
+
 func (c Client) unreachable() error {
 	return api.Fail(api.KindCrash, "supervisor.unreachable", "log", c.Home.Log())
 }
 
-// ErrAbsent answers a request that is not worth starting a supervisor for.
+// ErrAbsent answers a request that is not worth starting a supervisor for, or that may not start one.
 var ErrAbsent = errors.New("no supervisor")
 
 // connect waits for a supervisor that is starting or exiting, and starts one when there is none.

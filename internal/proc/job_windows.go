@@ -46,11 +46,3 @@ func (j job) list() (found []Identity) {
 	}
 	return found
 }
-
-// DiesWithCaller reports whether this process could not leave a job that ends with its caller.
-func DiesWithCaller() bool {
-	var info windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	err := windows.QueryInformationJobObject(0, windows.JobObjectExtendedLimitInformation,
-		uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)), nil)
-	return err == nil && info.BasicLimitInformation.LimitFlags&windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE != 0
-}

@@ -40,6 +40,3 @@ func trackDescendants(limits timing.Proc) (descendants, error) {
 	}()
 	return t, nil
 }
-
-// DiesWithCaller is false: a sandbox here restricts a process, but does not end it.
-func DiesWithCaller() bool { return false }

@@ -42,9 +42,3 @@ func listParents() (map[int]int, error) {
 
 // trackDescendants leaves the tracker idle: here every tag can be read.
 func trackDescendants(timing.Proc) (descendants, error) { return &tracker{}, nil }
-
-// DiesWithCaller reports whether this process is in a sandbox that ends it with the command that started it.
-func DiesWithCaller() bool {
-	name, _ := processOf(1).Name()
-	return name == "bwrap"
-}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"de-run/internal/api"
+	"de-run/internal/callersandbox"
 	"de-run/internal/engine"
 	"de-run/internal/ipc"
 	"de-run/internal/panics"
@@ -24,7 +25,7 @@ func (s *supervisor) serveConn(conn net.Conn) {
 	if err != nil {
 		return
 	}
-	resp := api.Response{Build: s.build, Pulses: true}
+	resp := api.Response{Build: s.build, Pulses: true, Sandbox: s.sandbox}
 	ctx, stopAttending := ipc.Attend(conn, s.Timing.IPC)
 	err = panics.Catch(func() error { return s.admitAndHandle(ctx, &req, unknownField, &resp) })
 	stopAttending()
@@ -39,14 +40,23 @@ func (s *supervisor) serveConn(conn net.Conn) {
 // admitAndHandle has an idle supervisor step down for a newer build, before it would refuse that build's new fields.
 // It also steps down for a caller whose priority or limits it could not give to a task. ctx ends when the caller goes away.
 func (s *supervisor) admitAndHandle(ctx context.Context, req *api.Request, unknownField *api.Fault, resp *api.Response) error {
+	callersSandbox := callersandbox.In(req.Env)
+	if s.isOutsider(req) {
+		return s.turnAway(callersSandbox)
+	}
+	// A successor that a sandboxed caller started would serve no one else, and might die with that caller.
+	successorWouldDo := !callersSandbox.Confines() || s.sandbox.Confines()
 	callerIsFreer := len(proc.AttributesOutOfReach(req.Env)) > 0
-	stepDownIfIdle := req.Shutdown == nil && (isNewer(req.Build, s.build) || callerIsFreer)
+	stepDownIfIdle := req.Shutdown == nil && successorWouldDo && (isNewer(req.Build, s.build) || callerIsFreer)
 	if err := s.roster.beginRequest(stepDownIfIdle); err != nil {
 		return err
 	}
 	defer s.roster.endRequest()
 	if unknownField != nil {
 		return unknownField
+	}
+	if err := s.admitToSandbox(req); err != nil {
+		return err
 	}
 	isGreeting := req.Build == api.Build{} && req.Start == nil && req.Commands == nil
 	switch {

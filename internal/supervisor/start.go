@@ -56,9 +56,7 @@ func (s *supervisor) startRun(ctx context.Context, run *api.Start, env api.Env) 
 
 // notesOnSurroundings names what in the supervisor's own lot may harm a caller's tasks.
 func (s *supervisor) notesOnSurroundings(env api.Env) (notes []api.Message) {
-	if proc.DiesWithCaller() {
-		notes = append(notes, api.NewMessage("supervisor.caged"))
-	}
+	notes = s.notesOnSandbox()
 	if names := proc.AttributesOutOfReach(env); len(names) > 0 {
 		notes = append(notes, api.NewMessage("supervisor.restricted", "names", strings.Join(names, ", ")))
 	}

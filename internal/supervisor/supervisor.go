@@ -11,9 +11,11 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/callersandbox"
 	"de-run/internal/children"
 	"de-run/internal/engine"
 	"de-run/internal/home"
@@ -44,6 +46,9 @@ type supervisor struct {
 	roster  *roster
 	runs    *runGates
 	runUses *runUses
+	// sandbox is the one that this supervisor was started in. It then works only for callers in that sandbox.
+	sandbox             api.CallerSandbox
+	hasServedOwnSandbox atomic.Bool
 	// ownFiles are the lock and the database, by path, as they were when this supervisor took over.
 	ownFiles         map[string]os.FileInfo
 	orphansMu        sync.Mutex
@@ -88,7 +93,9 @@ func Run(ctx context.Context, config Config, ready io.Writer) error {
 func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 	roster := newRoster(config.Timing.Supervisor)
 	dispenser := turns.New()
+	sandbox := callersandbox.OfSupervisor(config.Env)
 	registry := children.New(dir, db, config.Timing.Proc)
+	registry.HasOwnPIDs = sandbox.HasOwnPIDs
 	starter := engineStarter{folder: dir.Engines(), notes: dir.EngineNotes(), registry: registry, cache: db, log: config.Log}
 	engines := pool.New(pool.Config{
 		Drivers:   config.Drivers,
@@ -117,6 +124,7 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		drivers:  config.Drivers,
 		roster:   roster,
 		runs:     newRunGates(),
+		sandbox:  sandbox,
 		runUses:  &runUses{byRun: map[string]*usesOfRun{}},
 		stopped:  make(chan struct{}),
 	}
