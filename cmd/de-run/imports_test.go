@@ -50,7 +50,7 @@ var layers = map[string]layer{
 	"turns":      {"sched", "it only runs the scheduler"},
 	"children":   {"harmony proc store task home", "it keeps the list of processes, whatever they are for"},
 	"pool":       {"engine turns", "it shares processes of any engine, and knows of no task"},
-	"runner":     {"logfile task schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
+	"runner":     {"logfile task sched schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
 	"supervisor": {"harmony callerenv callersandbox runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
 
 	"app":        {"harmony callerenv callersandbox ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},

@@ -39,6 +39,10 @@ type Options struct {
 	MaxTokens int `json:"max_tokens,omitempty" arg:"N" min:"1"`
 	// MaxRepeats is how many identical calls with identical results in a row stop a round. With 0 none do.
 	MaxRepeats *int `json:"max_repeats,omitempty" arg:"N" default:"30" min:"0"`
+	// Retries is how often a round that a passing failure of the provider has ended is continued, on each model.
+	Retries *int `json:"retries,omitempty" arg:"N" default:"3" min:"0" max:"100"`
+	// FallbackModels take over, in order, from a model that cannot go on.
+	FallbackModels []string `json:"fallback_model,omitempty" arg:"P/M" flag:"not_blank"`
 	// Schema is a JSON Schema. In a TaskInput it may also be the path of one, as a JSON string.
 	Schema json.RawMessage `json:"schema,omitempty" arg:"F" flag:"not_blank"`
 	// Copy has patterns in gitignore syntax, for the ignored files that the copy gets.

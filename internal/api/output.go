@@ -77,6 +77,8 @@ type Receipt struct {
 	Released []string `json:"released,omitempty"`
 	// Unstored means that a cancel has stopped the work, and that the disk has no room yet to record it.
 	Unstored bool `json:"unstored,omitempty"`
+	// Left is why a retry has changed nothing.
+	Left LeftReason `json:"left,omitempty"`
 	*Failure
 	// Fault is Failure before it is put into words.
 	Fault *Fault `json:"fault,omitempty"`

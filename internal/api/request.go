@@ -35,6 +35,7 @@ type Verb string
 const (
 	Send    Verb = "send"
 	Queue   Verb = "queue"
+	Retry   Verb = "retry"
 	Cancel  Verb = "cancel"
 	Allow   Verb = "allow"
 	Deny    Verb = "deny"
@@ -54,6 +55,10 @@ type Command struct {
 	AskID string `json:"ask_id,omitempty"`
 	// Sync, on Send or Queue, merges the caller's files into the copy before the round. Text may then be empty.
 	Sync bool `json:"sync,omitempty"`
+	// Changes come with Send, Queue or Retry.
+	Changes *OptionChanges `json:"changes,omitempty"`
+	// CameWithRun, on Retry, means that the caller named the task's run, and not the task.
+	CameWithRun bool `json:"came_with_run,omitempty"`
 }
 
 // Lookup asks for the models of a directory.

@@ -1,7 +1,7 @@
 package api
 
-// Spec is what the caller asked of a task. It never changes. Its keys are left
-// out when unset, so that an older supervisor refuses only what it cannot do.
+// Spec is what the caller asked of a task. Only OptionChanges change it. Its keys are
+// left out when unset, so that an older supervisor refuses only what it cannot do.
 type Spec struct {
 	Dir   string `json:"dir"`
 	Title string `json:"title"`

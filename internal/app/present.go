@@ -71,7 +71,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		UpstreamStatus: api.OrNull(report.Upstream),
 	}
 	a.setError(&t, state.Fault)
-	if spec.Model != "" {
+	if spec.Model != "" && round.ModelSource == "" {
 		t.ModelSource = new("explicit")
 	}
 	// An earlier round's answer must not pass for the answer of a task that has moved on.
@@ -188,7 +188,7 @@ func (a *App) errorFieldsOf(fault *api.Fault, taskID, engineName string) errorFi
 	if fault == nil {
 		return errorFields{}
 	}
-	failure := a.messages.Explain(fault, "task", taskID, "engine", engineName)
+	failure := a.messages.Explain(fault, "task", taskID, "run", runIDOf(taskID), "engine", engineName)
 	fields := errorFields{raw: fault.Engine, cause: failure.Error, kind: &failure.ErrorKind, hint: api.OrNull(failure.ErrorHint)}
 	if fields.raw == nil {
 		fields.raw, _ = api.Marshal(fields.cause) // a string always encodes

@@ -76,11 +76,14 @@ func (a *App) promptOf(ctx context.Context, input *api.TaskInput) (string, error
 
 // checkFormats checks the options whose text must have a certain form, which their tags cannot say.
 func checkFormats(input *api.TaskInput) error {
+	wrongFallback := slices.IndexFunc(input.FallbackModels, func(model string) bool { return !isProviderAndModel(model) || strings.Contains(model, ",") })
 	switch {
 	case input.Name != "" && !isValidName(input.Name):
 		return api.Usage("usage.name", "value", input.Name)
 	case input.Model != "" && !isProviderAndModel(input.Model):
 		return api.Usage("usage.model", "value", input.Model)
+	case wrongFallback >= 0:
+		return api.Usage("retry.fallback_format", "value", api.Clip(input.FallbackModels[wrongFallback], 200))
 	case runtime.GOOS == "windows" && (slices.ContainsFunc(input.Checks(), hasSeveralLines) || hasSeveralLines(input.Setup)):
 		return api.Usage("usage.one_line")
 	}

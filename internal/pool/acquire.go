@@ -66,6 +66,15 @@ func (p *Pool) Acquire(ctx context.Context, launch engine.Launch, dir string, pu
 	}
 }
 
+// Fingerprint sums up what an engine would read for a task in dir. It is empty for an engine that has no driver.
+func (p *Pool) Fingerprint(launch engine.Launch, dir string) engine.Fingerprint {
+	driver, err := p.config.Drivers.Named(launch.Name)
+	if err != nil {
+		return engine.Fingerprint{}
+	}
+	return driver.Fingerprint(launch, dir)
+}
+
 // reserve returns a lease on an engine that may still be starting.
 func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
 	var room *roomRequest

@@ -66,7 +66,7 @@ func (r *Runner) startJob(work func(job, context.Context) jobEvent) {
 	ctx, stop := context.WithCancel(context.Background())
 	r.stopJob = stop
 	r.resetClock(time.Now())
-	j := job{services: r.services, state: r.state, env: r.env, slot: r.slot, events: r.jobEvents}
+	j := job{services: r.services, state: r.state, env: r.env, askedAt: r.askedAt, slot: r.slot, events: r.jobEvents}
 	j.handle = cmp.Or(r.takeHandle(), &sessionHandle{})
 	r.hasJob = true
 	go func() {

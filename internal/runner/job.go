@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"time"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
@@ -23,6 +24,7 @@ type job struct {
 	services *Services
 	state    task.State
 	env      api.Env
+	askedAt  time.Time
 	slot     *turns.Turn
 	// handle is the job's to release, or to hand back with its last event.
 	handle *sessionHandle
@@ -82,6 +84,9 @@ func (j job) submit(ctx context.Context) jobEvent {
 		return stopUnconfirmed(err, api.KindEngine, "supervisor.failed")
 	}
 	engines.Release(handle.lease)
+	if report.Ending == task.Answered {
+		j.noteAnswer()
+	}
 	return jobEvent{event: j.finishedOrFailed(report), handle: &sessionHandle{lock: handle.lock, session: handle.session}}
 }
 

@@ -41,7 +41,7 @@ func (h *sessionHandle) release(engines *pool.Pool) {
 // prepare gets the task a slot, an engine, a session and a model. It sends no prompt.
 func (j job) prepare(ctx context.Context) jobEvent {
 	handle := j.handle
-	err := j.awaitSlot(ctx)
+	err := j.unlessSpent(ctx, j.expectedModel(), j.awaitSlot)
 	if err == nil && j.state.LacksLocks() {
 		return jobEvent{event: task.LocksGranted{}}
 	}
@@ -54,8 +54,14 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	if err == nil {
 		err = j.setUp(ctx)
 	}
+	if err == nil && j.state.RecheckDue() {
+		return jobEvent{event: task.ReadyToRecheck{}}
+	}
 	if err == nil {
 		err = panics.Catch(func() error { return j.openSessionOnLiveEngine(ctx, handle) })
+	}
+	if err == nil {
+		err = j.refuseSpent(handle.session.Placement().Model)
 	}
 	if err != nil {
 		handle.release(j.services.Pool)
@@ -140,15 +146,20 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 	if err != nil {
 		return err
 	}
+	if err := j.checkFallbacks(handle.lease.Directory); err != nil {
+		return err
+	}
+	spec := j.state.Spec
+	spec.Model = j.state.NamedModel()
 	// The baseline follows the engine's loading, which may rewrite the project's config.
 	var baseline errgroup.Group
 	baseline.Go(panics.Catching(j.takeBaseline))
 	handle.session, err = handle.lease.Directory.Open(ctx, engine.SessionSpec{
 		ID:         j.state.Session,
-		Task:       &j.state.Spec,
+		Task:       &spec,
 		Dirs:       dirs,
 		SystemText: systemText(dirs),
-		LastModel:  j.state.Round.Model,
+		LastModel:  j.state.LastOwnModel(),
 		Previous:   handle.session,
 	})
 	if err == nil {

@@ -106,6 +106,10 @@ func (r *Runner) takeCommand(request Request) error {
 	if r.state.Stage == task.Ended {
 		r.env = request.Env
 	}
+	revives := r.state.Stage == task.Ended && next.Stage != task.Ended
+	if revives || verb == api.Send {
+		r.askedAt = time.Now()
+	}
 	r.state = next
 	r.pendingEffects = effects
 	return nil

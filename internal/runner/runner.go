@@ -37,6 +37,7 @@ type Services struct {
 	Log      *slog.Logger
 
 	LateCopies LateCopies
+	Quotas     Quotas
 	// runLogMu keeps two tasks of a run from writing to one place in its log.
 	runLogMu sync.Mutex
 }
@@ -62,6 +63,8 @@ type Runner struct {
 	state task.State
 	// env is the environment of whoever started the task, or continued it after it had ended.
 	env api.Env
+	// askedAt is when a caller last asked for work. A quota that was found spent before then is tried again.
+	askedAt time.Time
 	// callers await the receipts of the commands in state, by the command's ID.
 	callers map[string][]chan<- api.Receipt
 
@@ -108,6 +111,7 @@ func ForEndedTask(services *Services, state task.State) *Runner {
 		taskID:       state.ID,
 		hasRequest:   make(chan struct{}, 1),
 		state:        state,
+		askedAt:      time.Now(),
 		callers:      map[string][]chan<- api.Receipt{},
 		cancels:      map[string]bool{},
 		storedStatus: state.Status(),
@@ -203,6 +207,7 @@ func (r *Runner) apply(event task.Event) {
 	var effects []task.Effect
 	r.state, effects = task.Apply(r.state, time.Now(), event, r.services.Timing.Task)
 	r.pendingEffects = append(r.pendingEffects, effects...)
+	r.markSpentQuotas(effects)
 
 	_, roundEnded := event.(task.Finished)
 	nextRoundFollows := roundEnded && r.state.Stage == task.Preparing

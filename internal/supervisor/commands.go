@@ -12,7 +12,7 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 	replies := make([]chan api.Receipt, len(commands))
 	for i, command := range commands {
 		replies[i] = make(chan api.Receipt, 1)
-		mayStartWork := command.Verb == api.Send || command.Verb == api.Queue || command.Verb == api.Recover
+		mayStartWork := command.Verb == api.Send || command.Verb == api.Queue || command.Verb == api.Retry || command.Verb == api.Recover
 		if mayStartWork {
 			defer s.roster.expectWork(command.TaskID)()
 		}

@@ -35,6 +35,8 @@ func (m *machine) runCommand(command api.Command) {
 		m.confirm(m.redirect(command))
 	case api.Queue:
 		m.confirm(m.queue(command))
+	case api.Retry:
+		m.confirm(m.retry(command))
 	case api.Cancel, api.Stop:
 		if m.IsWorking() || m.Stage == Preparing {
 			m.stopJob(byCommand)
@@ -67,7 +69,7 @@ func (m *machine) validate(command api.Command) *api.Fault {
 	switch {
 	case m.Outcome == api.Orphaned && addsText(command):
 		return api.Fail(api.KindCrash, "task.not_sent_to_orphan")
-	case m.Outcome == api.Orphaned && verb != api.Recover:
+	case m.Outcome == api.Orphaned && verb != api.Recover && verb != api.Retry:
 		return api.Fail(api.KindCrash, "task.is_orphaned")
 	case addsText(command) && m.Discarded:
 		return api.Usage("task.discarded")
@@ -103,9 +105,12 @@ func (m *machine) redirect(command api.Command) api.Receipt {
 	receipt := api.Receipt{Interrupted: m.Stage == stopped}
 	if m.Stage == Ended {
 		receipt.Released = m.unsentPrompts()
+		m.startAfresh()
 	}
 	receipt.Dropped = m.replacePending(command)
-	if m.Stage == Ended || m.Stage == stopped {
+	// A pause is for the model that failed.
+	endsPause := m.Stage == BackingOff && m.modelChanged
+	if m.Stage == Ended || m.Stage == stopped || endsPause {
 		m.enter(Preparing, Prepare{})
 	}
 	return receipt
@@ -113,16 +118,21 @@ func (m *machine) redirect(command api.Command) api.Receipt {
 
 // queue adds a follow-up. On a task that has ended, that is the caller's decision to go on.
 func (m *machine) queue(command api.Command) (receipt api.Receipt) {
-	if m.Stage == Ended {
-		for _, prompt := range m.Pending {
-			receipt.Released = append(receipt.Released, prompt.Text)
-		}
-		if cancelled := m.cancelledPrompt(); cancelled != "" {
-			receipt.Released = append(receipt.Released, cancelled)
-		}
-		m.enter(Preparing, Prepare{})
+	if m.Stage != Ended {
+		m.appendFollowUp(command)
+		return receipt
 	}
+	for _, prompt := range m.Pending {
+		receipt.Released = append(receipt.Released, prompt.Text)
+	}
+	if cancelled := m.cancelledPrompt(); cancelled != "" {
+		receipt.Released = append(receipt.Released, cancelled)
+	}
+	m.startAfresh()
+	// The text that is released needs the changes too, or it would fail as it did before.
+	m.changeOptions(command.Changes)
 	m.appendFollowUp(command)
+	m.enter(Preparing, Prepare{})
 	return receipt
 }
 

@@ -67,6 +67,7 @@ func (e Synced) applyTo(m *machine) {
 		m.enterStopped()
 	case isLatestSync && fault != nil:
 		m.end(api.Failed, fault)
+		m.SyncFailed = true
 	case isLatestSync && m.needsNoModel():
 		m.testLastAnswerAgain()
 	default:

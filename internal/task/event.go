@@ -80,6 +80,12 @@ type (
 	StopJob struct{}
 	// BackOff asks the scheduler for a turn that comes no sooner than Until.
 	BackOff struct{ Until time.Time }
+	// MarkSpent tells the queued tasks that a model's quota is spent. Fault is theirs. It need not wait for the state to be stored.
+	MarkSpent struct {
+		Model string
+		Until time.Time
+		Fault *api.Fault
+	}
 	// Respond answers an Ask. Without Allow, a permission is denied with Text.
 	Respond struct {
 		ID    string
@@ -94,16 +100,17 @@ type (
 	Save struct{}
 )
 
-func (Prepare) effect()  {}
-func (Submit) effect()   {}
-func (RunCheck) effect() {}
-func (Recover) effect()  {}
-func (StopJob) effect()  {}
-func (BackOff) effect()  {}
-func (Respond) effect()  {}
-func (Record) effect()   {}
-func (Confirm) effect()  {}
-func (Save) effect()     {}
+func (Prepare) effect()   {}
+func (Submit) effect()    {}
+func (RunCheck) effect()  {}
+func (Recover) effect()   {}
+func (StopJob) effect()   {}
+func (BackOff) effect()   {}
+func (MarkSpent) effect() {}
+func (Respond) effect()   {}
+func (Record) effect()    {}
+func (Confirm) effect()   {}
+func (Save) effect()      {}
 
 // StartsJob reports whether the effect is one of the four that start a job.
 func StartsJob(effect Effect) bool {

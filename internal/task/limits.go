@@ -22,6 +22,8 @@ func (e Progressed) applyTo(m *machine) {
 		m.stopJob(bySteps)
 	case m.isOverTokens() && e.Report.Ending != Answered:
 		m.stopJob(byTokens)
+	case m.meansSpentQuota(e.Report.Retry):
+		m.stopOnSpentQuota(e.Report.Retry)
 	}
 }
 
@@ -35,11 +37,20 @@ func (m *machine) hasLooped() bool {
 }
 
 func (m *machine) isOverSteps() bool {
-	return m.Spec.MaxSteps > 0 && m.Round.Report.ToolCalls() > m.Spec.MaxSteps
+	return m.Spec.MaxSteps > 0 && m.Used.Steps+m.Round.Report.ToolCalls() > m.Spec.MaxSteps
 }
 
 func (m *machine) isOverTokens() bool {
-	return m.Spec.MaxTokens > 0 && m.Round.Report.Tokens > m.Spec.MaxTokens
+	return m.Spec.MaxTokens > 0 && m.Used.Tokens+m.Round.Report.Tokens > m.Spec.MaxTokens
+}
+
+// isOverTime gives a check a clock of its own.
+func (m *machine) isOverTime() bool {
+	elapsed := m.elapsed
+	if m.Stage == Running {
+		elapsed += m.Used.time
+	}
+	return elapsed.Seconds() >= float64(m.Spec.Timeout)
 }
 
 func (e Ticked) applyTo(m *machine) {
@@ -62,7 +73,7 @@ func (e Ticked) applyTo(m *machine) {
 	m.silence += e.By
 	isSilent := m.Stage == Running && m.silence >= m.timing.Stall
 	switch {
-	case m.elapsed.Seconds() >= float64(m.Spec.Timeout):
+	case m.isOverTime():
 		m.stopJob(byTimeout)
 		m.Round.Fault = m.timeoutFault()
 	case isSilent && !m.Stalled:

@@ -40,10 +40,15 @@ func (m *machine) emit(effect Effect) { m.effects = append(m.effects, effect) }
 
 // enter moves to a stage, and forgets all that belonged to the stage before.
 func (m *machine) enter(stage Stage, effect Effect) {
+	if stage == Preparing {
+		m.takeDueChanges()
+	}
 	m.Stage = stage
 	m.StopReason = ""
 	m.Asks = nil
 	m.lastDenial = ""
+	m.modelChanged = false
+	m.SyncFailed = false
 	m.Stalled = false
 	m.Wait = nil
 	m.elapsed = 0

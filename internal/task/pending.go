@@ -36,11 +36,14 @@ func (m *machine) replacePending(command api.Command) (dropped []string) {
 	dropped = m.pendingFrom(FollowUp)
 	m.Pending = []Prompt{next}
 	m.CancelledPrompt = ""
+	m.changeOptions(command.Changes)
 	return dropped
 }
 
 func (m *machine) appendFollowUp(command api.Command) {
-	m.Pending = append(slices.Clip(m.Pending), m.promptOf(command, FollowUp))
+	prompt := m.promptOf(command, FollowUp)
+	prompt.Changes = command.Changes
+	m.Pending = append(slices.Clip(m.Pending), prompt)
 }
 
 // takeNextPrompt never gives a cancelled prompt a round of its own: it goes with the follow-up that overrides it.
@@ -68,6 +71,7 @@ func (m *machine) dropPending() (dropped []string) {
 	}
 	dropped = m.pendingFrom(FollowUp)
 	m.Pending = nil
+	m.SyncFailed = false
 	return dropped
 }
 

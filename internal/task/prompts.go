@@ -14,6 +14,8 @@ type Prompt struct {
 	// SyncDue is the ID of a command that wants the caller's files merged into the copy first. Merge takes its place once they are.
 	SyncDue string `json:"sync,omitempty"`
 	Merge   *Merge `json:"merge,omitempty"`
+	// Changes wait with a follow-up for its turn.
+	Changes *api.OptionChanges `json:"changes,omitempty"`
 }
 
 // Source is who wrote a prompt, and why.
@@ -31,6 +33,11 @@ const (
 	Resume Source = "resume"
 	// Resolve names the conflict markers that the model has left.
 	Resolve Source = "resolve"
+	// Continue goes on with a round that the provider's failure has ended, and shares that round's budgets.
+	Continue Source = "continue"
+	// Restart goes on after the caller's retry. Recheck does so for an answer that only lacks its check, and is never sent.
+	Restart Source = "restart"
+	Recheck Source = "recheck"
 )
 
 // isAutomatic reports whether de-run wrote the prompt.
@@ -63,6 +70,15 @@ func goOnPrompt(ending Ending) Prompt {
 		mistake = "Your last reply wrote a tool call as text, so nothing ran. Make the call as a real tool call. To quote such markup, put it in a code fence."
 	}
 	return Prompt{Source: Resume, Text: mistake + "\nGo on with the task, and end with your answer."}
+}
+
+const goOnFromThere = "Go on with the task from where you stopped, and do not repeat what is already done. " +
+	"End with your whole final answer, even if you had begun to give it."
+
+const goOnAfterStop = "Your last turn ended before the task was finished. " + goOnFromThere
+
+func continuePrompt() Prompt {
+	return Prompt{Source: Continue, Text: "Your last turn was cut off by a failure of the model's provider. " + goOnFromThere}
 }
 
 func repairPrompt(problem string) Prompt {

@@ -2,6 +2,7 @@ package task
 
 import (
 	"encoding/json"
+	"time"
 
 	"de-run/internal/api"
 )
@@ -72,6 +73,10 @@ type Report struct {
 	Fault *api.Fault `json:"fault,omitempty"`
 	// ChildFaults are the errors that have ended child sessions so far, such as a provider's refusals.
 	ChildFaults []*api.Fault `json:"-"`
+	// Transient means that the round ended on a failure that may pass: a rate limit, an overload, a 5xx or a broken stream.
+	Transient bool `json:"-"`
+	// NextTry is when the provider that failed asked to be called again. It is zero if it did not say.
+	NextTry time.Time `json:"-"`
 	// Warnings are kept for the task's life.
 	Warnings []api.Message `json:"-"`
 	// Overflow is the provider's refusal of the conversation for its length, if no reply has come since.
@@ -124,6 +129,14 @@ type Retry struct {
 	Message     string  `json:"message"`
 	Next        float64 `json:"next"`
 	RateLimited bool    `json:"rate_limited,omitempty"`
+	// QuotaSpent means that the provider has said so. Model is the one that was called, if the driver knows it.
+	QuotaSpent bool   `json:"-"`
+	Model      string `json:"-"`
+}
+
+// engineLacksPrompt reports whether the round has ended with no sign that its prompt is in the session.
+func (r *Round) engineLacksPrompt() bool {
+	return r.Report.MessageID == "" && !r.Report.Complete && !r.Report.Ending.leftTurnUnfinished()
 }
 
 func (r *Round) setReport(report Report) {

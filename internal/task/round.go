@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"de-run/internal/api"
 	"de-run/internal/reply"
@@ -22,13 +23,16 @@ func (e Prepared) applyTo(m *machine) {
 		m.enterStopped()
 		return
 	}
-	// A send has asked for a sync since the job began.
-	if m.SyncDue() != "" {
+	// A send has asked for a sync, or for another model, since the job began.
+	if m.SyncDue() != "" || m.modelChanged {
 		m.enter(Preparing, Prepare{})
 		return
 	}
 	m.Session = e.Session
 	m.warn(e.Warnings)
+	if m.Fallback.N > 0 {
+		e.Placement.ModelSource = fallbackSource
+	}
 	m.openRound(e.Placement)
 	m.enter(Running, Submit{})
 }
@@ -40,10 +44,16 @@ func (m *machine) openRound(placement Placement) {
 		m.FailedChecks = 0
 		m.CancelUnconfirmed = false
 	}
-	// These are each tried once on an attempt, or they could call for each other without end.
-	if prompt.Source == Repair || prompt.Source == Resume || prompt.Source == Resolve {
+	if prompt.Source != Continue {
+		m.Used = Budget{}
+		m.forgetRetries()
+	}
+	switch prompt.Source {
+	case Continue:
+	case Repair, Resume, Resolve:
+		// These are each tried once on an attempt, or they could call for each other without end.
 		m.AutoPrompts = append(slices.Clip(m.AutoPrompts), prompt.Source)
-	} else {
+	default:
 		m.AutoPrompts = nil
 	}
 	m.RoundOpen = true
@@ -55,7 +65,11 @@ func (e PrepareFailed) applyTo(m *machine) {
 		m.enterStopped()
 		return
 	}
-	m.end(api.Failed, e.Fault)
+	if m.modelChanged {
+		m.enter(Preparing, Prepare{})
+		return
+	}
+	m.endUnsent(e.Fault)
 }
 
 func (e Finished) applyTo(m *machine) {
@@ -98,7 +112,7 @@ func (m *machine) finishRound(e Finished) {
 	report := &m.Round.Report
 
 	// A limit can pass after the answer is complete, as during the closing snapshot.
-	stopCameTooLate := report.Ending == Answered && (m.StopReason == byTimeout || m.StopReason == byTokens)
+	stopCameTooLate := report.Ending == Answered && (m.StopReason == byTimeout || m.StopReason == byTokens || m.StopReason == byQuota)
 	if stopCameTooLate {
 		m.StopReason = ""
 	}
@@ -121,10 +135,14 @@ func (m *machine) finishRound(e Finished) {
 		m.fail(api.Incomplete, api.Fail(api.KindBudget, "task.max_tokens", "limit", m.Spec.MaxTokens))
 	case m.StopReason == bySteps || m.isOverSteps():
 		m.fail(api.Incomplete, api.Fail(api.KindBudget, "task.max_steps", "limit", m.Spec.MaxSteps))
+	case m.StopReason == byQuota:
+		m.endOnProviderFailure(api.Failed, m.Round.Fault)
 	case report.Ending == Rejected && m.Resends < maxResends:
 		m.backOff()
 	case report.Fault != nil:
-		m.fail(api.Failed, report.Fault)
+		m.endOnProviderFailure(api.Failed, m.faultOfRound())
+	case report.Transient && report.Ending != Answered:
+		m.endOnProviderFailure(api.Incomplete, noAnswerFault(report))
 	case report.Ending == Denied && m.lastDenial != "":
 		// Denying one ask denies the session's other open asks without words, which ends its turn.
 		m.failOrRetry(api.Incomplete, noAnswerFault(report), resumePrompt(m.lastDenial))
@@ -159,7 +177,10 @@ func (m *machine) backOff() {
 	m.Round.N--
 	m.RoundOpen = false
 	m.Resends++
-	until := m.now.Add(m.timing.BackOff)
+	m.backOffUntil(m.now.Add(m.timing.BackOff))
+}
+
+func (m *machine) backOffUntil(until time.Time) {
 	m.BackOffUntil = api.Seconds(until)
 	m.enter(BackingOff, BackOff{Until: until})
 }
@@ -195,6 +216,9 @@ func (e Checked) applyTo(m *machine) {
 		m.recordStop()
 	case e.Copy.Fault != nil:
 		m.fail(api.Failed, e.Copy.Fault)
+	case m.Round.Prompt.Source == Recheck && len(e.Copy.Unresolved) > 0:
+		// A sync has come between the answer and its recheck.
+		m.failOrRetry(api.Failed, markersLeft(e.Copy.Unresolved), resolvePrompt(e.Copy.Unresolved))
 	case e.Check.ExitCode == 0:
 		m.succeed()
 	case e.CannotStart != nil:
@@ -205,9 +229,12 @@ func (e Checked) applyTo(m *machine) {
 }
 
 func (m *machine) failCheck(check api.Check) {
-	m.FailedChecks++
+	// A recheck is not one of the model's tries.
+	if m.Round.Prompt.Source != Recheck {
+		m.FailedChecks++
+	}
 	timedOut := m.StopReason == byTimeout
-	fault := api.Fail(api.KindCheck, "task.check", "command", check.Command, "code", check.ExitCode, "round", m.FailedChecks)
+	fault := api.Fail(api.KindCheck, "task.check", "command", check.Command, "code", check.ExitCode, "round", max(m.FailedChecks, 1))
 	if timedOut {
 		fault = api.Fail(api.KindCheck, "task.check_timeout", "command", check.Command, "seconds", m.Spec.Timeout)
 	}
@@ -281,8 +308,7 @@ func (m *machine) record(status api.Status, fault *api.Fault) {
 	m.RoundOpen = false
 	m.Resends = 0
 	// Without the caller's prompt, a later "continue" would have nothing to continue.
-	engineLacksPrompt := round.Report.MessageID == "" && !round.Report.Complete && !round.Report.Ending.leftTurnUnfinished()
-	if engineLacksPrompt && !round.Prompt.isAutomatic() {
+	if round.engineLacksPrompt() && !round.Prompt.isAutomatic() {
 		m.runFirst(round.Prompt)
 	}
 	m.emit(Record{Round: *round})

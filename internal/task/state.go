@@ -31,6 +31,7 @@ const (
 	bySteps      StopReason = "steps"
 	byTokens     StopReason = "tokens"
 	byLoop       StopReason = "loop"
+	byQuota      StopReason = "quota"
 	byNoProgress StopReason = "spin"
 	byTextSize   StopReason = "size"
 )
@@ -72,7 +73,13 @@ type State struct {
 	FailedChecks int `json:"checks,omitempty"`
 	Resends      int `json:"resends,omitempty"`
 	// AutoPrompts has the Repair, Resume and Resolve prompts since the caller's last prompt, or the last Fix.
+	// It also has a Continue for each retry that the round has had on its model.
 	AutoPrompts []Source `json:"tried,omitempty"`
+	// Used is what the rounds that this one continues have used.
+	Used     Budget   `json:"used,omitzero"`
+	Fallback Fallback `json:"fallback,omitzero"`
+	// SyncFailed means that the task has ended because the first pending prompt's sync failed.
+	SyncFailed bool `json:"sync_failed,omitempty"`
 	// CancelUnconfirmed means that a cancel of the last round could not be proven. Recovery then writes no prompt of its own.
 	CancelUnconfirmed bool `json:"unwanted,omitempty"`
 
@@ -98,6 +105,8 @@ type State struct {
 	sendWaited time.Duration
 	// lastDenial is the last reason given for refusing a permission in the open round.
 	lastDenial string
+	// modelChanged means that the caller has named another model since the stage began.
+	modelChanged bool
 }
 
 // New is a task that waits to run its first prompt.

@@ -38,6 +38,8 @@ func (s *State) Blocked() *Block {
 		return &Block{Kind: "engine", Why: api.NewMessage("blocked.engine")}
 	case needsEngine:
 		return &Block{Kind: "starting", Why: api.NewMessage("blocked.starting")}
+	case s.Stage == BackingOff && s.Resends == 0:
+		return s.blockedInPause()
 	case s.Stage == BackingOff:
 		why := api.NewMessage("blocked.hold", "attempt", s.Resends, "most", maxResends)
 		return &Block{Kind: "rate_limit", Why: why, Until: s.BackOffUntil}

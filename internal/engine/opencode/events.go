@@ -149,6 +149,10 @@ func (r *round) setStatus(log *sessionLog, status sessionStatus) {
 			Message:     r.server.redact(status.Message),
 			Next:        status.Next / 1000,
 			RateLimited: isRateLimit(status.Message),
+			QuotaSpent:  mentionsSpentQuota(status.Message),
+		}
+		if log != r.root() {
+			r.retry.Model = log.last().name()
 		}
 	}
 }

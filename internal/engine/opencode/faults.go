@@ -126,9 +126,9 @@ func (s *session) kindOf(e engineError, text string) (kind api.Kind, code string
 		return api.KindModel, "engine.model"
 	case mentions(text, "agent not found"):
 		return api.KindUsage, "engine.agent"
-	case status == http.StatusPaymentRequired || mentionsQuota(text):
+	case status == http.StatusPaymentRequired || mentionsSpentQuota(text):
 		return api.KindQuota, "engine.quota"
-	case status == http.StatusTooManyRequests || e.Name == "QueueError" || mentionsRate(text):
+	case status == http.StatusTooManyRequests || e.Name == "QueueError" || mentionsRate(text) || mentionsQuota(text):
 		return api.KindRateLimit, "engine.rate_limit"
 	case mentionsOverload(text):
 		return api.KindProvider, "engine.overloaded"

@@ -60,6 +60,7 @@ func (s *session) Run(ctx context.Context, texts []string, observe engine.Observ
 			report.Ending = task.Cut
 		}
 	}
+	describeFailure(&report, time.Now())
 	return report, end.unproven
 }
 
