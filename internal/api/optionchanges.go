@@ -1,5 +1,10 @@
 package api
 
+import (
+	"reflect"
+	"slices"
+)
+
 // OptionChanges are the options that a send or a retry changes in a task, from then on. What is left out stays as it is.
 type OptionChanges struct {
 	Model string `json:"model,omitempty"`
@@ -12,10 +17,14 @@ type OptionChanges struct {
 	MaxTokens *int `json:"max_tokens,omitempty"`
 }
 
-// ChangeableKeys are the keys of the options that OptionChanges has.
-func ChangeableKeys() []string {
-	return []string{"model", checkKey, "rounds", "timeout", "max_steps", "max_tokens"}
+// ChangeableOptions are the options that OptionChanges has.
+func ChangeableOptions() []*Option {
+	keys := []string{"model", checkKey, "rounds", "timeout", "max_steps", "max_tokens"}
+	return slices.DeleteFunc(slices.Clone(TaskOptions()), func(option *Option) bool { return !slices.Contains(keys, option.Key) })
 }
+
+// IsEmpty reports whether nothing is changed.
+func (c *OptionChanges) IsEmpty() bool { return reflect.ValueOf(*c).IsZero() }
 
 // Changes returns what the flags change in a task, or nil. As on start, the last value wins and every check counts.
 func (f FlagValues) Changes() (*OptionChanges, []Message) {

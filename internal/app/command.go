@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"de-run/internal/api"
@@ -19,6 +20,8 @@ type SendOptions struct {
 	Queue bool
 	// Sync first merges the caller's current files into the task's copy.
 	Sync bool
+	// Changes is nil if the task's options stay as they are.
+	Changes *api.OptionChanges
 }
 
 // Send redirects or continues a task.
@@ -30,7 +33,10 @@ func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.R
 	if err != nil {
 		return nil, err
 	}
-	command := api.Command{Verb: api.Send, Sync: options.Sync}
+	if err := checkChanges("send", options.Changes, []loadedTask{*target}); err != nil {
+		return nil, err
+	}
+	command := api.Command{Verb: api.Send, Sync: options.Sync, Changes: options.Changes}
 	if options.Queue {
 		command.Verb = api.Queue
 	}
@@ -157,12 +163,15 @@ func (a *App) commandTask(ctx context.Context, target *loadedTask, command api.C
 
 // commandTasks sends one command to several tasks. A receipt's Failure says why its command was refused, or is not confirmed.
 func (a *App) commandTasks(ctx context.Context, timeout time.Duration, command api.Command, targets []loadedTask) ([]api.Receipt, error) {
+	return a.commandEach(ctx, timeout, slices.Repeat([]api.Command{command}, len(targets)), targets)
+}
+
+// commandEach is commandTasks with a command for each task. It fills in their IDs.
+func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands []api.Command, targets []loadedTask) ([]api.Receipt, error) {
 	if len(targets) == 0 {
 		return []api.Receipt{}, nil
 	}
-	commands := make([]api.Command, len(targets))
 	for i := range targets {
-		commands[i] = command
 		commands[i].ID = api.NewID("cmd_")
 		commands[i].TaskID = targets[i].TaskID
 	}

@@ -31,6 +31,7 @@ func allVerbs() []*verb {
 		{name: "wait", maxArgs: unlimited, takesTasks: true, define: (*invocation).wait},
 		{name: "result", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).result},
 		{name: "send", minArgs: 1, maxArgs: 2, takesTasks: true, define: (*invocation).send},
+		{name: "retry", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).retry},
 		{name: "cancel", minArgs: 1, maxArgs: 1, takesTasks: true, define: (*invocation).cancel},
 		{name: "answer", minArgs: 1, maxArgs: 2, takesTasks: true, define: (*invocation).answer},
 		{name: "list", define: (*invocation).list},

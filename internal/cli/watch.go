@@ -78,6 +78,15 @@ func (s *watchSource) Command(ctx context.Context, command api.Command) (*api.Re
 		return a.Send(ctx, taskID, app.SendOptions{Text: &app.PromptSource{Text: text}, Queue: verb == api.Queue})
 	case watch.SyncVerb:
 		return a.Send(ctx, taskID, app.SendOptions{Sync: true})
+	case api.Retry:
+		retried, err := a.Retry(ctx, []string{taskID}, nil)
+		if err != nil {
+			return nil, err
+		}
+		if len(retried.Tasks) == 0 {
+			return nil, api.Usage("retry.nothing", "task", taskID)
+		}
+		return &retried.Tasks[0], nil
 	case api.Cancel:
 		receipts, err := a.Cancel(ctx, taskID)
 		if err != nil {

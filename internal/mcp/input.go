@@ -19,7 +19,8 @@ func inputSchema[In any](messages *view.Messages) *jsonschema.Schema {
 		TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 			reflect.TypeFor[taskInput](): taskInputSchema(messages),
 			// To list a task's keys again would double the listing.
-			reflect.TypeFor[taskKeys](): {Type: "object"},
+			reflect.TypeFor[taskKeys]():  {Type: "object"},
+			reflect.TypeFor[checkList](): {Type: "string"},
 		},
 	})
 	if err != nil {

@@ -71,6 +71,7 @@ func Serve(ctx context.Context, caller app.Caller, listingMessages *view.Message
 	addTool(s, "wait", "mcp.wait", readOnly, (*call).wait)
 	addTool(s, "status", "mcp.status", readOnly, (*call).status)
 	addTool(s, "send", "mcp.send", nil, (*call).send)
+	addTool(s, "retry", "mcp.retry", nil, (*call).retry)
 	addTool(s, "answer", "mcp.answer", nil, (*call).answer)
 	addTool(s, "cancel", "mcp.cancel", nil, (*call).cancel)
 	addTool(s, "recover", "mcp.recover", nil, (*call).recover)

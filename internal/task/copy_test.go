@@ -78,11 +78,14 @@ func (w *world) needSynced(prompt Prompt) {
 
 // noticeRetest finds a round that opens with no Submit, and so goes by the answer of the round before.
 func (w *world) noticeRetest(effects []Effect) {
-	opensRound := w.justSynced && w.state.Round.N > w.recorded
+	opensRound := (w.justSynced || w.justRechecked) && w.state.Round.N > w.recorded
+	answerStands := w.answerStands || w.justRechecked && w.answerWasChecked
 	w.justSynced = false
+	w.justRechecked = false
 	if opensRound && !slices.Contains(effects, Effect(Submit{})) {
-		w.need(w.answerStands, "the model is spared a round, though its work is unfinished")
+		w.need(answerStands, "the model is spared a round, though its work is unfinished")
 		w.retests++
+		w.forgetShared()
 		w.report = Report{Ending: Answered, Answer: w.state.Round.Report.Answer}
 		w.taken = true
 		w.passed = false
@@ -94,7 +97,7 @@ func TestAWarningLastsAsLongAsItsKind(t *testing.T) {
 	w := newWorld(t, api.Spec{Options: api.Options{Timeout: 900, Worktree: true}}, "FIRST")
 	model := api.NewMessage("model")
 	round := func(fromEngine, fromCopy []api.Message) {
-		w.step(Prepared{Session: "ses", Warnings: []api.Message{model}})
+		w.step(Prepared{Session: "ses", Placement: Placement{Model: ownModel}, Warnings: []api.Message{model}})
 		finished := w.finished("answer")
 		finished.Report.Warnings = fromEngine
 		finished.Copy.Warnings = fromCopy

@@ -36,6 +36,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 					reached[string(r.Round.Status)], reached[string(r.Round.Prompt.Source)] = true, true
 				}
 			}
+			reached[w.state.Round.ModelSource] = true
 			reached["retested"] = reached["retested"] || w.retests > 0
 			reached[string(w.state.Stage)], reached[string(w.state.Status())] = true, true
 		}
@@ -59,6 +60,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 	for _, want := range []string{
 		"ok", "failed", "incomplete", "cancelled", "interrupted", "timeout", "orphaned", "interrupting",
 		"checking", "holding", "recovering", "order", "follow_up", "repair", "fix", "resume", "resolve", "retested",
+		"continue", "restart", "recheck", "fallback",
 	} {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no order of events reached %s", want)
@@ -78,6 +80,8 @@ func drawSpec(t *rapid.T) api.Spec {
 	if rapid.Bool().Draw(t, "schema") {
 		spec.Schema = []byte(testSchema)
 	}
+	spec.Retries = pick(t, "retries", nil, new(0), new(1))
+	spec.FallbackModels = pick(t, "fallbacks", nil, []string{"spare1"}, []string{"spare1", "spare2"})
 	spec.Rounds = rapid.IntRange(0, 3).Draw(t, "rounds")
 	if spec.Rounds > 0 {
 		spec.Check = "make test"
@@ -87,10 +91,12 @@ func drawSpec(t *rapid.T) api.Spec {
 
 // drawDisturbance is what may come at any moment.
 func drawDisturbance(t *rapid.T, w *world) Event {
-	verb := pick(t, "verb", api.Send, api.Queue, api.Cancel, api.Recover, "crash", api.Queue, api.Allow, api.Deny, api.Reply, api.Stop, "tick", "late turn", api.Discard, "new verb")
+	verb := pick(t, "verb", api.Send, api.Queue, api.Cancel, api.Recover, "change", "crash", "change", api.Queue, api.Allow, api.Deny, api.Reply, api.Stop, "tick", "late turn", api.Discard, "new verb")
 	switch {
 	case verb == "crash":
 		return SupervisorDied{}
+	case verb == "change":
+		return drawChangingCommand(t, w)
 	case verb == "late turn":
 		return BackOffEnded{}
 	case verb == "tick":
@@ -109,7 +115,7 @@ func drawDisturbance(t *rapid.T, w *world) Event {
 
 // drawWork is what the job under way may report.
 func drawWork(t *rapid.T, w *world) []Event {
-	switch pick(t, "work", "end", "end", "end", "progress", "ask", "withdraw", "tick", "unproven") {
+	switch pick(t, "work", "end", "end", "end", "progress", "next try", "ask", "withdraw", "tick", "unproven") {
 	case "progress":
 		if w.doing(Prepare{}) {
 			return []Event{SlotGranted{}}
@@ -119,6 +125,10 @@ func drawWork(t *rapid.T, w *world) []Event {
 				MessageID: "msg", Tokens: pick(t, "tokens", 10, 200), CallsWithoutTool: pick(t, "spins", 0, 1, maxCallsWithoutTool),
 				Actions: map[string]int{"bash": pick(t, "calls", 1, 3)}, Retry: pick(t, "retry", nil, &Retry{RateLimited: true}),
 			}}}
+		}
+	case "next try":
+		if w.doing(Submit{}) {
+			return []Event{w.engineRetries(pick(t, "wait", time.Minute, time.Hour), pick(t, "spent", false, true))}
 		}
 	case "ask":
 		if w.doing(Submit{}) {
@@ -153,7 +163,10 @@ func drawEnding(t *rapid.T, w *world) []Event {
 			return []Event{w.synced(pick(t, "merge", "clean", "marked", "clean", "unmarked", "refused"))}
 		}
 		if pick(t, "prepared", true, true, true, true, false) {
-			return []Event{Prepared{Session: "ses"}}
+			return []Event{w.prepared()}
+		}
+		if pick(t, "spent", false, true) {
+			return []Event{w.foundSpent()}
 		}
 		if w.stopping {
 			return []Event{PrepareFailed{}}
@@ -169,6 +182,13 @@ func drawEnding(t *rapid.T, w *world) []Event {
 		return []Event{Finished{}}
 	}
 	w.hasMarkers = w.hasMarkers && rapid.Bool().Draw(t, "leaves markers")
+	if pick(t, "provider fails", false, false, true) {
+		failure := pick(t, "failure", "limited", "overloaded", "broken", "quota", "login", "login-unseen", "told to wait")
+		if failure == "told to wait" {
+			return []Event{w.toldToWait(pick(t, "wait", time.Minute, time.Hour))}
+		}
+		return []Event{w.finished(failure)}
+	}
 	ending := pick(t, "ending", "answer", "prose", "denied", "answer", "error", "rejected", "empty", "unseen", "costly", "call", "thought", "quote", "overflow")
 	if ending == "denied" && w.doing(Submit{}) {
 		return []Event{w.ask(api.AskPermission, "/worktree"), w.finished(ending)}
@@ -178,7 +198,11 @@ func drawEnding(t *rapid.T, w *world) []Event {
 
 // finished ends the job with one of the endings, judged as the runner would judge it.
 func (w *world) finished(ending string) Finished {
-	finished := Finished{Report: endings[ending], Copy: w.copyReport()}
+	report, providerFailed := failedEndings[ending]
+	if !providerFailed {
+		report = endings[ending]
+	}
+	finished := Finished{Report: report, Copy: w.copyReport()}
 	switch {
 	case w.state.Spec.Schema == nil:
 	case finished.Report.Answer == fitting:

@@ -128,7 +128,7 @@ func (m *machine) finishRound(e Finished) {
 	case m.StopReason == byNoProgress && report.Overflow != nil:
 		m.fail(api.Failed, report.Overflow)
 	case m.StopReason == byNoProgress:
-		m.fail(api.Incomplete, api.Fail(api.KindNoAnswer, "task.spin", "calls", max(report.CallsWithoutTool, maxCallsWithoutTool)))
+		m.endOnProviderFailure(api.Incomplete, api.Fail(api.KindNoAnswer, "task.spin", "calls", max(report.CallsWithoutTool, maxCallsWithoutTool)))
 	case m.StopReason == byLoop || m.hasLooped():
 		m.fail(api.Incomplete, api.Fail(api.KindLoop, "task.loop", "calls", report.Streak.Calls, "call", report.Streak.Call))
 	case m.StopReason == byTokens:

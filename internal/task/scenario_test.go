@@ -27,6 +27,11 @@ func TestScenarios(t *testing.T) {
 			if spec.Rounds > 0 {
 				spec.Check = "make test"
 			}
+			if d.HasArg("retries") {
+				spec.Retries = new(int)
+				d.ScanArgs(t, "retries", spec.Retries)
+			}
+			d.MaybeScanArgs(t, "fallbacks", &spec.FallbackModels)
 			w := newWorld(t, spec, "FIRST")
 			var trace strings.Builder
 			for line := range strings.SplitSeq(d.Input, "\n") {
@@ -46,12 +51,23 @@ func (w *world) parse(line string) Event {
 	case "slot":
 		return SlotGranted{}
 	case "prepared":
-		return Prepared{Session: "ses"}
+		return w.prepared()
+	case "found-spent":
+		return w.foundSpent()
+	case "told-to-wait":
+		return w.toldToWait(time.Duration(number) * time.Second)
+	case "next-try":
+		return w.engineRetries(time.Duration(number)*time.Second, false)
+	case "quota-spent":
+		return w.engineRetries(2*time.Second, true)
+	case "retry", "send", "queue":
+		return w.changing(api.Verb(word), rest)
 	case "prepare-failed":
 		return PrepareFailed{api.Fail(api.KindEngine, "engine.exited")}
 	case "finished":
 		_, known := endings[rest]
-		w.need(known || rest == "", "no ending is called %s", rest)
+		_, isFailure := failedEndings[rest]
+		w.need(known || isFailure || rest == "", "no ending is called %s", rest)
 		return w.finished(rest)
 	case "sync":
 		return w.syncCommand(api.Send, rest)
@@ -67,7 +83,7 @@ func (w *world) parse(line string) Event {
 		finished.Copy.Fault = copyGone
 		return finished
 	case "checked":
-		return Checked{Check: api.Check{ExitCode: number}}
+		return Checked{Check: api.Check{ExitCode: number}, Copy: w.copyReport()}
 	case "check-missing":
 		return checkMissing
 	case "allow-ask":
@@ -137,6 +153,11 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 			if merge := s.Round.Prompt.Merge; merge != nil {
 				text += fmt.Sprint(" after a merge ", merge.Marked, merge.Unmarked)
 			}
+			if s.Round.Model != ownModel {
+				text += " on " + s.Round.Model
+			}
+		case MarkSpent:
+			text += fmt.Sprint(" ", e.Model, " ", e.Until.Sub(api.Time(s.UpdatedAt)))
 		case BackOff:
 			text += fmt.Sprint(" ", e.Until.Sub(api.Time(s.UpdatedAt)))
 		case Respond:
@@ -146,6 +167,9 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 		case Confirm:
 			r := e.Receipt
 			text += fmt.Sprint(" ", r.CommandID, " ", r.Status, describeFault(r.Fault))
+			if r.Left != "" {
+				text += " left " + string(r.Left)
+			}
 			if r.Dropped != nil {
 				text += fmt.Sprint(" dropped ", r.Dropped)
 			}

@@ -27,6 +27,10 @@ type world struct {
 	t     failer
 	now   time.Time
 	state State
+	// roundSpec is the spec before the step, in which a command may change it for the next round.
+	roundSpec api.Spec
+	// roundEnded means that a command in this step may find the task ended, and so give it whole budgets.
+	roundEnded bool
 	// stored is what a crash leaves: the state as of the last step with an effect.
 	stored []byte
 
@@ -50,6 +54,7 @@ type world struct {
 	cancelled bool
 
 	copyWorld
+	retryWorld
 
 	serial  int
 	waiting []api.Command
@@ -102,12 +107,17 @@ func (w *world) answer(verb api.Verb, askID string) Event {
 // step delivers an event that the runner could deliver now.
 func (w *world) step(e Event) []Effect {
 	w.observe(e)
+	w.roundSpec = w.state.Spec
+	w.roundEnded = w.state.Stage == Ended || w.state.Stage == Recovering || w.stopping
 	old, before := w.state, encode(w.state)
 	var effects []Effect
 	w.state, effects = Apply(old, w.now, e, timing.Default().Task)
 	w.need(slices.Equal(before, encode(old)), "the step changed the old state")
 	w.carryOut(effects)
 	w.inspect()
+	if _, isTick := e.(Ticked); isTick {
+		w.needSharedClock()
+	}
 	return effects
 }
 
@@ -121,6 +131,7 @@ func (w *world) observe(e Event) {
 		w.waiting = append(w.waiting, e.Command)
 	case Ticked:
 		w.now = w.now.Add(e.By)
+		w.noteTick(e.By)
 	case Asked:
 		w.asks = append(w.asks, e.Ask)
 	case AskClosed:
@@ -129,6 +140,9 @@ func (w *world) observe(e Event) {
 		w.taken = w.taken || e.Report.MessageID != ""
 	case Prepared, PrepareFailed:
 		ends(Prepare{})
+	case ReadyToRecheck:
+		ends(Prepare{})
+		w.justRechecked = true
 	case Synced:
 		ends(Prepare{})
 		w.observeSync(e)
@@ -148,6 +162,7 @@ func (w *world) observe(e Event) {
 		w.running = true
 	case SupervisorDied:
 		w.endJob()
+		w.sharedTime = 0 // clocks are not stored
 		w.state = State{}
 		w.need(json.Unmarshal(w.stored, &w.state) == nil, "the stored state cannot be read")
 		w.taken = w.state.Round.Report.MessageID != ""
@@ -175,9 +190,11 @@ func (w *world) carryOut(effects []Effect) {
 		case Prepare, Recover:
 			w.start(e)
 			w.jobSyncs = w.state.SyncDue()
+			w.notePrepare()
 		case RunCheck:
 			w.start(e)
 			w.running = true
+			w.jobCheck = w.state.Spec.Check
 		case Submit:
 			w.submit()
 		case StopJob:
@@ -214,9 +231,13 @@ func (w *world) submit() {
 	w.report = Report{}
 	prompt := w.state.Round.Prompt
 	w.needSynced(prompt)
+	w.needRightModelAndTry(prompt)
 	w.need(w.state.RoundOpen, "a prompt goes out without its mark")
 	w.need(!w.cancelled, "a %s prompt goes out after a cancel", prompt.Source)
 	w.need(prompt.Source != Fix || !w.checkCannotStart, "the model is to fix a check that cannot start")
+	if prompt.Source == Continue || prompt.Source == Restart || prompt.Source == Fix && w.fixIsFirstTry {
+		return
+	}
 	if prompt.isAutomatic() {
 		since := w.own[lastIndex(w.own, Fix)+1:]
 		w.need(prompt.Source == Fix || !slices.Contains(since, prompt.Source), "a second %s round: %v", prompt.Source, w.own)
@@ -251,7 +272,8 @@ func lastIndex(sources []Source, s Source) (last int) {
 }
 
 func (w *world) takeBack(prompt Prompt, held bool) {
-	if prompt.isAutomatic() && !held {
+	isOwnLast := len(w.own) > 0 && w.own[len(w.own)-1] == prompt.Source
+	if isOwnLast {
 		w.own = w.own[:len(w.own)-1]
 	}
 	for _, t := range w.texts {
@@ -263,7 +285,7 @@ func (w *world) takeBack(prompt Prompt, held bool) {
 }
 
 func (w *world) record(r Round) {
-	spec := &w.state.Spec
+	spec := &w.roundSpec
 	w.recorded++
 	w.last = r.Status
 	w.answerStands = w.report.Ending == Answered && (r.Status == api.OK || r.Check != nil && r.Status == api.Failed)
@@ -271,8 +293,14 @@ func (w *world) record(r Round) {
 	w.need(!w.running, "a round is %s before its stop is proven", r.Status)
 	unexplained := r.Status == api.OK || r.Status == api.Cancelled || r.Status == api.Interrupted
 	w.need(unexplained == (r.Fault == nil), "a round is %s with the fault %v", r.Status, r.Fault)
+	w.noteRecord(r)
 	if !w.taken {
-		w.takeBack(r.Prompt, true)
+		// A prompt that never reached the session may go to a fallback, and otherwise needs the caller's word.
+		goesToFallback := w.state.Stage == Preparing && w.state.Fallback.N > 0
+		w.takeBack(r.Prompt, !goesToFallback)
+		if goesToFallback {
+			w.last = ""
+		}
 	}
 	if r.Status == api.OK {
 		w.need(w.report.Ending == Answered && w.report.Fault == nil && r.Report.Answer == w.report.Answer, "ok without a complete answer")
@@ -319,6 +347,8 @@ func (w *world) confirm(r api.Receipt) {
 			w.last = ""
 		}
 		w.accept(c)
+	case api.Retry:
+		w.confirmRetry(r)
 	case api.Cancel, api.Stop:
 		w.need(r.Status.Ended() && r.Status != api.Orphaned && w.job == nil && !w.running, "a %s is confirmed before the stop", c.Verb)
 		w.need(c.Verb == api.Stop || r.Queued == 0, "a cancel leaves text pending")
@@ -328,6 +358,9 @@ func (w *world) confirm(r api.Receipt) {
 // accept takes the text of a send, which is also the caller's word for what was held.
 func (w *world) accept(c api.Command) {
 	w.cancelled = false
+	if w.roundEnded {
+		w.forgetShared()
+	}
 	for _, t := range w.texts {
 		t.held = false
 	}

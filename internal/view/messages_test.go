@@ -52,7 +52,7 @@ func TestBothLanguagesSayTheSameThings(t *testing.T) {
 			t.Errorf("%s has no Chinese, or none that can be filled in", code)
 		}
 		// Values, flags and commands are the same in every language.
-		const fixed = `\{\{\.\w+\}\}|--[a-z-]+|de-run (?:send|recover|wait|cancel|answer|apply|undo|diff|log|doctor|models|result|status|list)\b`
+		const fixed = `\{\{\.\w+\}\}|--[a-z-]+|de-run (?:send|retry|recover|wait|cancel|answer|apply|undo|diff|log|doctor|models|result|status|list)\b`
 		want := distinctMatches(fixed, text)
 		got := distinctMatches(fixed, inChinese[code])
 		if !slices.Equal(want, got) {

@@ -46,7 +46,7 @@ func TestNoOKWithoutACompleteAnswer(t *testing.T) {
 		} {
 			t.Log(name)
 			script := model.Script(replies...)
-			task := c.RunToEnd(api.Incomplete, script)
+			task := c.RunToEnd(api.Incomplete, script, "--retries", "0")
 			harness.FailedWith(t, task, api.KindNoAnswer)
 			calls := script.Calls()
 			c.Run(0, "send", task.TaskID, model.Script(kit.Say("whole")).Prompt, "--wait")

@@ -18,15 +18,15 @@ func TestProviderErrorsGiveTheCauseAndTheNextCommand(t *testing.T) {
 		assert.Lacks(t, out+c.Run(0, "status", id, "--json").Stdout, kit.APIKey)
 		assert.Equal(t, "answer", c.Task(0, "send", id, "continue", "--wait").Answer, "logged in")
 
-		limited := kit.Reply{Status: 429, Text: "Rate limit reached", RetryAfter: 3600}
+		limited := kit.Reply{Status: 429, Text: "Rate limit reached", RetryAfter: 800}
 		id = c.Start(model.Script(limited))
 		task := c.Await(id, harness.BlockedBy("rate_limit"))
-		assert.Equal(t, "the next try is an hour away", *task.Blocked.Until-*task.StartedAt > 3500, true)
+		assert.Equal(t, "the next try is far away", *task.Blocked.Until-*task.StartedAt > 700, true)
 		assert.Contains(t, c.Run(0, "status", id).Stdout, "Rate limit reached", "next try in", "de-run cancel "+id)
 		task = c.Task(0, "send", id, model.Script(kit.Reply{Status: 500, Text: "oops", RetryAfter: 1}, kit.Say("retried")).Prompt, "--wait")
 		assert.Equal(t, "after a retry", []any{task.Answer, task.Blocked}, []any{"retried", (*api.Blocked)(nil)})
 
-		id = c.Start(model.Script(kit.Reply{Status: 503, Text: "overloaded", RetryAfter: 3600}))
+		id = c.Start(model.Script(kit.Reply{Status: 503, Text: "overloaded", RetryAfter: 800}))
 		assert.Contains(t, c.Await(id, harness.BlockedBy("retry")).Blocked.Message, "verloaded")
 		c.Run(0, "cancel", id)
 

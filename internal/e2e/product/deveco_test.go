@@ -45,12 +45,12 @@ func TestDevEcosErrorsNameTheNextCommand(t *testing.T) {
 		{reply: kit.EngineError("QueueError", kit.ErrorData{Message: "7 ahead of you"}), kind: api.KindRateLimit, hint: send},
 		{reply: httpError(403, "Forbidden", `{"error":{"type":"UserRateLimit"}}`), kind: api.KindRateLimit, hint: send},
 		{reply: httpError(429, "Slow down", ""), kind: api.KindRateLimit, hint: send},
-		{reply: httpError(429, "Refused", `{"error":{"type":"FreeUsageLimitError"}}`), kind: api.KindQuota, hint: "when it resets, " + send},
+		{reply: httpError(429, "Refused", `{"error":{"type":"FreeUsageLimitError"}}`), kind: api.KindQuota, hint: "de-run retry run_"},
 		{reply: plainError("ProviderNoProvidersError"), kind: api.KindModel, hint: "de-run models"},
 	} {
 		t.Log(test.reply.Text)
 		sent := c.requests("/prompt_async")
-		task := c.RunToEnd(api.Failed, model.Script(test.reply))
+		task := c.RunToEnd(api.Failed, model.Script(test.reply), "--retries", "0")
 		harness.FailedWith(t, task, test.kind)
 		assert.Contains(t, *task.ErrorHint, strings.ReplaceAll(test.hint, "TASK", task.TaskID))
 		assert.Contains(t, string(task.Error), `"name"`)
@@ -88,7 +88,7 @@ func TestARefusedNewSessionIsHeldAndResent(t *testing.T) {
 	// Once the model has said or done anything, the prompt is not sent again.
 	// After words alone, only a compaction makes the engine call the model again.
 	for effect, reply := range map[string]kit.Reply{"a call": kit.Bash("true"), "words": {Text: "Let me look.", Tokens: 99000}} {
-		task = c.RunToEnd(api.Failed, model.Script(reply, newSessionLimit))
+		task = c.RunToEnd(api.Failed, model.Script(reply, newSessionLimit), "--retries", "0")
 		harness.FailedWith(t, task, api.KindRateLimit)
 		assert.Equal(t, "prompts after "+effect, prompts(task), 1)
 	}

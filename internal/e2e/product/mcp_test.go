@@ -36,7 +36,7 @@ func TestMCPListsAFewSmallTools(t *testing.T) {
 		for _, tool := range listing.Tools {
 			names = append(names, tool.Name)
 		}
-		assert.Equal(t, "tools", names, strings.Fields("answer apply cancel diff discard recover send start status undo wait"))
+		assert.Equal(t, "tools", names, strings.Fields("answer apply cancel diff discard recover retry send start status undo wait"))
 		start, err := json.Marshal(listing.Tools[slices.Index(names, "start")].InputSchema)
 		assert.NoError(t, err)
 		typed := strings.Fields(regexp.MustCompile(`[,.]`).ReplaceAllString(keys, ""))

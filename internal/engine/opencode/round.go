@@ -61,6 +61,10 @@ func (s *session) Run(ctx context.Context, texts []string, observe engine.Observ
 		}
 	}
 	describeFailure(&report, time.Now())
+	// Some engines call again at once after a broken stream, and so go on until they are stopped.
+	if ctx.Err() != nil && end.fault == nil {
+		report.Transient = report.Ending != task.Answered && r.root().lastStreamBroke()
+	}
 	return report, end.unproven
 }
 

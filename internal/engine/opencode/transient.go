@@ -3,6 +3,7 @@ package opencode
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,6 +60,16 @@ func mentionsBrokenCall(text string) bool {
 // isBrokenStream reports whether a reply ended with no reason from the model.
 func isBrokenStream(finish string) bool {
 	return finish == finishUnknown || finish == "other" || finish == "error"
+}
+
+// lastStreamBroke passes over a reply that a stop has cut short.
+func (log *sessionLog) lastStreamBroke() bool {
+	for _, m := range slices.Backward(log.messages) {
+		if m.isModelReply() && m.Finish != "" {
+			return isBrokenStream(m.Finish)
+		}
+	}
+	return false
 }
 
 // nextTryOf is the time that the provider's Retry-After names, or zero.

@@ -42,6 +42,8 @@ func commandForKey(key string, t *api.Task) (verb api.Verb, titleCode string) {
 		return api.Send, "watch.interrupt"
 	case key == "f":
 		return api.Queue, "watch.follow_up"
+	case key == "r":
+		return api.Retry, "watch.retry"
 	case key == "c":
 		return api.Cancel, "watch.cancel"
 	case key == "p":

@@ -6,6 +6,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"de-run/internal/api"
 )
 
 // View is two lines of heading, the list or a task's page, and the footer.
@@ -60,8 +62,12 @@ func (m *model) keysLine() string {
 		code = "watch.keys_page"
 	}
 	taskKeys := m.printer.Text("watch.keys_live")
-	if t := m.selectedTask(); t != nil && t.Status.Ended() {
+	t := m.selectedTask()
+	switch {
+	case t != nil && t.Status == api.OK:
 		taskKeys = m.printer.Text("watch.keys_ended")
+	case t != nil && t.Status.Ended():
+		taskKeys = m.printer.Text("watch.keys_not_ok")
 	}
 	return m.printer.Text(code, "task_keys", taskKeys)
 }

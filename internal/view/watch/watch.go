@@ -17,7 +17,7 @@ import (
 type Source interface {
 	List() (*api.Listing, error)
 	TaskAndSteps(taskID string) (*api.Task, []api.Step, error)
-	// Command carries out a send, a queue, a cancel, or one of the answers.
+	// Command carries out a send, a queue, a retry, a cancel, or one of the answers.
 	Command(ctx context.Context, command api.Command) (*api.Receipt, error)
 
 	Diff(ctx context.Context, taskID string, all bool) (*api.Diff, error)
