@@ -164,6 +164,8 @@ type Ask struct {
 	Kind    string   `json:"kind"`
 	Text    string   `json:"text"`
 	Options []string `json:"options"`
+	// OnlyOptions marks a question whose answer must be one of Options.
+	OnlyOptions bool `json:"only_options,omitempty"`
 }
 
 // The kinds of Ask.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"de-run/internal/api"
+	"de-run/internal/proc"
 	"de-run/internal/task"
 )
 
@@ -26,7 +27,7 @@ type LoginAdvisor interface {
 
 // ConsentChecker is a Directory whose engine calls no model until the user has accepted its terms.
 type ConsentChecker interface {
-	// CheckConsent is nil unless consent is known to be missing.
+	// CheckConsent says that consent is missing, or that the engine would not tell. Otherwise it is nil.
 	CheckConsent(ctx context.Context) *api.Fault
 }
 
@@ -46,6 +47,20 @@ type PathReader interface {
 type ModelSubstituter interface {
 	// MissingModel names that model and what is used instead, or is nil.
 	MissingModel() *api.Fault
+}
+
+// PartialLoader is a Directory that a passing failure can leave without some of its models.
+type PartialLoader interface {
+	// IsIncomplete means that the directory must be loaded again before its next use.
+	IsIncomplete() bool
+}
+
+// CodeNotLoaded is the code of the fault with which a PartialLoader refuses a session that needs one of those models.
+const CodeNotLoaded = "engine.not_loaded"
+
+// LeftoverLister is a Process that knows which of its own children a tool call has left running.
+type LeftoverLister interface {
+	Leftovers() ([]proc.Worker, error)
 }
 
 // Pinger is a Process that can be asked whether it still answers.

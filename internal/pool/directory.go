@@ -80,7 +80,7 @@ func (p *Pool) loadFresh(lease *Lease) (engine.Directory, error) {
 	othersMayUseIt := p.markUser(lease)
 	switch {
 	case d.loaded == nil:
-	case d.loginSum == lease.loginSum:
+	case d.loginSum == lease.loginSum && !isIncomplete(d.loaded):
 		return d.loaded, nil
 	case othersMayUseIt:
 		refreshed, err := d.loaded.Refresh()

@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// HasSessions says whether a process can leave its parent's session.
+const HasSessions = true
+
 func sessionOf(pid int) int {
 	session, err := unix.Getsid(pid)
 	if err != nil {

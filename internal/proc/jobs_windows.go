@@ -16,3 +16,9 @@ func (Job) TerminateOtherGroups() {}
 
 // Kill has nothing to end.
 func (Job) Kill() {}
+
+// HasSessions says whether a process can leave its parent's session.
+const HasSessions = false
+
+// sessionOf is alike for all processes.
+func sessionOf(int) int { return -1 }

@@ -120,7 +120,7 @@ func (j job) setUp(ctx context.Context) error {
 	return nil
 }
 
-// openSessionOnLiveEngine moves on to a new engine if the one that it was given dies.
+// openSessionOnLiveEngine moves on to a new engine if the one that it was given dies, or cannot load the directory again.
 func (j job) openSessionOnLiveEngine(ctx context.Context, handle *sessionHandle) error {
 	engines := j.services.Pool
 	for try := 1; ; try++ {
@@ -129,7 +129,11 @@ func (j job) openSessionOnLiveEngine(ctx context.Context, handle *sessionHandle)
 			return nil
 		}
 		mayTryAgain := try < pool.MaxEngineTries && ctx.Err() == nil && handle.lease != nil
-		if !mayTryAgain || !engines.EngineDied(handle.lease, err) {
+		if !mayTryAgain {
+			return err
+		}
+		anotherMaySucceed := engines.RetireToReload(handle.lease, err) || engines.EngineDied(handle.lease, err)
+		if !anotherMaySucceed {
 			return err
 		}
 		handle.release(engines)

@@ -63,6 +63,14 @@ func (p recordedProcess) Wait() error {
 	return err
 }
 
+// Leftovers implements engine.LeftoverLister, which the embedded interface would hide.
+func (p recordedProcess) Leftovers() ([]proc.Worker, error) {
+	if lister, canList := p.Process.(engine.LeftoverLister); canList {
+		return lister.Leftovers()
+	}
+	return nil, nil
+}
+
 // Ping implements engine.Pinger, which the embedded interface would hide.
 func (p recordedProcess) Ping() error {
 	if pinger, canPing := p.Process.(engine.Pinger); canPing {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"slices"
 
 	"golang.org/x/mod/semver"
 
@@ -116,15 +117,17 @@ func (s *supervisor) lookUpModels(ctx context.Context, lookup *api.Lookup, env a
 }
 
 func (s *supervisor) health() (*api.Health, error) {
-	leftovers, err := s.Children.Leftovers()
+	outside, outsideErr := s.Children.Leftovers()
+	inside, insideErr := s.Pool.Leftovers()
+	inside = slices.DeleteFunc(inside, func(process string) bool { return slices.Contains(outside, process) })
 	return &api.Health{
 		PID:         os.Getpid(),
 		Tasks:       s.roster.liveTasks(),
 		Engines:     s.Pool.Size(),
 		Goroutines:  runtime.NumGoroutine(),
-		Leftovers:   leftovers,
+		Leftovers:   append(outside, inside...),
 		EngineFault: api.AsFault(s.Pool.Ping(), api.KindEngine, "supervisor.failed"),
-	}, err
+	}, errors.Join(outsideErr, insideErr)
 }
 
 func (s *supervisor) shutDown(force bool) (*api.Stopped, error) {

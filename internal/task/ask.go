@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -30,6 +31,8 @@ func (e Asked) applyTo(m *machine) {
 		}
 		m.Asks = append(slices.Clip(m.Asks), ask)
 		m.emit(Save{})
+	case ask.OnlyOptions:
+		m.respond(ask, Respond{RefusesQuestion: true, Text: nobodyCanDecide})
 	default:
 		m.respond(ask, Respond{Allow: true, Text: useYourJudgement})
 	}
@@ -54,20 +57,24 @@ func (m *machine) answerAsk(command api.Command) {
 	ask := m.Asks[i]
 	m.Asks = slices.Concat(m.Asks[:i], m.Asks[i+1:])
 	m.silence = 0
-	response := Respond{Allow: command.Verb == api.Allow}
 	switch {
+	case ask.Kind != api.AskQuestion:
+		m.respond(ask, Respond{Allow: command.Verb == api.Allow, Text: cmp.Or(command.Text, callerDenied)})
+	case command.Verb != api.Deny:
+		m.respond(ask, Respond{Text: command.Text})
+	case ask.OnlyOptions:
+		m.refuseQuestion(ask, command.Text)
 	case command.Text != "":
-		response.Text = command.Text
-	case ask.Kind == api.AskQuestion:
-		response.Text = useYourJudgement
+		m.respond(ask, Respond{Text: refusalWithReason(command.Text)})
 	default:
-		response.Text = callerDenied
+		m.respond(ask, Respond{Text: callerDeclined})
 	}
-	m.respond(ask, response)
 }
 
 func (m *machine) respond(ask Ask, response Respond) {
-	if ask.Kind == api.AskPermission && !response.Allow {
+	// An option such as "No" refuses too.
+	mayEndTurn := ask.OnlyOptions || ask.Kind == api.AskPermission && !response.Allow
+	if mayEndTurn {
 		m.lastDenial = response.Text
 	}
 	response.ID = ask.ID

@@ -83,8 +83,8 @@ func (m *machine) validate(command api.Command) *api.Fault {
 		return api.Usage("task.no_ask")
 	case answersAsk && m.askIndex(command.AskID) < 0:
 		return api.Usage("task.ask_gone", "ask", api.Clip(command.AskID, 80))
-	case verb == api.Allow && m.Asks[m.askIndex(command.AskID)].Kind == api.AskQuestion:
-		return api.Usage("task.ask_needs_text")
+	case answersAsk:
+		return m.Asks[m.askIndex(command.AskID)].validateAnswer(command)
 	}
 	return nil
 }

@@ -91,6 +91,8 @@ type (
 		ID    string
 		Allow bool
 		Text  string
+		// RefusesQuestion leaves a question with no answer at all.
+		RefusesQuestion bool
 	}
 	// Record adds an ended round to the history, in the same transaction as the state.
 	Record struct{ Round Round }

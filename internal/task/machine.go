@@ -49,6 +49,7 @@ func (m *machine) enter(stage Stage, effect Effect) {
 	m.lastDenial = ""
 	m.modelChanged = false
 	m.SyncFailed = false
+	m.refusalHasReason = false
 	m.Stalled = false
 	m.Wait = nil
 	m.elapsed = 0

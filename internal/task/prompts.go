@@ -49,6 +49,9 @@ func (p Prompt) isAutomatic() bool { return p.Source != CallerPrompt && p.Source
 const (
 	useYourJudgement = "Nobody is available to answer. Proceed on your own judgement, and say in your final reply what you assumed."
 	callerDenied     = "The caller denied this. Do not try it another way; continue without it, or say what you need."
+	callerDeclined   = "The caller declines to answer, which approves nothing. Leave undone whatever you asked leave for, " +
+		"settle the rest on your own judgement, and say in your final reply what you assumed."
+	nobodyCanDecide = "Nobody is available to approve this. Continue without it, or say what you need."
 )
 
 const overrideMark = "\n\n---\nA later instruction follows. Where it differs, it overrides the text above.\n\n"
@@ -58,6 +61,10 @@ func joinPrompts(prompts []string) string { return strings.Join(prompts, overrid
 
 func useYourCopy(root string) string {
 	return "That path is in the original tree, which you must leave alone. Use the same file in your own copy of it: " + root
+}
+
+func refusalWithReason(reason string) string {
+	return "The caller refused what you asked, and said: " + reason
 }
 
 func resumePrompt(denial string) Prompt {

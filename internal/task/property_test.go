@@ -153,6 +153,11 @@ func (w *world) ask(kind, redirect string) Event {
 	return Asked{Ask{Ask: api.Ask{ID: fmt.Sprint("a", w.serial), Kind: kind, Text: "may I"}, Redirect: redirect}}
 }
 
+func (w *world) askChoice() Event {
+	w.serial++
+	return Asked{Ask{Ask: api.Ask{ID: fmt.Sprint("a", w.serial), Kind: api.AskQuestion, Options: []string{"Yes", "No"}, OnlyOptions: true}}}
+}
+
 // drawEnding ends the job. One that was told to stop may have finished all the same.
 func drawEnding(t *rapid.T, w *world) []Event {
 	switch w.job.(type) {
@@ -232,6 +237,7 @@ var endings = map[string]Report{
 	"empty":    {MessageID: "msg", Ending: Empty},
 	"length":   {MessageID: "msg", Ending: TooLong, Answer: fitting},
 	"aborted":  {MessageID: "msg", Fault: api.Fail(api.KindEngine, "engine.aborted"), Abort: []byte("{}")},
+	"no-plan":  {MessageID: "msg", Ending: PlanRefused},
 	"denied":   {MessageID: "msg", Ending: Denied},
 	"error":    {MessageID: "msg", Fault: api.Fail(api.KindProvider, "engine.provider")},
 	"rejected": {MessageID: "msg", Fault: api.Fail(api.KindRateLimit, "engine.new_sessions"), Ending: Rejected},

@@ -58,6 +58,8 @@ const (
 	OnlyThought
 	// Oversized means that the round's text is past de-run's own limit, and was cut.
 	Oversized
+	// PlanRefused means that the turn ended when the model asked to carry its plan out, and was refused.
+	PlanRefused
 )
 
 // leftTurnUnfinished reports whether the model took its turn for over by mistake, so that a reminder may help.

@@ -143,9 +143,8 @@ func (m *machine) finishRound(e Finished) {
 		m.endOnProviderFailure(api.Failed, m.faultOfRound())
 	case report.Transient && report.Ending != Answered:
 		m.endOnProviderFailure(api.Incomplete, noAnswerFault(report))
-	case report.Ending == Denied && m.lastDenial != "":
-		// Denying one ask denies the session's other open asks without words, which ends its turn.
-		m.failOrRetry(api.Incomplete, noAnswerFault(report), resumePrompt(m.lastDenial))
+	case report.Ending == PlanRefused, report.Ending == Denied && m.lastDenial != "":
+		m.endOnRefusal(report.Ending)
 	case report.Ending.leftTurnUnfinished():
 		m.failOrRetry(api.Incomplete, noAnswerFault(report), goOnPrompt(report.Ending))
 	case report.Ending != Answered:

@@ -100,6 +100,9 @@ func (w *world) parse(line string) Event {
 		if rest == "original" {
 			return w.ask(api.AskPermission, "/worktree")
 		}
+		if rest == "choice" {
+			return w.askChoice()
+		}
 		return w.ask(rest, "")
 	case "ask-closed":
 		return AskClosed{rest}
@@ -162,6 +165,9 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 			text += fmt.Sprint(" ", e.Until.Sub(api.Time(s.UpdatedAt)))
 		case Respond:
 			text += fmt.Sprintf(" %s allow=%t %q", e.ID, e.Allow, api.Clip(e.Text, 24))
+			if e.RefusesQuestion {
+				text += " refused"
+			}
 		case Record:
 			text += fmt.Sprint(" ", e.Round.N, " ", e.Round.Status)
 		case Confirm:

@@ -103,10 +103,12 @@ type State struct {
 	elapsed, silence time.Duration
 	// sendWaited is how long text has waited in Commands.
 	sendWaited time.Duration
-	// lastDenial is the last reason given for refusing a permission in the open round.
+	// lastDenial is the last reason given for refusing an ask in the open round.
 	lastDenial string
 	// modelChanged means that the caller has named another model since the stage began.
 	modelChanged bool
+	// refusalHasReason means that the next prompt is the caller's reason for refusing a question of the open round.
+	refusalHasReason bool
 }
 
 // New is a task that waits to run its first prompt.

@@ -42,6 +42,8 @@ func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
 		h.Var("CONFIG_CONTENT", Config(modelURL)),
 		// The engine indexes its catalogue of models again for each directory, which takes seconds. No test uses a model from it.
 		h.Var("MODELS_PATH", emptyCatalogue),
+		// OpenCode has the tool that asks for a plan's approval only with this. DevEco always has it.
+		h.Var("EXPERIMENTAL_PLAN_MODE", "1"),
 		noOptimizingCompiler,
 	}
 	for _, off := range []string{"MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"} {

@@ -29,6 +29,8 @@ const (
 	ServeOtherAPI StandInSwitch = "other-api"
 	// LackRoutes leaves out the routes for prompts and questions, as an old engine does.
 	LackRoutes StandInSwitch = "old"
+	// OldDevEco leaves out the routes that came with DevEco 0.2.
+	OldDevEco StandInSwitch = "deveco-0.1"
 	// IgnoreSIGTERM makes it outlive SIGTERM and SIGINT.
 	IgnoreSIGTERM StandInSwitch = "ignore-sigterm"
 )
@@ -41,6 +43,8 @@ const (
 	NoConsent StandInSwitch = "no-consent"
 	// LoggedOut hides the provider "deveco". A loaded directory notices a change only when its providers are refreshed.
 	LoggedOut StandInSwitch = "logged-out"
+	// FailDevEcoRoutes answers 500 to a refresh of the providers, and to a look at the agreement.
+	FailDevEcoRoutes StandInSwitch = "fail-deveco-routes"
 )
 
 // A prompt fault is a text that may stand anywhere in a prompt.

@@ -60,6 +60,10 @@ type Engine struct {
 	CommandEnd time.Duration
 	// EventLag is how long after a command's start or end the engine may take to tell of it.
 	EventLag time.Duration
+	// CallLag is how long before the engine's word of a call that call's process may have started, and how long after its end a helper.
+	CallLag time.Duration
+	// WorkerPoll is the pause between two looks at the processes of aborted native tools.
+	WorkerPoll time.Duration
 }
 
 func defaultEngine() Engine {
@@ -96,5 +100,7 @@ func defaultEngine() Engine {
 		TermGrace:     3 * time.Second,
 		CommandEnd:    5 * time.Second,
 		EventLag:      300 * time.Millisecond,
+		CallLag:       2 * time.Second,
+		WorkerPoll:    50 * time.Millisecond,
 	}
 }

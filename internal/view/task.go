@@ -128,6 +128,9 @@ func (p *Printer) askLines(t *api.Task) string {
 	if len(t.Ask.Options) > 0 {
 		text += " [" + OneLine(strings.Join(t.Ask.Options, " | "), 500) + "]"
 	}
+	if t.Ask.OnlyOptions {
+		return p.Line("view.ask_option", "ask", OneLine(t.Ask.ID, 80), "text", text, "task", t.TaskID)
+	}
 	return p.Line("view.ask_question", "ask", OneLine(t.Ask.ID, 80), "text", text, "task", t.TaskID)
 }
 

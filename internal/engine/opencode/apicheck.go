@@ -49,7 +49,8 @@ func (s *server) checkAPI() error {
 	required := []string{
 		"/global/event", "/global/dispose", "/instance/dispose", "/config", "/config/providers", "/agent",
 		"/session/status", "/session/ID", "/session/ID/message", "/session/ID/children",
-		"/session/ID/prompt_async", "/session/ID/abort", "/permission", "/permission/ID/reply", "/question", "/question/ID/reply",
+		"/session/ID/prompt_async", "/session/ID/abort", "/permission", "/permission/ID/reply",
+		"/question", "/question/ID/reply", "/question/ID/reject",
 	}
 	missing := slices.DeleteFunc(required, func(route string) bool { return offered[route] })
 	if len(missing) > 0 {

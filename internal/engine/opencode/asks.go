@@ -18,6 +18,7 @@ func (r *round) emitAsk(a ask) {
 	if _, known := r.asks[a.ID]; known {
 		return
 	}
+	r.limitPlanAnswers(a)
 	r.asks[a.ID] = a
 	asked := task.Ask{Ask: describeAsk(a)}
 	asked.ID = a.ID
@@ -33,15 +34,7 @@ func describeAsk(a ask) api.Ask {
 		subject := cmp.Or(a.Metadata.Command, a.Metadata.Filepath, strings.Join(a.Patterns, " "))
 		return api.Ask{Kind: api.AskPermission, Text: a.Permission + " " + subject, Options: []string{"allow", "deny"}}
 	}
-	var texts []string
-	options := []string{}
-	for _, q := range a.Questions {
-		texts = append(texts, q.Question)
-		for _, option := range q.Options {
-			options = append(options, option.Label)
-		}
-	}
-	return api.Ask{Kind: api.AskQuestion, Text: strings.Join(texts, "\n"), Options: options}
+	return describeQuestions(a)
 }
 
 // isForOriginal reports whether a task that works in a copy asks for the files that were copied.
@@ -113,23 +106,24 @@ func (r *round) answerAsk(answer task.Respond) {
 	}
 }
 
-// sendAnswer never says "always", which would outrank the deny rules of other sessions in the directory.
+// sendAnswer leaves a failure to findAsks, which emits the ask again.
 func (r *round) sendAnswer(ctx context.Context, a ask, answer task.Respond) {
-	var body struct {
-		Reply   string     `json:"reply,omitempty"`
-		Message string     `json:"message,omitempty"`
-		Answers [][]string `json:"answers,omitempty"`
+	if a.isQuestion() {
+		_ = r.answerQuestion(ctx, a, answer)
+	} else {
+		_ = r.answerPermission(ctx, a, answer)
 	}
-	route := "/permission/"
-	switch {
-	case a.isQuestion():
-		route = "/question/"
-		body.Answers = slices.Repeat([][]string{{answer.Text}}, len(a.Questions))
-	case answer.Allow:
-		body.Reply = "once"
-	default:
+}
+
+// answerPermission never says "always", which would outrank the deny rules of other sessions in the directory.
+func (r *round) answerPermission(ctx context.Context, a ask, answer task.Respond) error {
+	body := struct {
+		Reply   string `json:"reply"`
+		Message string `json:"message,omitempty"`
+	}{Reply: "once"}
+	if !answer.Allow {
 		body.Reply = "reject"
 		body.Message = answer.Text
 	}
-	_ = r.server.post(ctx, route+a.ID+"/reply", r.session.dirs.Dir, body, nil) // after a failure, findAsks emits the ask again
+	return r.server.post(ctx, "/permission/"+a.ID+"/reply", r.session.dirs.Dir, body, nil)
 }

@@ -14,10 +14,15 @@ type catalog struct {
 	models []api.Model
 	// anonymous is true while OpenCode's hosted provider is connected with no login, as it is out of the box.
 	anonymous bool
-	agents    []agent
-	config    struct {
-		Model        string
-		DefaultAgent string `json:"default_agent"`
+	// lacksOwnProvider is true if DevEco lists none of its own models, though the user is logged in.
+	lacksOwnProvider bool
+	agents           []agent
+	config           struct {
+		Model             string
+		DefaultAgent      string   `json:"default_agent"`
+		EnabledProviders  []string `json:"enabled_providers"`
+		DisabledProviders []string `json:"disabled_providers"`
+		configuredServers
 	}
 }
 
@@ -67,6 +72,10 @@ func (d *directory) MissingModel() *api.Fault { return d.missingModel(d.chooseMo
 // missingModel is a warning if another model was chosen, and an error if none was.
 func (d *directory) missingModel(choice modelChoice) *api.Fault {
 	switch {
+	case d.awaitsOwnProvider(choice):
+		return d.ownProviderFault()
+	case choice.missing == "" && choice.model != "" && d.refreshErr != nil:
+		return api.Fail(api.KindEngine, "engine.not_refreshed", "model", choice.model, "cause", d.refreshErr, "log", d.server.logPath)
 	case choice.missing == "":
 		return nil
 	case choice.model == "":
@@ -77,7 +86,11 @@ func (d *directory) missingModel(choice modelChoice) *api.Fault {
 
 // requireModel says why no model was chosen, or is nil.
 func (d *directory) requireModel(choice modelChoice) error {
+	// An engine that cannot refresh its providers does not load one whose model is named either.
+	namesUnloadedModel := d.lacksOwnProvider && isDevEcoModel(choice.model) && !d.server.offers(routeRefresh)
 	switch {
+	case d.awaitsOwnProvider(choice) || namesUnloadedModel:
+		return d.ownProviderFault()
 	case choice.model != "":
 		return nil
 	case len(d.models) == 0:
@@ -139,7 +152,13 @@ func (c *catalog) chooseModel(wishes modelWishes) modelChoice {
 			named.missing = missing
 			return named
 		}
+		if c.lacksOwnProvider && isDevEcoModel(named.model) {
+			return modelChoice{missing: named.model}
+		}
 		missing = cmp.Or(missing, named.model)
+	}
+	if c.lacksOwnProvider {
+		return modelChoice{missing: missing}
 	}
 	candidates := c.models
 	// Whoever named a model did not agree to send their code to a service that they never signed up for.

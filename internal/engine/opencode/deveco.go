@@ -50,27 +50,17 @@ func (d *directory) isLoggedOutOfDevEco() bool {
 	return d.server.name == devEcoName && !hasDevEcoModel(d.models)
 }
 
-// refreshDevEcoModels has DevEco load its own provider again. That provider can be
-// missing from the list while the user is logged in, and a paid one would be chosen.
-func (d *directory) refreshDevEcoModels(ctx context.Context, loginChanged bool) error {
-	mayBeStale := loginChanged || !hasDevEcoModel(d.models)
-	if !mayBeStale || !d.server.offers(routeRefresh) {
-		return nil
-	}
-	if d.server.post(ctx, routeRefresh, d.path, nil, nil) != nil {
-		return nil // the list that was read before still holds
-	}
-	return d.loadModels(ctx)
-}
-
 // CheckConsent only reports. Accepting terms is left to the user.
 func (d *directory) CheckConsent(ctx context.Context) *api.Fault {
 	var agreement struct {
 		Accepted bool
 		Upload   struct{ State string }
 	}
-	if !d.server.offers(routeAgreement) || d.server.get(ctx, routeAgreement, "", &agreement) != nil {
+	if !d.server.offers(routeAgreement) {
 		return nil
+	}
+	if err := d.server.get(ctx, routeAgreement, "", &agreement); err != nil {
+		return api.Fail(api.KindEngine, "engine.consent_unknown", "cause", err, "log", d.server.logPath)
 	}
 	if !agreement.Accepted || agreement.Upload.State == "review_required" {
 		return api.Fail(api.KindConsent, "engine.no_consent")

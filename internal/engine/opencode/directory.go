@@ -17,6 +17,8 @@ type directory struct {
 	catalog
 	server *server
 	path   string
+	// refreshErr is why DevEco did not refresh its providers.
+	refreshErr error
 }
 
 // Load must come before the directory's first prompt: an abort that hits the
@@ -30,6 +32,7 @@ func (s *server) loadDirectory(path string, loginChanged bool) (engine.Directory
 	ctx, cancel := context.WithTimeout(context.Background(), s.timing.SlowCall)
 	defer cancel()
 	defer s.configKeeper.keep(append(projectConfigs(path), s.namedConfig))()
+	defer s.stream.toolCalls.beginLoad(path)()
 	d := &directory{server: s, path: path}
 	err := d.loadCatalog(ctx, loginChanged)
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -38,6 +41,8 @@ func (s *server) loadDirectory(path string, loginChanged bool) (engine.Directory
 	if err != nil {
 		return nil, s.callFault(err)
 	}
+	s.stream.toolCalls.setServers(path, d.config.configuredServers)
+	d.lacksOwnProvider = d.isLoggedOutOfDevEco() && d.allowsProvider(devEcoName) && s.hasDevEcoLogin()
 	return d, nil
 }
 

@@ -53,9 +53,11 @@ func globalSum(launch engine.Launch) string {
 	return s.sum()
 }
 
+func loginPath(launch engine.Launch) string { return filepath.Join(dataDir(launch), "auth.json") }
+
 func loginSum(launch engine.Launch) string {
 	s := newFingerprint(launch)
-	s.addFile(filepath.Join(dataDir(launch), "auth.json"))
+	s.addFile(loginPath(launch))
 	return s.sum()
 }
 

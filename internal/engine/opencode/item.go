@@ -55,6 +55,9 @@ func (t *transcript) putPart(log *sessionLog, m *message, p *part) {
 	case partTool:
 		it.notBefore = time.UnixMilli(m.Time.Created)
 		t.putCall(log, it, p)
+		if t.noteCall != nil {
+			t.noteCall(p, it.notBefore)
+		}
 	case partCompaction:
 		it.State = stepCompleted
 	}

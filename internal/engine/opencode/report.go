@@ -40,6 +40,9 @@ func (t *transcript) report() task.Report {
 	if r.Ending == task.Empty && t.root().last().hasThought && !t.awaitsChild() {
 		r.Ending = task.OnlyThought
 	}
+	if r.Ending != task.Answered && t.root().last().hasRefusedPlan() {
+		r.Ending = task.PlanRefused
+	}
 	return r
 }
 

@@ -43,6 +43,10 @@ func newRound(s *session, observe engine.Observer) *round {
 
 func (s *session) Run(ctx context.Context, texts []string, observe engine.Observer) (task.Report, error) {
 	r := newRound(s, observe)
+	toolCalls := &s.server.stream.toolCalls
+	toolCalls.beginRound(s.inbox, s.loadedDir)
+	defer toolCalls.endRound(s.inbox, r.timing.StopProof)
+	r.noteCall = func(p *part, notBefore time.Time) { toolCalls.note(s.inbox, p, notBefore) }
 	defer s.server.stream.shellCalls.endRound(s.inbox, r.timing.StopProof+r.timing.CommandEnd)
 	defer s.server.stream.unwatch(s.inbox)
 	end := roundEnd{fault: s.submit(texts)}

@@ -27,14 +27,18 @@ type server struct {
 	// logPath is where the engine's output goes.
 	logPath  string
 	userHome string
-	child    *proc.Child
-	output   *output
-	stream   stream
+	// loginPath is the engine's file of logins.
+	loginPath string
+	child     *proc.Child
+	output    *output
+	stream    stream
 	// optionalRoutes are those that only some engines have, as far as this one does.
 	optionalRoutes []string
 	// namedConfig is the config file that the environment names, or "".
 	namedConfig  string
 	configKeeper *configKeeper
+	// readyAt is when the engine became ready for work. What it starts after that is not part of it.
+	readyAt time.Time
 	// unreachable is set when the server was stopped for not answering.
 	unreachable atomic.Bool
 }
@@ -48,6 +52,7 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 		return nil, api.Fail(api.KindEngine, "engine.cannot_run", "path", launch.Path, "cause", err)
 	}
 	s.namedConfig = variable(launch, "CONFIG")
+	s.loginPath = loginPath(launch)
 	s.configKeeper = d.configKeeper
 	if launch.OwnDir != "" {
 		s.stream.cliFinder = &cliFinder{engine: s.child, timing: d.timing, launch: launch, notePath: cliNotePath(launch, host.Notes)}
@@ -64,6 +69,7 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 		s.child.Stop()
 		return nil, err
 	}
+	s.readyAt = time.Now()
 	go func() {
 		// No round can be followed without the stream.
 		if panics.CatchIn(s.followStream) != nil {

@@ -25,6 +25,8 @@ type session struct {
 	agentName  string
 	systemText string
 	rules      []rule
+	// loadedDir is the directory as it was loaded. The engine may spell it otherwise.
+	loadedDir string
 	// inbox takes the round's events, and the answers to its asks.
 	inbox *inbox
 	// stoppedAt is the session's last message, once a stop has proven that nothing follows.
@@ -59,6 +61,7 @@ func (d *directory) Open(ctx context.Context, spec engine.SessionSpec) (engine.S
 		agentName:  agent.Name,
 		systemText: systemTextFor(d.server.name, spec),
 		rules:      d.server.withDeviceRules(sessionRules(spec.Task, agent, spec.Dirs), spec.Task),
+		loadedDir:  d.path,
 		inbox:      newInbox(),
 		loggedOut:  d.isLoggedOutOfDevEco(),
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // stop ends the work of the session and its descendants. A nil error is proof:
-// an abort's reply, then idle sessions, then the end of their commands.
+// an abort's reply, then idle sessions, then the end of their commands and of their native tools' processes.
 func (r *round) stop() error {
 	r.stopping = true
 	ctx, cancel := context.WithTimeout(r.server.ctx, r.timing.StopProof)
@@ -27,6 +27,9 @@ func (r *round) stop() error {
 	itemsBefore := r.begunItems()
 	var suspects suspects
 	listErr := suspects.listJobs(r.server.child, commands)
+	r.server.stream.toolCalls.abort(r.session.inbox, r.asks)
+	native := newNativeStop(r.server, r.session.inbox)
+	native.lookBeforeAbort()
 	if err := r.abortUntilIdle(ctx); err != nil {
 		return api.Fail(api.KindEngine, "engine.unproven", "cause", err, "log", r.server.logPath)
 	}
@@ -37,9 +40,7 @@ func (r *round) stop() error {
 		r.session.stoppedAt = r.root().last().ID
 	}
 	for _, a := range r.asks {
-		if !a.isQuestion() {
-			r.sendAnswer(ctx, a, task.Respond{})
-		}
+		r.sendAnswer(ctx, a, task.Respond{RefusesQuestion: true})
 	}
 	// A command can begin while the abort is on its way.
 	aborted := slices.DeleteFunc(append(commands, r.commandsBegunSince(itemsBefore)...), r.neededNoAbort)
@@ -47,6 +48,8 @@ func (r *round) stop() error {
 	if err == nil {
 		err = r.awaitCommandsEnd(aborted, suspects)
 	}
+	r.server.stream.toolCalls.abort(r.session.inbox, r.asks)
+	err = errors.Join(err, native.finish())
 	if err != nil {
 		return api.Fail(api.KindEngine, "engine.unproven", "cause", err, "log", r.server.logPath)
 	}

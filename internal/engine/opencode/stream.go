@@ -28,6 +28,7 @@ type stream struct {
 	shellCalls shellCalls
 	// cliFinder is nil unless the engine works on a HarmonyOS project.
 	cliFinder *cliFinder
+	toolCalls toolCalls
 }
 
 // inbox never blocks the stream, so a slow round delays no other.
@@ -109,7 +110,27 @@ func (s *stream) deliver(e *event) {
 		s.shellCalls.note(in, &e.Properties.Part)
 		s.cliFinder.watch(&e.Properties.Part)
 	}
+	if e.Properties.Part.Type == partTool {
+		s.toolCalls.note(in, &e.Properties.Part, time.Time{})
+	}
 	in.put(e)
+}
+
+// mayMissNeighbours reports whether the stream is down while another round is open.
+func (s *stream) mayMissNeighbours(round *inbox) bool {
+	select {
+	case <-s.connected():
+		return false
+	default:
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, in := range s.watchers {
+		if in != round {
+			return true
+		}
+	}
+	return false
 }
 
 // followStream keeps the stream connected for the engine's life, and stops an engine that stays unreachable.

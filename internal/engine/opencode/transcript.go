@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+	"time"
 
 	"de-run/internal/api"
 )
@@ -19,6 +20,8 @@ type transcript struct {
 	seed     maphash.Seed
 	redact   func(string) string
 	original originalFinder
+	// noteCall, if set, hears of each tool's part, with the earliest that the call can have begun.
+	noteCall func(p *part, notBefore time.Time)
 }
 
 // sessionLog is the round's messages in one session.

@@ -168,11 +168,8 @@ type ask struct {
 	Permission string
 	Patterns   []string
 	Metadata   struct{ Filepath, Command string }
-	Questions  []struct {
-		Question string
-		Options  []struct{ Label string }
-	}
-	Tool struct{ MessageID, CallID string }
+	Questions  []question
+	Tool       struct{ MessageID, CallID string }
 }
 
 func (a ask) isQuestion() bool { return a.Questions != nil }

@@ -38,11 +38,16 @@ type askingCall struct {
 }
 
 type question struct {
-	Question string `json:"question"`
-	Options  []struct {
-		Label string `json:"label"`
-	} `json:"options"`
+	Question string   `json:"question"`
+	Options  []option `json:"options"`
+	Custom   *bool    `json:"custom,omitempty"`
 }
+
+type option struct {
+	Label string `json:"label"`
+}
+
+const replyReject = "reject"
 
 type answer struct {
 	Reply, Message string
@@ -93,7 +98,11 @@ func (all *asks) answer(kind, dir, id string, got answer) bool {
 		return false
 	}
 	delete(all.open, id)
-	all.bus.emit(kind+".replied", properties{SessionID: a.SessionID, RequestID: id})
+	event := kind + ".replied"
+	if kind == askQuestion && got.Reply == replyReject {
+		event = "question.rejected"
+	}
+	all.bus.emit(event, properties{SessionID: a.SessionID, RequestID: id})
 	a.answered <- got
 	return true
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,16 @@ func switchValue(name testkit.StandInSwitch) string {
 }
 
 func version() string { return cmp.Or(switchValue(testkit.ReportVersion), testkit.StandInVersion) }
+
+// failingWhile has a route answer 500 while the switch is on.
+func failingWhile(name testkit.StandInSwitch, serve route) route {
+	return func(w http.ResponseWriter, r *http.Request) (any, error) {
+		if isOn(name) {
+			return nil, bareStatus(http.StatusInternalServerError)
+		}
+		return serve(w, r)
+	}
+}
 
 // hasFault reports whether the prompt's text names one of testkit's prompt faults.
 func (p prompt) hasFault(fault string) bool {

@@ -129,7 +129,7 @@ func repositoryRoot(dir string) string {
 
 // agentsOf lists the default agent first.
 func agentsOf(c config) []agent {
-	modes := map[string]string{"build": "primary", "general": "subagent"}
+	modes := map[string]string{"build": "primary", agentPlan: "primary", "general": "subagent"}
 	for name, configured := range c.Agent {
 		modes[name] = cmp.Or(configured.Mode, modes[name], "all")
 	}
@@ -138,7 +138,7 @@ func agentsOf(c config) []agent {
 		configured := c.Agent[name]
 		a := agent{
 			Name: name, Mode: modes[name], Model: parseModel(configured.Model), Prompt: configured.Prompt,
-			Permission: slices.Concat(defaultRules(), ruleset(c.Permission), ruleset(configured.Permission)),
+			Permission: slices.Concat(defaultRules(), builtInRules(name), ruleset(c.Permission), ruleset(configured.Permission)),
 		}
 		if name == cmp.Or(c.DefaultAgent, "build") {
 			agents = slices.Insert(agents, 0, a)

@@ -23,6 +23,7 @@ func newServer(e *engine) *server {
 		"GET /question":                   s.listAsks(askQuestion),
 		"POST /permission/{id}/reply":     s.answerAsk(askPermission),
 		"POST /question/{id}/reply":       s.answerAsk(askQuestion),
+		"POST /question/{id}/reject":      s.rejectQuestion,
 		"POST /session":                   s.createSession,
 		"GET /session/status":             s.listStatuses,
 		"GET /session/{id}":               s.inSession(showSession),
@@ -32,9 +33,9 @@ func newServer(e *engine) *server {
 		"POST /session/{id}/prompt_async": s.inSession(s.prompt),
 		"POST /session/{id}/abort":        s.abort,
 	}
-	if e.product.isDevEco() {
-		s.routes["GET /global/product-agreement"] = showAgreement
-		s.routes["POST /provider/refresh"] = s.inInstance(refreshProviders)
+	if e.product.isDevEco() && !isOn(testkit.OldDevEco) {
+		s.routes["GET /global/product-agreement"] = failingWhile(testkit.FailDevEcoRoutes, showAgreement)
+		s.routes["POST /provider/refresh"] = failingWhile(testkit.FailDevEcoRoutes, s.inInstance(refreshProviders))
 	}
 	if isOn(testkit.LackRoutes) {
 		delete(s.routes, "POST /session/{id}/prompt_async")
@@ -87,9 +88,12 @@ func (s *server) dispose(_ http.ResponseWriter, r *http.Request) (any, error) {
 
 func showConfig(in *instance) any {
 	return struct {
-		Model        string `json:"model,omitempty"`
-		DefaultAgent string `json:"default_agent,omitempty"`
-	}{Model: in.config.Model, DefaultAgent: in.config.DefaultAgent}
+		Model        string               `json:"model,omitempty"`
+		DefaultAgent string               `json:"default_agent,omitempty"`
+		Enabled      []string             `json:"enabled_providers,omitempty"`
+		Disabled     []string             `json:"disabled_providers,omitempty"`
+		MCP          map[string]mcpConfig `json:"mcp,omitempty"`
+	}{Model: in.config.Model, DefaultAgent: in.config.DefaultAgent, Enabled: in.config.EnabledProviders, Disabled: in.config.DisabledProviders, MCP: in.config.MCP}
 }
 
 func listAgents(in *instance) any { return in.agents }

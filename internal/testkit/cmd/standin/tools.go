@@ -44,7 +44,7 @@ func (r *round) offeredTools(ctx context.Context) []tool {
 	} else {
 		tools = append(tools, newTool("write", "edit", runWrite), newTool("edit", "edit", runEdit))
 	}
-	tools = append(harmonyTools(), tools...)
+	tools = slices.Concat(r.customTools(), harmonyTools(), tools, r.planTools())
 	tools = append(tools, r.instance.mcp.connect(ctx, r.instance.dir, r.instance.config.MCP)...)
 	return slices.DeleteFunc(tools, func(t tool) bool { return r.rules.hides(t.permission) })
 }
@@ -137,7 +137,7 @@ func (c call) permitAsk(ctx context.Context, a ask) error {
 	switch {
 	case err != nil:
 		return err
-	case got.Reply != "reject":
+	case got.Reply != replyReject:
 		return nil
 	case got.Message == "":
 		return errRejected
@@ -163,5 +163,8 @@ func (c call) permitPath(ctx context.Context, permission, path string) (string, 
 
 func runQuestion(ctx context.Context, c call, input struct{ Questions []question }) (string, error) {
 	got, err := c.ask(ctx, ask{kind: askQuestion, Questions: input.Questions})
+	if got.Reply == replyReject {
+		return "", errRejected
+	}
 	return "The user has answered: " + strings.Join(slices.Concat(got.Answers...), "; "), err
 }
