@@ -203,7 +203,6 @@ func (r *Runner) resetClock(now time.Time) {
 
 // apply takes an event that cannot be refused, so the new state holds even if it cannot be stored yet.
 func (r *Runner) apply(event task.Event) {
-	updatedBefore := r.state.UpdatedAt
 	var effects []task.Effect
 	r.state, effects = task.Apply(r.state, time.Now(), event, r.services.Timing.Task)
 	r.pendingEffects = append(r.pendingEffects, effects...)
@@ -218,10 +217,12 @@ func (r *Runner) apply(event task.Event) {
 	if slices.Contains(effects, task.Effect(task.StopJob{})) {
 		r.stopJob()
 	}
+	// UpdatedAt cannot tell whether anything changed: on a coarse clock, two events have the same time.
+	_, onlyTimePassed := event.(task.Ticked)
 	switch {
 	case len(effects) > 0:
 		r.saveAndRunEffects()
-	case r.state.UpdatedAt != updatedBefore:
+	case !onlyTimePassed:
 		r.saveLater()
 	}
 }

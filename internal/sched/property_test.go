@@ -33,10 +33,12 @@ type world struct {
 	waiting   map[ID]Requested
 	// running is in the order of the grants.
 	running []Requested
+	// held has the orphans' turns, which are among those that run.
+	held map[ID]bool
 }
 
 func newWorld(t *rapid.T) *world {
-	return &world{t: t, scheduler: New(), now: start, waiting: map[ID]Requested{}}
+	return &world{t: t, scheduler: New(), now: start, waiting: map[ID]Requested{}, held: map[ID]bool{}}
 }
 
 func (w *world) apply(event Event) {
@@ -46,6 +48,8 @@ func (w *world) apply(event Event) {
 			w.wakeAt = e.Time
 		case Grant:
 			w.grant(e.ID)
+		case GiveUp:
+			w.giveUp(e.ID)
 		}
 	}
 	for id, r := range w.waiting {
@@ -53,10 +57,36 @@ func (w *world) apply(event Event) {
 		if isDelayed && (w.wakeAt.After(r.NotBefore) || !w.wakeAt.After(w.now)) {
 			w.t.Fatalf("nothing wakes the scheduler in time for %d", id)
 		}
-		if !isDelayed && len(w.running) == 0 {
-			w.t.Fatalf("%d waits while nothing runs", id)
+		onlyOrphansRun := len(w.running) == len(w.held)
+		if !isDelayed && onlyOrphansRun && w.fitsAll(r, w.running) {
+			w.t.Fatalf("%d waits while nothing runs, and no orphan shuts it out", id)
 		}
 	}
+	w.checkNothingWasOverlooked()
+}
+
+// checkNothingWasOverlooked examines every line, which must grant nothing that the event's own few examinations left waiting.
+func (w *world) checkNothingWasOverlooked() {
+	s := w.scheduler
+	for _, line := range s.lines {
+		r := line.Front().Value.(*request)
+		isBehindAnother := s.firstClaimWhere(r, func(c *counter, _ Claim) bool {
+			return c.firstReserver() != nil && goesBefore(c.firstReserver(), r)
+		}) >= 0
+		if !isBehindAnother && w.fitsAll(r.Requested, w.running) {
+			w.t.Fatalf("%d could run", r.ID)
+		}
+	}
+}
+
+func (w *world) giveUp(id ID) {
+	r := w.waiting[id]
+	above := slices.DeleteFunc(slices.Clone(w.running), func(other Requested) bool { return other.Depth >= r.Depth })
+	r.Claims = slices.DeleteFunc(slices.Clone(r.Claims), func(claim Claim) bool { return !claim.IsLock })
+	if w.fitsAll(r, above) {
+		w.t.Fatalf("%d gives up though the turns above it leave room", id)
+	}
+	delete(w.waiting, id)
 }
 
 func (w *world) grant(id ID) {
@@ -64,33 +94,59 @@ func (w *world) grant(id ID) {
 	if !waits || r.NotBefore.After(w.now) {
 		w.t.Fatalf("%d is granted though it does not wait, or before its time", id)
 	}
-	for _, claim := range r.Claims {
-		if used := w.unitsInUse(claim.Counter); used >= claim.Limit {
-			w.t.Fatalf("%d is granted with %d units of %s in use, and a limit of %d", id, used, claim.Counter, claim.Limit)
-		}
+	if !w.fitsAll(r, w.running) {
+		w.t.Fatalf("%+v is granted beside %+v", r, w.running)
 	}
 	delete(w.waiting, id)
 	w.running = append(w.running, r)
 }
 
-func (w *world) unitsInUse(counter Counter) (units int) {
-	for _, r := range w.running {
-		if slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Counter == counter }) {
-			units++
+// fitsAll holds each claim against its own limit, and against that of every other turn on its counter.
+func (w *world) fitsAll(r Requested, others []Requested) bool {
+	for _, claim := range r.Claims {
+		total, limit := claim.units(), claim.Limit
+		isFirstOfDepth := true
+		for _, other := range others {
+			for _, theirs := range other.Claims {
+				if theirs.Counter == claim.Counter {
+					total += theirs.units()
+					limit = min(limit, theirs.Limit)
+					isFirstOfDepth = isFirstOfDepth && other.Depth != r.Depth
+				}
+			}
+		}
+		mayPassLimit := claim.FirstOfDepthFits && isFirstOfDepth
+		if total > limit && !mayPassLimit {
+			return false
 		}
 	}
-	return units
+	return true
+}
+
+// orphan has a turn keep only its locks.
+func (w *world) orphan(r Requested) {
+	w.lastID++
+	locks := slices.DeleteFunc(slices.Clone(r.Claims), func(claim Claim) bool { return !claim.IsLock })
+	w.running = append(w.running, Requested{ID: w.lastID, Claims: locks})
+	w.held[w.lastID] = true
+	w.apply(Held{ID: w.lastID, Claims: locks})
+	w.release(r.ID)
 }
 
 func (w *world) request(delay time.Duration, claims ...Claim) ID {
+	return w.ask(Requested{Claims: claims, NotBefore: w.now.Add(delay)})
+}
+
+func (w *world) ask(r Requested) ID {
 	w.lastID++
-	r := Requested{ID: w.lastID, Claims: claims, NotBefore: w.now.Add(delay)}
+	r.ID = w.lastID
 	w.waiting[r.ID] = r
 	w.apply(r)
 	return r.ID
 }
 
 func (w *world) release(id ID) {
+	delete(w.held, id)
 	delete(w.waiting, id)
 	w.running = slices.DeleteFunc(w.running, func(r Requested) bool { return r.ID == id })
 	w.apply(Released{ID: id})
@@ -109,11 +165,15 @@ func (w *world) isWaiting(id ID) bool {
 }
 
 func drawClaims(t *rapid.T) (claims []Claim) {
-	counter := rapid.SampledFrom([]Counter{"w", "x", "y", "z"})
+	counter := rapid.SampledFrom([]Counter{"w", "x", "@y", "@z"})
 	for _, name := range rapid.SliceOfNDistinct(counter, 0, 3, rapid.ID).Draw(t, "counters") {
-		claims = append(claims, Claim{Counter: name, Limit: rapid.IntRange(1, 3).Draw(t, "limit")})
+		claims = append(claims, Claim{Counter: name, Limit: rapid.IntRange(1, 3).Draw(t, "limit"), IsLock: name[0] == '@'})
 	}
 	return claims
+}
+
+func drawRequest(t *rapid.T) Requested {
+	return Requested{Claims: drawClaims(t), Group: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "group")}
 }
 
 func TestNoLimitIsExceededAndNothingIsLeftBehind(t *testing.T) {
@@ -122,6 +182,22 @@ func TestNoLimitIsExceededAndNothingIsLeftBehind(t *testing.T) {
 		durations := rapid.SampledFrom([]time.Duration{0, 0, time.Second, time.Minute})
 		t.Repeat(map[string]func(*rapid.T){
 			"request": func(t *rapid.T) { w.request(durations.Draw(t, "delay"), drawClaims(t)...) },
+			"request of a run": func(t *rapid.T) {
+				r := drawRequest(t)
+				r.Depth = rapid.IntRange(0, 2).Draw(t, "depth")
+				for range rapid.IntRange(1, 3).Draw(t, "tasks") {
+					w.ask(r)
+				}
+			},
+			"request memory": func(t *rapid.T) {
+				memory := Claim{Counter: "memory", Limit: 5, Units: rapid.IntRange(1, 6).Draw(t, "units"), FirstOfDepthFits: true}
+				w.ask(Requested{Claims: []Claim{memory}, Depth: rapid.IntRange(0, 1).Draw(t, "depth")})
+			},
+			"orphan": func(t *rapid.T) {
+				if len(w.running) > 0 {
+					w.orphan(rapid.SampledFrom(w.running).Draw(t, "turn"))
+				}
+			},
 			"release": func(t *rapid.T) { w.release(ID(rapid.IntRange(0, int(w.lastID)).Draw(t, "id"))) },
 			"pass":    func(t *rapid.T) { w.pass(durations.Draw(t, "time")) },
 		})
@@ -142,9 +218,9 @@ func TestNoRequestStarves(t *testing.T) {
 		w := newWorld(t)
 		rivals := rapid.IntRange(1, 8).Draw(t, "rivals")
 		for range rivals {
-			w.request(0, drawClaims(t)...)
+			w.ask(drawRequest(t))
 		}
-		patient := w.request(0, drawClaims(t)...)
+		patient := w.ask(drawRequest(t))
 		// Each older request, and then this one, reserves at most three counters, and all turns end between two reservations.
 		bound := (rivals + 1) * 4 * rivals
 		for turns := 0; w.isWaiting(patient); turns++ {
@@ -153,7 +229,7 @@ func TestNoRequestStarves(t *testing.T) {
 			}
 			ending := w.running[0]
 			w.release(ending.ID)
-			w.request(0, ending.Claims...)
+			w.ask(ending)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,11 +16,13 @@ import (
 
 // TestScenarios plays the events in testdata, a line each, and shows the effects of each:
 //
-//	request NAME [COUNTER=LIMIT]... [in DURATION]
+//	request NAME [CLAIM]... [of GROUP] [depth N] [in DURATION]
+//	hold NAME [CLAIM]...
 //	release NAME
 //	after DURATION
 //
-// `go test -rewrite` renews the traces.
+// A claim is COUNTER=LIMIT, @LOCK=LIMIT, or COUNTER=UNITS/LIMIT for one that the first of a depth may pass.
+// Only a lock and a claim with units give a reason for a wait. `go test -rewrite` renews the traces.
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
@@ -55,18 +58,49 @@ func (s *scenario) parse(words []string) Event {
 	}
 	requested := Requested{ID: ID(len(s.names))}
 	s.names = append(s.names, words[1])
-	claims := words[2:]
-	if i := slices.Index(claims, "in"); i >= 0 {
-		requested.NotBefore = s.now.Add(s.duration(claims[i+1]))
-		claims = claims[:i]
+	rest := words[2:]
+	for len(rest) > 0 && strings.Contains(rest[0], "=") {
+		requested.Claims = append(requested.Claims, s.claim(rest[0]))
+		rest = rest[1:]
 	}
-	for _, claim := range claims {
-		counter, number, _ := strings.Cut(claim, "=")
-		limit, err := strconv.Atoi(number)
-		assert.NoError(s.t, err)
-		requested.Claims = append(requested.Claims, Claim{Counter: Counter(counter), Limit: limit})
+	for pair := range slices.Chunk(rest, 2) {
+		switch pair[0] {
+		case "of":
+			requested.Group = pair[1]
+		case "depth":
+			requested.Depth = s.number(pair[1])
+		case "in":
+			requested.NotBefore = s.now.Add(s.duration(pair[1]))
+		default:
+			s.t.Fatalf("a request has no %s", pair[0])
+		}
+	}
+	if words[0] == "hold" {
+		return Held{ID: requested.ID, Claims: requested.Claims}
 	}
 	return requested
+}
+
+func (s *scenario) claim(text string) Claim {
+	name, limit, _ := strings.Cut(text, "=")
+	claim := Claim{Counter: Counter(name), IsLock: strings.HasPrefix(name, "@")}
+	units, total, hasUnits := strings.Cut(limit, "/")
+	if hasUnits {
+		claim.Units = s.number(units)
+		claim.FirstOfDepthFits = true
+		limit = total
+	}
+	claim.Limit = s.number(limit)
+	if claim.IsLock || hasUnits {
+		claim.Reason = Reason{Name: name}
+	}
+	return claim
+}
+
+func (s *scenario) number(text string) int {
+	n, err := strconv.Atoi(text)
+	assert.NoError(s.t, err)
+	return n
 }
 
 func (s *scenario) duration(text string) time.Duration {
@@ -81,6 +115,10 @@ func (s *scenario) describe(effects []Effect) string {
 		switch e := effect.(type) {
 		case Grant:
 			words = append(words, "grant "+s.names[e.ID])
+		case Wait:
+			words = append(words, s.names[e.ID]+" waits for "+cmp.Or(e.Reason.Name, "a slot"))
+		case GiveUp:
+			words = append(words, s.names[e.ID]+" gives up on "+e.Reason.Name)
 		case WakeAt:
 			words = append(words, fmt.Sprint("wake in ", e.Time.Sub(s.now)))
 		}

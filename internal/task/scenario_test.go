@@ -21,6 +21,9 @@ func TestScenarios(t *testing.T) {
 			for name, field := range map[string]*int{"timeout": &spec.Timeout, "rounds": &spec.Rounds, "steps": &spec.MaxSteps, "tokens": &spec.MaxTokens} {
 				d.MaybeScanArgs(t, name, field)
 			}
+			if d.HasArg("lock") {
+				spec.Lock = []string{"phone"}
+			}
 			if d.HasArg("schema") {
 				spec.Schema = []byte(testSchema)
 			}
@@ -50,6 +53,12 @@ func (w *world) parse(line string) Event {
 	switch word {
 	case "slot":
 		return SlotGranted{}
+	case "locks":
+		return LocksGranted{}
+	case "no-slot":
+		return Waiting{Block: SlotBlock()}
+	case "wait-over":
+		return Waiting{}
 	case "prepared":
 		return w.prepared()
 	case "found-spent":
@@ -124,6 +133,9 @@ func describeState(s *State) string {
 	text := string(s.Status()) + describeFault(s.Fault)
 	if block := s.Blocked(); block != nil {
 		text += " on " + block.Kind
+	}
+	if s.HoldsLocks {
+		text += " holding locks"
 	}
 	if s.Stage == Ended && len(s.Pending) > 0 {
 		text += fmt.Sprintf(" with %d pending", len(s.Pending))

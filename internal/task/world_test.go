@@ -138,7 +138,7 @@ func (w *world) observe(e Event) {
 		w.asks = slices.DeleteFunc(w.asks, func(a Ask) bool { return a.ID == e.ID })
 	case Progressed:
 		w.taken = w.taken || e.Report.MessageID != ""
-	case Prepared, PrepareFailed:
+	case Prepared, PrepareFailed, LocksGranted:
 		ends(Prepare{})
 	case ReadyToRecheck:
 		ends(Prepare{})

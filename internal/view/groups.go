@@ -136,5 +136,15 @@ func (p *Printer) reasonLine(tasks []*api.Task, reason string) string {
 			blocked.Until = until
 		}
 	}
-	return line + " | " + p.Blocked(&blocked) + "\n"
+	return line + " | " + p.Blocked(&blocked) + "\n" + p.recoverLine(tasks)
+}
+
+// recoverLine has the command that frees a lock for the first of the tasks that an orphan shuts out. A reason may be cut before it gets to that.
+func (p *Printer) recoverLine(tasks []*api.Task) string {
+	for _, t := range tasks {
+		if orphan := api.Value(t.Blocked).Orphan; orphan != "" {
+			return "  " + p.labelledLine("view.next", "de-run recover "+orphan)
+		}
+	}
+	return ""
 }

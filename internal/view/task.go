@@ -80,9 +80,7 @@ func (p *Printer) liveLines(t *api.Task) string {
 	var out strings.Builder
 	if t.Blocked != nil {
 		out.WriteString("  " + p.Blocked(t.Blocked) + "\n")
-		if t.Blocked.Orphan != "" {
-			out.WriteString("  " + p.labelledLine("view.next", "de-run recover "+t.Blocked.Orphan))
-		}
+		out.WriteString(p.recoverLine([]*api.Task{t}))
 		if t.Blocked.Until != nil || t.Blocked.Kind == "stalled" {
 			out.WriteString("  " + p.Line("view.blocked_next", "task", t.TaskID))
 		}

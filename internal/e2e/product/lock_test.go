@@ -124,6 +124,15 @@ func TestAnOrphanKeepsItsLockUntilItIsRecovered(t *testing.T) {
 	harness.Signal(t, supervisor, syscall.SIGKILL)
 	harness.AwaitExit(t, supervisor)
 
+	// The wait for a large run goes on until only those that are shut out are left.
+	free := fmt.Sprintf(`{"prompt": %q}`, model.Script(kit.Say("done")).Prompt)
+	run := c.Snapshot(0, "--tasks", c.Write("tasks.json", "["+strings.Repeat(`{"prompt": "x", "lock": "phone"},`, 20)+free+"]")).RunID
+	assert.Equal(t, "tasks that are ok", c.Snapshot(3, "wait", run).Summary.OK, 1)
+	assert.Contains(t, c.Run(3, "wait", run).Stdout, "next: de-run recover "+orphan)
+	c.Run(0, "cancel", run)
+	// The supervisor after this one finds the orphan stored as such.
+	c.Run(0, "shutdown")
+
 	waiter := c.Start(model.Script(kit.Say("done")), "--lock", "phone")
 	assert.Contains(t, c.Run(3, "wait", waiter).Stdout, "orphaned "+orphan, "next: de-run recover "+orphan)
 	assert.Equal(t, "the orphan in JSON", c.Task(3, "wait", waiter, "--any").Blocked.Orphan, orphan)
