@@ -44,6 +44,7 @@ func (c *taskCaller) audit() {
 		c.auditStop(p, breach)
 	}
 	c.auditRounds(&task, breach)
+	c.auditContinuations(&task, breach)
 	if failed {
 		c.T.Logf("%s is %s %q, in a batch with %s\n%s\n%s", c.name, task.TaskID, c.flags, c.disturbance.name, strings.Join(c.commandLog, "\n"), roundLines(&task))
 	}
@@ -115,7 +116,7 @@ func (c *taskCaller) auditOnce(p *prompt, task *api.Task, breach reportBreach) {
 	openings := 0
 	for n, r := range p.Requests() {
 		last := r.Messages[len(r.Messages)-1]
-		if last.Role == "user" && strings.Contains(last.Text, p.Prompt) && (n == 0 || p.reply(n-1).Status == 0 && p.kind != "cut") {
+		if last.Role == "user" && strings.Contains(last.Text, p.Prompt) && (n == 0 || p.reply(n-1).Status == 0 && p.reply(n-1).Finish != "cut") {
 			openings++
 		}
 	}
@@ -151,33 +152,28 @@ func (c *taskCaller) auditStop(p *prompt, breach reportBreach) {
 func (c *taskCaller) auditRounds(task *api.Task, breach reportBreach) {
 	passes := strings.Count(c.Read(c.checkLog()), "0")
 	var p *prompt
-	for _, r := range task.History {
+	var last kit.Reply
+	var lastCalledAt time.Time
+	for i, r := range task.History {
 		c.tally.add("rounds "+string(r.Status), 1)
 		// The last marker picks the script. A prompt of de-run's own has none, and continues the one before.
 		at := -1
 		for _, other := range c.prompts {
-			if i := strings.Index(r.Prompt, other.Prompt); i > at {
+			if found := strings.Index(r.Prompt, other.Prompt); found > at {
 				p = other
-				at = i
+				at = found
 			}
+		}
+		// A retry first runs the check again on the answer that lacked it, in a round that calls no model.
+		isRecheck := i > 0 && task.History[i-1].Check != nil && r.MessageID != nil && *r.MessageID == api.Value(task.History[i-1].MessageID)
+		if !isRecheck {
+			last, lastCalledAt = c.lastReplyIn(&r, p, breach)
 		}
 		if r.Status != api.OK {
 			if !c.explains(p, &r) {
 				breach(breachUnexplained, "round %d on %s ended %s: %s", r.Round, p, r.Status, r.Error)
 			}
 			continue
-		}
-		var last kit.Reply
-		var lastCalledAt time.Time
-		for n, call := range p.Requests() {
-			if at := api.Seconds(call.At); at < r.StartedAt || at > r.EndedAt {
-				continue
-			}
-			if ranBriefCommand(last) && !c.losesCopy && !c.disturbance.endsProcesses && !strings.Contains(call.Last("tool"), finishedMark) {
-				breach(breachNeighbour, "round %d on %s: its command printed %q", r.Round, p, call.Last("tool"))
-			}
-			last = p.reply(n)
-			lastCalledAt = call.At
 		}
 		passes--
 		switch {
@@ -203,6 +199,22 @@ func (c *taskCaller) auditRounds(task *api.Task, breach reportBreach) {
 	}
 }
 
+// lastReplyIn is the model's last reply in a round. On the way it sees that the commands of a round which is ok ran to their ends.
+func (c *taskCaller) lastReplyIn(r *api.Round, p *prompt, breach reportBreach) (last kit.Reply, calledAt time.Time) {
+	mustFinish := r.Status == api.OK && !c.losesCopy && !c.disturbance.endsProcesses
+	for n, call := range p.Requests() {
+		if at := api.Seconds(call.At); at < r.StartedAt || at > r.EndedAt {
+			continue
+		}
+		if mustFinish && ranBriefCommand(last) && !strings.Contains(call.Last("tool"), finishedMark) {
+			breach(breachNeighbour, "round %d on %s: its command printed %q", r.Round, p, call.Last("tool"))
+		}
+		last = p.reply(n)
+		calledAt = call.At
+	}
+	return last, calledAt
+}
+
 func ranBriefCommand(reply kit.Reply) bool {
 	return len(reply.Tools) > 0 && strings.Contains(string(reply.Tools[0].Args), finishedMark)
 }
@@ -213,6 +225,8 @@ func (c *taskCaller) explainsEarlyFailure(task *api.Task) bool {
 		return c.disturbance.endsProcesses || c.metFullDisk(task.Error)
 	case api.KindWorkspace:
 		return c.losesCopy || c.disturbance.fillsDisk
+	case api.KindQuota:
+		return c.quotaWasSpent()
 	}
 	return false
 }
@@ -235,7 +249,13 @@ func (c *taskCaller) explains(p *prompt, r *api.Round) bool {
 	case api.KindSchema:
 		return slices.Contains([]string{"repair", "lie", "JSON in prose", "two values"}, p.kind)
 	case api.KindNoAnswer:
-		return p.course == fails || slices.Contains(p.notAnswers, r.FinalResult)
+		return p.course == fails || p.kind == "broken stream" || slices.Contains(p.notAnswers, r.FinalResult)
+	case api.KindQuota:
+		return p.kind == "spent quota"
+	case api.KindAuth:
+		return p.kind == "refused login"
+	case api.KindProvider:
+		return p.course == fails || p.kind == "overload"
 	}
 	return p.course == fails
 }

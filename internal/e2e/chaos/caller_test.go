@@ -26,6 +26,8 @@ type taskCaller struct {
 
 	check, schema bool
 	flags         []string
+	// lock is the name of the task's lock, or empty.
+	lock string
 	// losesCopy means that the caller deletes the task's copy. It does so from deletingAt until deletedAt.
 	losesCopy             bool
 	deletingAt, deletedAt time.Time
@@ -53,6 +55,11 @@ func (b *batchRunner) newTask(n int, d disturbance, calm <-chan struct{}) *taskC
 	}
 	if c.oneIn(5) {
 		c.flags = append(c.flags, "--ask")
+	}
+	c.flags = append(c.flags, c.providerFlags()...)
+	if c.oneIn(3) {
+		c.lock = fmt.Sprint("batch", (n-1)/batchSize)
+		c.flags = append(c.flags, "--lock", c.lock)
 	}
 	switch c.random.IntN(10) {
 	case 0:
@@ -108,7 +115,7 @@ func (c *taskCaller) run() {
 	}
 	for range c.random.IntN(5) {
 		c.pause()
-		switch c.random.IntN(9) {
+		switch c.random.IntN(11) {
 		case 0, 1, 2:
 			c.send(c.newPrompt(anyCourse...), false)
 		case 3, 4:
@@ -116,13 +123,35 @@ func (c *taskCaller) run() {
 		case 5, 6:
 			c.cancel()
 		case 7:
-			c.runAndKill("send", c.name, c.newPrompt(answers, fails).Prompt)
+			// A killed send may arrive when its caller has left, and nobody would then free its lock from an ask or a crash.
+			if c.lock == "" {
+				c.runAndKill("send", c.name, c.newPrompt(answers, fails).Prompt)
+			}
+		case 9, 10:
+			c.retry()
 		case 8:
 			c.cancelling = true
 			c.markMaybeCancelled()
 			c.runAndKill("cancel", c.name)
 		}
 	}
+	c.stopEndlessWork()
+	// Like a main agent, it follows the hint of a task that a crash or its provider has ended, and often retries any other.
+	task = c.awaitEnd()
+	kind := api.Value(task.ErrorKind)
+	switch {
+	case kind == api.KindCrash && c.oneIn(2):
+		c.send(c.newPrompt(answers), false)
+	case kind == api.KindCrash || kind == api.KindQuota || task.Status != api.OK && c.oneIn(2):
+		c.retry()
+		c.stopEndlessWork()
+	default:
+		return
+	}
+	c.awaitEnd()
+}
+
+func (c *taskCaller) stopEndlessWork() {
 	for try := 0; try < 5 && slices.ContainsFunc(c.prompts, (*prompt).mayRunForEver); try++ {
 		c.pause()
 		if c.oneIn(2) {
@@ -130,11 +159,6 @@ func (c *taskCaller) run() {
 		} else {
 			c.send(c.newPrompt(answers), false)
 		}
-	}
-	// Like a main agent, it follows the hint of a task that a crash has ended.
-	if task := c.awaitEnd(); api.Value(task.ErrorKind) == api.KindCrash {
-		c.send(c.newPrompt(answers), false)
-		c.awaitEnd()
 	}
 }
 
@@ -189,12 +213,7 @@ func (c *taskCaller) pause() {
 		time.Sleep(delay / 6)
 		return
 	}
-	var newest *prompt
-	for _, p := range c.prompts {
-		if p.delivery == accepted && !p.queued {
-			newest = p
-		}
-	}
+	newest := c.prompts[c.newestSent()]
 	looked := time.Now()
 	begun := await(func() bool {
 		if newest.Calls() > 0 || !newest.stoppedAt.IsZero() {
@@ -240,18 +259,23 @@ func (c *taskCaller) runAndKill(args ...string) {
 // A stop that takes too long to confirm counts as a failure: nothing here gives it a reason to.
 func (c *taskCaller) giveCommand(args ...string) (result delivery, at time.Time) {
 	out := c.tryTimed(args...)
+	var receipt api.Receipt
+	_ = json.Unmarshal([]byte(out.Stdout), &receipt) // judge reports what is no receipt
+	return c.judge(args, out, receipt)
+}
+
+// judge says what became of a command that has just returned.
+func (c *taskCaller) judge(args []string, out harness.Output, receipt api.Receipt) (result delivery, at time.Time) {
 	at = time.Now()
 	c.record(args, out.Stdout)
-	var receipt api.Receipt
-	_ = json.Unmarshal([]byte(out.Stdout), &receipt) // what is no receipt is reported below
 	switch {
 	case out.Code == 0:
 		if receipt.Unstored {
 			c.tally.add("cancels confirmed on a full disk", 1)
 		}
 		return accepted, at
-	case c.disturbance.fillsDisk && args[0] == "send" && strings.Contains(out.Stdout, "disk space"):
-		c.tally.add("sends refused on a full disk", 1)
+	case c.disturbance.fillsDisk && args[0] != "cancel" && strings.Contains(out.Stdout, "disk space"):
+		c.tally.add("sends and retries refused on a full disk", 1)
 		<-c.calm
 		return refused, at
 	case receipt.Status == api.Orphaned && strings.Contains(out.Stdout, "waits in `pending`"):

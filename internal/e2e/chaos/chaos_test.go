@@ -26,6 +26,7 @@ const (
 	breachFalseOK     = "false ok"
 	breachLateWork    = "work after a confirmed cancel or send"
 	breachNeighbour   = "commands ended by a neighbour's stop"
+	breachLock        = "two holders of a lock at once"
 	breachLeft        = "processes left"
 	breachUnexplained = "failures without a cause"
 )
@@ -72,6 +73,7 @@ func TestChaos(t *testing.T) {
 func fillHome(t *testing.T, engine kit.Engine, plan []disturbance, taken *atomic.Int64, counted *tally) {
 	c := suite.Private(t, engine).InNewRepo("README", "chaos")
 	runner := &batchRunner{fixture: fixture{Caller: c, tally: counted, notesDir: t.TempDir(), plainDir: c.InNewDir("plain").Dir, latency: &atomic.Int64{}}}
+	runner.quotaPrompts = &sync.Map{}
 	for range batchesPerHome {
 		batch := int(taken.Add(1)) - 1
 		if batch >= len(plan) {
@@ -97,7 +99,7 @@ func (t *tally) add(what string, n int) {
 }
 
 func (t *tally) String() string {
-	breaches := []string{breachLost, breachTwice, breachFalseOK, breachLateWork, breachNeighbour, breachLeft, breachUnexplained}
+	breaches := []string{breachLost, breachTwice, breachFalseOK, breachLateWork, breachNeighbour, breachLock, breachLeft, breachUnexplained}
 	var names, lines []string
 	for name := range t.counts {
 		if !slices.Contains(breaches, name) {
@@ -121,6 +123,8 @@ type fixture struct {
 	plainDir string
 	// latency is how long the last command took: the time within which to kill one.
 	latency *atomic.Int64
+	// quotaPrompts has as its keys the prompts whose scripts spend a quota, which fails other tasks too.
+	quotaPrompts *sync.Map
 }
 
 // batchRunner runs batches one after another in one home.
@@ -183,6 +187,7 @@ func (b *batchRunner) finish() {
 	for _, task := range b.tasks {
 		task.audit()
 	}
+	b.auditLocks()
 }
 
 func (f fixture) breach(promise, format string, args ...any) {

@@ -62,6 +62,8 @@ func (p *prompt) requests() []kit.Request {
 // reply is what the model answered to the script's nth call.
 func (p *prompt) reply(n int) kit.Reply { return p.replies[min(n, len(p.replies)-1)] }
 
+func (p *prompt) forgetStop() { p.stoppedAt = time.Time{} }
+
 func (p *prompt) traceSize() int64 {
 	info, err := os.Stat(p.trace)
 	if err != nil {
@@ -72,8 +74,9 @@ func (p *prompt) traceSize() int64 {
 
 var promptKinds = map[course][]string{
 	answers: {"reply", "tool", "child", "ask", "retry", "repair", "mend",
-		"many commands", "written call", "thought", "JSON in prose", "two values", "thought and answer", "quoted call"},
-	fails:     {"refusal", "empty", "length", "cut", "loop", "lie", "only written calls", "only thoughts"},
+		"many commands", "written call", "thought", "JSON in prose", "two values", "thought and answer", "quoted call",
+		"overload", "broken stream", "spent quota", "refused login"},
+	fails:     {"refusal", "empty", "length", "cut", "loop", "lie", "only written calls", "only thoughts", "lasting overload"},
 	neverEnds: {"command", "stubborn command", "child command", "stall"},
 }
 
@@ -117,6 +120,16 @@ func (c *taskCaller) newPrompt(courses ...course) *prompt {
 		p.replies = []kit.Reply{kit.Read(c.checkExitFile()), answer}
 	case "retry":
 		p.replies = []kit.Reply{{Status: []int{429, 500, 503}[c.random.IntN(3)], Text: "later", RetryAfter: 1}, answer}
+	case "overload":
+		p.replies = []kit.Reply{brief, overloaded, answer}
+	case "lasting overload":
+		p.replies = []kit.Reply{overloaded}
+	case "broken stream":
+		p.replies = []kit.Reply{brief, {Finish: "cut"}, answer}
+	case "spent quota":
+		p.replies = []kit.Reply{spentQuotas[c.random.IntN(len(spentQuotas))], answer}
+	case "refused login":
+		p.replies = []kit.Reply{loginRefused, answer}
 	case "repair":
 		p.replies = []kit.Reply{kit.Say("prose from " + name), answer}
 	case "mend":
@@ -163,6 +176,9 @@ func (c *taskCaller) newPrompt(courses ...course) *prompt {
 	}
 	p.replies[len(p.replies)-1].Repeat = true
 	p.Script = model.Script(p.replies...)
+	if p.kind == "spent quota" {
+		c.quotaPrompts.Store(p, nil)
+	}
 	c.prompts = append(c.prompts, p)
 	return p
 }
