@@ -32,6 +32,16 @@ func (j job) inspectFiles() ([]api.Change, task.CopyReport) {
 	}
 }
 
+// endPeriodInPlace follows a baseline that no round came of. Otherwise what the caller edits
+// before the task goes on would pass for the task's work, and undo would take it back.
+func (j job) endPeriodInPlace() {
+	periods := j.space().Periods()
+	isOpen := len(periods) > 0 && periods[len(periods)-1].To.IsZero()
+	if isOpen {
+		j.inspectFiles()
+	}
+}
+
 // deliverBranchesAndWarn turns its own failures into warnings, since the task's work is recorded and can be applied.
 func deliverBranchesAndWarn(ctx context.Context, space workspace.Space) []api.Message {
 	deliveryErr := space.DeliverBranches(ctx)

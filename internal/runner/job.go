@@ -114,6 +114,10 @@ func (j job) check(ctx context.Context) jobEvent {
 		stopped.Changed, stopped.Copy = j.inspectFiles()
 		return jobEvent{event: stopped}
 	}
+	// A recheck has no round before it to set the caller's own edits apart.
+	if j.state.Round.Prompt.Source == task.Recheck && !j.state.Spec.Worktree {
+		_ = j.takeBaseline() // it fails only in a copy
+	}
 	result, err := j.runChecks(ctx)
 	if unproven, ok := errors.AsType[mayStillRun](err); ok {
 		return jobEvent{event: task.StopUnconfirmed{Fault: unproven.Fault}}

@@ -64,7 +64,11 @@ func (j job) prepare(ctx context.Context) jobEvent {
 		err = j.refuseSpent(handle.session.Placement().Model)
 	}
 	if err != nil {
+		mayHaveBaseline := handle.lease != nil
 		handle.release(j.services.Pool)
+		if mayHaveBaseline {
+			j.endPeriodInPlace()
+		}
 		if unproven, ok := errors.AsType[mayStillRun](err); ok {
 			return jobEvent{event: task.StopUnconfirmed{Fault: unproven.Fault}}
 		}

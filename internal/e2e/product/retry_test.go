@@ -1,6 +1,7 @@
 package product
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -186,4 +187,24 @@ func TestSendAndRetryChangeTheTaskFromThenOn(t *testing.T) {
 	assert.Equal(t, "retried over MCP", []string{*task.Model, task.Check.Command}, []string{"mock/alt", "true"})
 	h.callTool(false, "send", toolArgs{"id": id, "prompt": "more", "model": "mock/m"})
 	assert.Equal(t, "sent over MCP", *c.AwaitEnd(api.OK, id).Model, "mock/m")
+}
+
+func TestWhatTheCallerEditsBeforeARetryIsNotTheTasksWork(t *testing.T) {
+	t.Parallel()
+	c := withShortPauses(t).InNewRepo("a.txt", "a\n")
+	undoLeavesCallersFile := func(id, callersFile string) {
+		t.Helper()
+		c.Write(callersFile, "the caller's own")
+		c.Run(0, "retry", id, "--model", "mock/alt", "--wait")
+		c.Run(0, "undo", id)
+		assert.Equal(t, "the files of the caller and of the task", []bool{c.Exists(callersFile), c.Exists("work")}, []bool{true, false})
+	}
+	works := func() *kit.Script { return model.Script(kit.Bash("echo >work"), kit.Say("done")) }
+	undoLeavesCallersFile(c.RunToEnd(api.Failed, works(), "--check", "test -f mended", "--rounds", "1").TaskID, "mended")
+
+	// The second task names no model, so it learns that its own is spent only once its session is ready.
+	tasks := fmt.Sprintf(`[{"prompt": %q, "model": "mock/m"}, {"prompt": %q}]`, model.Script(quotaSpent).Prompt, works().Prompt)
+	unsent := c.WithStdin(tasks).Snapshot(1, "--tasks", "-", "--max-parallel", "1", "--wait").Tasks[1]
+	assert.Equal(t, "kind and round", []any{*unsent.ErrorKind, unsent.Round}, []any{api.KindQuota, 0})
+	undoLeavesCallersFile(unsent.TaskID, "notes")
 }

@@ -213,6 +213,15 @@ func TestKeysActOnTheSelectedTaskWhereverItMoves(t *testing.T) {
 	f.assertSent("send task_a_2 继续，qc", "queue task_a_3 later", "cancel task_a_3")
 }
 
+func TestRetryIsOfferedForATaskThatIsNotOK(t *testing.T) {
+	f := newFixture(t, "en", runningTask(1, "one"))
+	f.tasks[0].Status = api.Failed
+	f.refresh()
+	f.assertShows("r retry")
+	f.press("rn", "ry")
+	f.assertSent("retry task_a_1")
+}
+
 func TestARefusedCommandSaysWhyAndKeepsItsText(t *testing.T) {
 	f := newFixture(t, "en", runningTask(1, "one"))
 	f.commandErr = api.Usage("usage.depth", "depth", 1, "limit", 1)
