@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [agents]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nolintlint, revive, unconvert, usestdlibvars, wastedassign]

@@ -1,4 +1,5 @@
 ENGINES := internal/testkit/engines
+AGENTS := internal/testkit/agents
 # Go names the build itself where it may read git; this covers where it may not.
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
@@ -7,7 +8,7 @@ SEED ?= 1
 TASKS ?= 10000
 LANES ?= 12
 
-.PHONY: build engines demo test test-contract test-watched test-unwatched test-race test-full chaos chaos-large bench test-windows test-release
+.PHONY: build engines agents demo test test-contract test-watched test-unwatched test-race test-full test-agents chaos chaos-large bench test-windows test-release
 
 build:
 	$(BUILD) -o bin/de-run ./cmd/de-run
@@ -16,6 +17,12 @@ engines: $(ENGINES)/node_modules/.installed
 
 $(ENGINES)/node_modules/.installed: $(ENGINES)/package-lock.json
 	cd $(ENGINES) && npm install --no-save --ignore-scripts --no-audit --no-fund
+	touch $@
+
+agents: $(AGENTS)/node_modules/.installed
+
+$(AGENTS)/node_modules/.installed: $(AGENTS)/package-lock.json
+	bash $(AGENTS)/install.sh
 	touch $@
 
 demo: build engines
@@ -53,6 +60,11 @@ test-race: engines
 test-full: test
 	$(RACE_TEST) -parallel 4 ./internal/e2e/product -args -engine=deveco
 	$(RACE_TEST) -parallel 4 ./internal/e2e/product -args -engine=opencode
+	@$(MAKE) --no-print-directory test-agents
+
+# The build tag keeps this tier out of every other target.
+test-agents: agents
+	CGO_ENABLED=0 go test -count=1 -timeout 30m -parallel 4 -tags agents ./internal/e2e/agents
 
 chaos: engines
 	go test ./internal/e2e/chaos -count=1 -v -timeout 30m -args -real -tasks=200 -seed=$(SEED)

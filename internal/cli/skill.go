@@ -63,7 +63,7 @@ type skillText struct {
 }
 
 // skillFolders returns the folders of the project in dir or, with no dir, the user's.
-func (c *invocation) skillFolders(dir string) ([]string, error) {
+func (c *invocation) skillFolders(dir string) ([]skill.Folder, error) {
 	env := c.caller.Env
 	if dir == "" {
 		if env.Home() == "" {

@@ -9,13 +9,20 @@ import (
 	"de-run/internal/home"
 )
 
+// Folder is a folder in which a harness looks for skills.
+type Folder struct {
+	Path string
+	// LinksTo is an earlier folder that the same harness reads too, or "". A link to the copy there keeps the harness from listing two.
+	LinksTo string
+}
+
 // Folders returns the two skill folders of a home or a project. Every harness searches at least one of them.
-func Folders(base string) []string {
-	return []string{filepath.Join(base, ".agents", "skills"), filepath.Join(base, ".claude", "skills")}
+func Folders(base string) []Folder {
+	return []Folder{{Path: filepath.Join(base, ".agents", "skills")}, {Path: filepath.Join(base, ".claude", "skills")}}
 }
 
 // UserFolders returns the folders in which the user's harnesses look, as their own variables place them.
-func UserFolders(env api.Env, cwd string) []string {
+func UserFolders(env api.Env, cwd string) []Folder {
 	// folderOf is the folder that a variable names, or else the one below the home.
 	folderOf := func(variable, belowHome string) string {
 		if env.Get(variable) == "" {
@@ -29,7 +36,7 @@ func UserFolders(env api.Env, cwd string) []string {
 		// To Gemini CLI, this variable is the whole home.
 		filepath.Join(folderOf("GEMINI_CLI_HOME", ""), ".agents"),
 	}
-	for _, variable := range []string{"CODEX_HOME", "QWEN_HOME", "DEVECO_CONFIG_DIR", "OPENCODE_CONFIG_DIR"} {
+	for _, variable := range []string{"QWEN_HOME", "DEVECO_CONFIG_DIR", "OPENCODE_CONFIG_DIR"} {
 		if env.Get(variable) != "" {
 			parents = append(parents, folderOf(variable, ""))
 		}
@@ -45,12 +52,17 @@ func UserFolders(env api.Env, cwd string) []string {
 			parents = append(parents, config)
 		}
 	}
-	var folders []string
-	for _, parent := range parents {
-		folder := filepath.Join(parent, "skills")
-		if !slices.Contains(folders, folder) {
+	var folders []Folder
+	add := func(folder Folder) {
+		if !slices.ContainsFunc(folders, func(earlier Folder) bool { return earlier.Path == folder.Path }) {
 			folders = append(folders, folder)
 		}
+	}
+	for _, parent := range parents {
+		add(Folder{Path: filepath.Join(parent, "skills")})
+	}
+	if env.Get("CODEX_HOME") != "" {
+		add(Folder{Path: filepath.Join(folderOf("CODEX_HOME", ""), "skills"), LinksTo: folders[0].Path})
 	}
 	return folders
 }

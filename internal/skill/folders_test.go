@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,7 +20,7 @@ func TestEachHarnessesVariablePlacesItsFolder(t *testing.T) {
 		"CLAUDE_CONFIG_DIR=~/work":     ".agents work .config/deveco",
 		"CLAUDE_CONFIG_DIR=relative":   ".agents project/relative .config/deveco",
 		"CLAUDE_CONFIG_DIR=~/.agents/": ".agents .config/deveco",
-		"CODEX_HOME=~/codex":           ".agents .claude codex .config/deveco",
+		"CODEX_HOME=~/codex":           ".agents .claude .config/deveco codex",
 		"GEMINI_CLI_HOME=~/gemini":     ".agents .claude gemini/.agents .config/deveco",
 		"QWEN_HOME=~/qwen":             ".agents .claude qwen .config/deveco",
 		"DEVECO_CONFIG_DIR=~/team":     ".agents .claude team .config/deveco",
@@ -31,6 +32,25 @@ func TestEachHarnessesVariablePlacesItsFolder(t *testing.T) {
 			folders = append(folders, filepath.Join(home, parent, "skills"))
 		}
 		env := api.Env{"HOME=" + home, "USERPROFILE=" + home, setting}
-		assert.Equal(t, setting, UserFolders(env, filepath.Join(home, "project")), folders)
+		var got []string
+		for _, folder := range UserFolders(env, filepath.Join(home, "project")) {
+			got = append(got, folder.Path)
+		}
+		assert.Equal(t, setting, got, folders)
+	}
+}
+
+func TestCodexHomeGetsALinkOrElseACopy(t *testing.T) {
+	for _, sharedCopyFails := range []bool{false, true} {
+		home := t.TempDir()
+		if sharedCopyFails {
+			writeFile(t, filepath.Join(home, ".agents"), "a file in the way")
+		}
+		folders := UserFolders(api.Env{"HOME=" + home, "USERPROFILE=" + home, "CODEX_HOME=codex"}, home)
+		assert.Equal(t, "at first", Install(folders, false).Copies[2].State, api.SkillInstalled)
+		assert.Equal(t, "again", Install(folders, false).Copies[2].State, api.SkillCurrent)
+		info, err := os.Lstat(filepath.Join(home, "codex", "skills", "de-run"))
+		assert.NoError(t, err)
+		assert.Equal(t, "a copy of its own", info.IsDir(), sharedCopyFails)
 	}
 }

@@ -37,11 +37,15 @@ func isUnedited(text string) bool {
 func withUnixLineEnds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 // Install puts the skill in each folder. Only force replaces an edited copy. A failure in one folder stops no other.
-func Install(folders []string, force bool) *api.Installed {
+func Install(folders []Folder, force bool) *api.Installed {
 	out := &api.Installed{OK: true}
 	for _, folder := range folders {
-		path := filepath.Join(folder, "de-run", "SKILL.md")
+		path := fileIn(folder.Path)
+		isNewLink := folder.LinksTo != "" && linkToCopy(folder) == nil
 		state, err := installFile(path, force)
+		if isNewLink && state == api.SkillCurrent {
+			state = api.SkillInstalled
+		}
 		result := api.SkillCopy{Path: path, State: state}
 		if err != nil {
 			result.State = api.SkillFailed
@@ -53,6 +57,21 @@ func Install(folders []string, force bool) *api.Installed {
 		out.Copies = append(out.Copies, result)
 	}
 	return out
+}
+
+func fileIn(folder string) string { return filepath.Join(folder, "de-run", "SKILL.md") }
+
+// linkToCopy fails if the folder has the skill already, if there is no copy to link to, or if the system allows no link.
+// The folder then gets a copy of its own.
+func linkToCopy(folder Folder) error {
+	target := fileIn(folder.LinksTo)
+	if _, err := os.Stat(target); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(folder.Path, 0o755); err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Dir(target), filepath.Dir(fileIn(folder.Path)))
 }
 
 func installFile(path string, force bool) (api.SkillState, error) {

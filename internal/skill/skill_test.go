@@ -44,7 +44,7 @@ func TestInstallReplacesOnlyWhatNobodyEdited(t *testing.T) {
 			if test.found != "" {
 				writeFile(t, path, test.found)
 			}
-			got := Install([]string{folder}, test.force)
+			got := Install([]Folder{{Path: folder}}, test.force)
 			want := Text()
 			if test.want == api.SkillEdited {
 				want = test.found

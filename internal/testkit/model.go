@@ -25,7 +25,7 @@ const SentAtHeader = "X-Sent-At"
 // hand: @@[{"text":"hi"}]@@.
 var marker = regexp.MustCompile(`(?s)@@(s\d+|\[.*?\])@@`)
 
-// Model is an OpenAI-compatible server on loopback that follows scripts.
+// Model is a server on loopback that follows scripts. It speaks the Chat API, and those of dialect.go.
 type Model struct {
 	server  *httptest.Server
 	scripts sync.Map
@@ -35,7 +35,7 @@ type Model struct {
 // NewModel starts a model.
 func NewModel() *Model {
 	m := &Model{}
-	m.server = httptest.NewServer(http.HandlerFunc(m.serve))
+	m.server = httptest.NewServer(m.handler())
 	return m
 }
 

@@ -31,6 +31,8 @@ type Reply struct {
 	Gate <-chan struct{} `json:"-"`
 	// Compacting stalls the summary that follows this reply, and is closed when the engine asks for it.
 	Compacting chan<- struct{} `json:"-"`
+	// From, when set, makes the reply from the call. It may block.
+	From func(Request) Reply `json:"-"`
 	// Repeat gives this reply to every later call too.
 	Repeat bool `json:"repeat,omitempty"`
 }
@@ -144,6 +146,14 @@ func (s *Script) Requests() []Request {
 func (s *Script) Calls() int { return len(s.Requests()) }
 
 func (s *Script) next(r Request) Reply {
+	reply := s.takeReply(r)
+	if reply.From != nil {
+		return reply.From(r)
+	}
+	return reply
+}
+
+func (s *Script) takeReply(r Request) Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, r)

@@ -1,0 +1,5 @@
+//go:build agents
+
+package agents
+
+const sandboxHeading = "Sandboxes"
