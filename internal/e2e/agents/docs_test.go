@@ -38,13 +38,19 @@ func followDocs(u mainagent.User, heading string) {
 			u.Type(lines)
 			continue
 		}
-		path := filepath.Join(u.Home.Dir, firstMatch(u.T, "`~/([^`]+)`", paragraph))
+		path := fileNamedIn(u, paragraph)
 		if language == "json" {
 			addSettings(u, path, lines)
 			continue
 		}
 		u.Write(path, u.Read(path)+"\n"+lines)
 	}
+}
+
+// fileNamedIn is the first file below the home that a paragraph names.
+func fileNamedIn(u mainagent.User, paragraph string) string {
+	u.T.Helper()
+	return filepath.Join(u.Home.Dir, firstMatch(u.T, "`~/([^`]+)`", paragraph))
 }
 
 // addSettings adds the members of one JSON object to that in a file. Objects that both have are merged.

@@ -29,6 +29,7 @@ type Session struct {
 	requests chan testkit.Request
 	replies  chan testkit.Reply
 
+	interrupt context.CancelFunc
 	// exited is closed when the harness has ended. Only then may exitErr and output be read.
 	exited  chan struct{}
 	exitErr error
@@ -50,15 +51,22 @@ func (u User) Open() *Session {
 	// Most of these programs start a second process, which a kill would leave behind.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 10 * time.Second
-	u.T.Cleanup(cancel)
+	s.interrupt = cancel
 	assert.NoError(u.T, cmd.Start())
 	go func() {
 		s.exitErr = cmd.Wait()
 		close(s.exited)
 	}()
-	u.T.Cleanup(func() { <-s.exited })
+	u.T.Cleanup(func() { s.stop() })
 	s.awaitRequest()
 	return s
+}
+
+// stop ends the harness if it still runs, and returns what it printed.
+func (s *Session) stop() string {
+	s.interrupt()
+	<-s.exited
+	return s.output.String()
 }
 
 // answer hands a call to the test. A call with no tools is a side call, such as for a title.
@@ -87,7 +95,7 @@ func (s *Session) awaitRequest() {
 	case <-s.exited:
 		s.t.Fatalf("%s ended early: %v\n%s", s.agent.Name, s.exitErr, &s.output)
 	case <-time.After(harness.WaitLimit):
-		s.t.Fatalf("%s did not call its model", s.agent.Name)
+		s.t.Fatalf("%s did not call its model:\n%s", s.agent.Name, s.stop())
 	}
 }
 
@@ -167,15 +175,16 @@ func (s *Session) Close() {
 	for {
 		select {
 		case s.replies <- testkit.Say("done"):
-		case <-s.requests:
+		case request := <-s.requests:
 			// A harness may go on for a purpose of its own, such as to write its memory.
+			s.t.Logf("a call after the last reply: %.300s", request.Last("user"))
 		case <-s.exited:
 			if s.exitErr != nil {
 				s.t.Fatalf("%s: %v\n%s", s.agent.Name, s.exitErr, &s.output)
 			}
 			return
 		case <-deadline:
-			s.t.Fatalf("%s did not end", s.agent.Name)
+			s.t.Fatalf("%s did not end:\n%s", s.agent.Name, s.stop())
 		}
 	}
 }
