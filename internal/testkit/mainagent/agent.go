@@ -94,7 +94,10 @@ func ClaudeCode() Agent {
 }
 
 // geminiSettings serves Qwen Code too, which is a fork of Gemini CLI.
-const geminiSettings = `{"security": {"auth": {"selectedType": %q}}, "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}}`
+const geminiSettings = `{"security": {"auth": {"selectedType": %q}}, "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}%s}`
+
+// qwenWithoutMemory keeps Qwen Code from running agents of its own after the last reply.
+const qwenWithoutMemory = `, "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false}`
 
 func runShellCommand(command string) testkit.Reply {
 	return testkit.Call("run_shell_command", testkit.Args{"command": command})
@@ -107,7 +110,7 @@ func GeminiCLI() Agent {
 		program:    ".bin/gemini",
 		configFile: ".gemini/settings.json", movedConfigFile: ".gemini/settings.json",
 		offline: func(model *testkit.Model) (string, []string) {
-			return fmt.Sprintf(geminiSettings, "gemini-api-key"), []string{
+			return fmt.Sprintf(geminiSettings, "gemini-api-key", ""), []string{
 				"GOOGLE_GEMINI_BASE_URL=" + model.Origin(), "GEMINI_API_KEY=" + dummyKey, "GEMINI_MODEL=gemini-2.5-pro", "GEMINI_CLI_TRUST_WORKSPACE=true",
 			}
 		},
@@ -124,7 +127,7 @@ func QwenCode() Agent {
 		program:    ".bin/qwen",
 		configFile: ".qwen/settings.json", movedConfigFile: "settings.json",
 		offline: func(model *testkit.Model) (string, []string) {
-			return fmt.Sprintf(geminiSettings, "openai"), []string{"OPENAI_BASE_URL=" + model.URL(), "OPENAI_API_KEY=" + dummyKey, "OPENAI_MODEL=m"}
+			return fmt.Sprintf(geminiSettings, "openai", qwenWithoutMemory), []string{"OPENAI_BASE_URL=" + model.URL(), "OPENAI_API_KEY=" + dummyKey, "OPENAI_MODEL=m"}
 		},
 		headlessArgs: []string{"--yolo", "-p"},
 		shellCall:    runShellCommand,

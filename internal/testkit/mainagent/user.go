@@ -48,6 +48,8 @@ func NewUser(c harness.Caller, model *testkit.Model, agent Agent) User {
 	c.Env = slices.Concat(env, closedProxy(c), []string{
 		"HOME=" + c.Home.Dir, "PATH=" + path, "LANG=C.UTF-8", "SHELL=/bin/bash", "TMPDIR=" + c.InNewDir("t").Dir,
 		"DE_RUN_HOME=" + c.Home.State(), "DE_RUN_ENGINE=" + c.Home.Command(),
+		// Without this, each scratch home has Node compile the harness again, and write the result as it exits.
+		"NODE_COMPILE_CACHE=" + filepath.Join(installed, "node_modules", ".cache"),
 	})
 	configFile := c.Write(filepath.Join(c.Home.Dir, agent.configFile), config)
 	return User{Caller: c.InNewRepo(), Agent: agent, ConfigFile: configFile, model: model}
