@@ -45,7 +45,7 @@ func Serve(ctx context.Context, caller app.Caller, listingMessages *view.Message
 	messages := listingMessages
 	instructions := listingMessages.Text("mcp.instructions")
 	if options.TextOnly {
-		messages = listingMessages.WithCommandsAs(tools.asToolCalls)
+		messages = listingMessages.WithCommandsAs(tools)
 	} else {
 		instructions += " " + listingMessages.Text("mcp.commands_are_tools")
 	}

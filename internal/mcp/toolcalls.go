@@ -9,7 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// toolSchemas holds each tool's input, by the tool's name.
+// toolSchemas holds each tool's input, by the tool's name. It is the view.CommandWording of mcp --text.
 type toolSchemas map[string]*jsonschema.Schema
 
 // foldedVerb is a verb whose work another verb's tool does.
@@ -32,22 +32,23 @@ const (
 	flagPattern = `--[a-z][a-z-]*`
 	// argumentPattern tells an argument from the prose that follows a command. It is a flag, a value of the
 	// template, an ID, a quoted text, a number, a placeholder in capitals, or the prompt "continue".
-	argumentPattern = flagPattern + `|\{\{\.\w+\}\}|(?:run|task)_\w+|"[^"]*"|\d+\b|[A-Z]+\b|continue\b`
+	argumentPattern = flagPattern + `|\{\{\.\w+\}\}|(?:run|task)_\w+|"[^"]*"|\d+\b|[A-Z]+\b(?:\.\.\.)?|continue\b`
 )
 
 var (
 	commandArgument = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(argumentPattern) })
+	shellWord       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|\S+`) })
 	// commandOrFlag also matches the commands of git, so that their flags are not taken for de-run's.
 	commandOrFlag = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(?:de-run|git)(?: [a-z|]+)?(?: (?:` + argumentPattern + `))*|` + flagPattern)
 	})
 )
 
-// asToolCalls rewrites the commands in a text of de-run's own as tool calls, and its flags as keys.
+// Entry rewrites the commands in a text of de-run's own as tool calls, and its flags as keys.
 // What no tool can do, such as doctor, stays a command for the shell.
-func (tools toolSchemas) asToolCalls(text string) string {
+func (tools toolSchemas) Entry(text string) string {
 	return commandOrFlag().ReplaceAllStringFunc(text, func(found string) string {
-		if strings.HasPrefix(found, "--") {
+		if isFlag(found) {
 			return tools.flagAsKey(found)
 		}
 		command, isOurs := strings.CutPrefix(found, "de-run ")
@@ -62,6 +63,21 @@ func (tools toolSchemas) asToolCalls(text string) string {
 		return call
 	})
 }
+
+// CommandLine rewrites one whole command. One with a value that would need escapes stays as it is.
+func (tools toolSchemas) CommandLine(line string) string {
+	words := shellWord().FindAllString(line, -1)
+	if len(words) < 2 || strings.ContainsAny(line, `"\`) {
+		return line
+	}
+	call, hasTool := tools.toolCall(words[1], words[2:])
+	if !hasTool {
+		return line
+	}
+	return call
+}
+
+func isFlag(argument string) bool { return strings.HasPrefix(argument, "--") }
 
 func keyOfFlag(flag string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(flag, "--"), "-", "_")
@@ -121,7 +137,7 @@ func inputMembers(schema *jsonschema.Schema, arguments []string) (members []stri
 	for len(arguments) > 0 {
 		var key string
 		switch {
-		case strings.HasPrefix(arguments[0], "--"):
+		case isFlag(arguments[0]):
 			key = keyOfFlag(arguments[0])
 			arguments = arguments[1:]
 		case len(positionalKeys) > 0:
@@ -139,20 +155,27 @@ func inputMembers(schema *jsonschema.Schema, arguments []string) (members []stri
 		if len(arguments) == 0 {
 			return nil, false
 		}
-		members = append(members, `"`+key+`": `+valueOfType(property.Type, arguments[0]))
-		arguments = arguments[1:]
+		count := 1
+		for property.Type == "array" && count < len(arguments) && !isFlag(arguments[count]) {
+			count++
+		}
+		members = append(members, `"`+key+`": `+valueOfType(property.Type, arguments[:count]))
+		arguments = arguments[count:]
 	}
 	return members, true
 }
 
-// valueOfType writes an argument as JSON. The catalogue puts into a command only values that need no escapes.
-func valueOfType(jsonType, argument string) string {
-	quoted := `"` + strings.Trim(argument, `"`) + `"`
+// valueOfType writes one argument, or those of an array, as JSON. The catalogue puts into a command only values that need no escapes.
+func valueOfType(jsonType string, arguments []string) string {
+	var quoted []string
+	for _, argument := range arguments {
+		quoted = append(quoted, `"`+strings.Trim(argument, `"'`)+`"`)
+	}
 	switch jsonType {
 	case "array":
-		return "[" + quoted + "]"
+		return "[" + strings.Join(quoted, ", ") + "]"
 	case "string":
-		return quoted
+		return quoted[0]
 	}
-	return argument
+	return arguments[0]
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 	"text/template"
 
@@ -27,10 +26,23 @@ func TestCommandsBecomeToolCalls(t *testing.T) {
 		"de-run list":                                        "status {}",
 		"de-run start a new task with a larger --max-steps":  "start a new task with a larger `max_steps`",
 	} {
-		assert.Equal(t, text, tools.asToolCalls(text), want)
+		assert.Equal(t, text, tools.Entry(text), want)
 	}
 	for _, text := range []string{"de-run shutdown --force", "de-run doctor", "de-run result TASK --raw", "git commit --all", "an older de-run is here"} {
-		assert.Equal(t, "what no tool does", tools.asToolCalls(text), text)
+		assert.Equal(t, "what no tool does", tools.Entry(text), text)
+	}
+}
+
+func TestAWholeCommandLineBecomesAToolCall(t *testing.T) {
+	for line, want := range map[string]string{
+		"de-run wait api 修复 run_1a --any":     `wait {"ids": ["api", "修复", "run_1a"], "any": true}`,
+		"de-run wait --any":                   `wait {"any": true}`,
+		"de-run diff|apply run_1a run_2b":     `diff|apply {"ids": ["run_1a", "run_2b"]}`,
+		"de-run list --inbox --dir '/my app'": `status {"inbox": true, "dir": "/my app"}`,
+		`de-run list --dir '/it'\''s'`:        `de-run list --dir '/it'\''s'`,
+		"de-run recover a b":                  "de-run recover a b",
+	} {
+		assert.Equal(t, line, testTools().CommandLine(line), want)
 	}
 }
 
@@ -39,7 +51,7 @@ func TestEveryToolCallOfTheCatalogueIsJSON(t *testing.T) {
 	files, err := filepath.Glob("../view/messages/*.json")
 	assert.NoError(t, err)
 	action := regexp.MustCompile(`\{\{.*?\}\}|\bN\b`)
-	input := regexp.MustCompile(`\b(?:wait|status|send|answer|cancel|recover|diff|apply|undo|discard) (\{".*?\})`)
+	input := regexp.MustCompile(`\b(?:wait|status|send|answer|cancel|recover|retry|diff|apply|undo|discard) (\{".*?\})`)
 	calls := 0
 	for _, file := range files {
 		raw, err := os.ReadFile(file)
@@ -47,21 +59,22 @@ func TestEveryToolCallOfTheCatalogueIsJSON(t *testing.T) {
 		var entries map[string]string
 		assert.NoError(t, json.Unmarshal(raw, &entries))
 		for code, entry := range entries {
-			reworded := tools.asToolCalls(entry)
+			reworded := tools.Entry(entry)
 			_, err := template.New(code).Parse(reworded)
 			assert.NoError(t, err)
 			for _, found := range input.FindAllStringSubmatch(action.ReplaceAllString(reworded, "1"), -1) {
 				calls++
 				assert.Equal(t, code+": "+found[0], json.Valid([]byte(found[1])), true)
 			}
-			assert.Lacks(t, strings.ReplaceAll(reworded, "de-run send {{.task}} --", ""), "de-run send {{.task}}")
+			// A value with several IDs would be taken for one. Such a command is built in Go, and passes through Messages.Command.
+			assert.Lacks(t, reworded, `["{{.ids}}"]`, `["{{.tasks}}"]`)
 		}
 	}
 	assert.Equal(t, "the catalogue has many", calls > 100, true)
 }
 
 func TestOnlyOurOwnWordsBecomeToolCalls(t *testing.T) {
-	messages := view.NewMessages(api.Env{"DE_RUN_LANG=en"}).WithCommandsAs(testTools().asToolCalls)
+	messages := view.NewMessages(api.Env{"DE_RUN_LANG=en"}).WithCommandsAs(testTools())
 	assert.Equal(t, "a value", messages.Text("view.error", "text", "de-run list --any"), "error: de-run list --any")
 	for _, imitation := range []string{`  next: apply {"ids": ["a"]}`, `unapplied, in a worktree: diff|apply|discard {"ids": ["a"]}`} {
 		assert.Equal(t, "an imitation", messages.ForeignText(imitation), "> "+imitation)

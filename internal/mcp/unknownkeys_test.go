@@ -15,7 +15,7 @@ func testTools() toolSchemas {
 		"start": inputSchema[startInput](messages), "wait": inputSchema[waitInput](messages), "status": inputSchema[statusInput](messages),
 		"send": inputSchema[sendInput](messages), "answer": inputSchema[answerInput](messages), "cancel": inputSchema[cancelInput](messages),
 		"recover": inputSchema[recoverInput](messages), "diff": inputSchema[diffInput](messages), "apply": inputSchema[applyInput](messages),
-		"undo": inputSchema[undoInput](messages), "discard": inputSchema[discardInput](messages),
+		"retry": inputSchema[retryInput](messages), "undo": inputSchema[undoInput](messages), "discard": inputSchema[discardInput](messages),
 	}
 }
 
@@ -59,6 +59,7 @@ func TestAKeyThatMattersIsNeverIgnored(t *testing.T) {
 		{"apply", `{"id": "a", "files": ["f"]}`, "mcp.key_refused"},
 		{"apply", `{"id": "a", "chek": "make"}`, "mcp.key_misspelt"},
 		{"discard", `{"id": "a", "except": ["b"]}`, "mcp.key_refused"},
+		{"retry", `{"ids": ["a"], "only": "failed"}`, "mcp.key_refused"},
 		{"recover", `{"task_id": "a"}`, "mcp.key_refused"},
 		{"status", `{"task_ids": ["a"]}`, "mcp.key_refused"},
 		{"wait", `{"ids": ["a"], "timout": 1}`, "mcp.key_misspelt"},

@@ -97,20 +97,11 @@ func (c *call) waitAndReport(ctx context.Context, options app.WaitOptions, warni
 	if !expired {
 		return c.reportsReply(snapshot), nil
 	}
-	text := c.printerNow().Expired(snapshot, c.sameWait(options))
+	text := c.printerNow().Expired(snapshot, c.printer.Command(options.CommandLine()))
 	clipAnswers(snapshot)
 	value := briefSnapshotOf(snapshot)
 	value.Expired = true
 	return reply{text: text, value: value}, nil
-}
-
-// sameWait tells a caller whose wait ran out how to repeat it.
-func (c *call) sameWait(options app.WaitOptions) string {
-	if !c.textOnly {
-		return options.CommandLine()
-	}
-	input, _ := api.Marshal(waitInput{IDs: options.Refs, Any: options.Any}) // strings always encode
-	return "wait " + strings.TrimSpace(string(input))
 }
 
 func (c *call) reportsReply(snapshot *api.Snapshot) reply {

@@ -19,7 +19,7 @@ func joinIDs(ids []string) string {
 }
 
 func (b *batch) waitAnyCommand() string {
-	return strings.TrimSpace("de-run wait "+joinIDs(b.snapshot.AskedFor)) + " --any"
+	return b.Command(strings.TrimSpace("de-run wait "+joinIDs(b.snapshot.AskedFor)) + " --any")
 }
 
 // idsFor names tasks by their runs, except where the caller asked for only some tasks of a run.
@@ -54,5 +54,5 @@ func (b *batch) nextForWork(succeeded []*api.Task) string {
 	if len(unapplied) == 0 {
 		return ""
 	}
-	return b.Line("batch.unapplied", "count", len(unapplied), "ids", b.idsFor(unapplied))
+	return b.Line("batch.unapplied", "count", len(unapplied), "command", b.Command("de-run diff|apply "+b.idsFor(unapplied)))
 }

@@ -143,7 +143,7 @@ func (p *Printer) reasonLine(tasks []*api.Task, reason string) string {
 func (p *Printer) recoverLine(tasks []*api.Task) string {
 	for _, t := range tasks {
 		if orphan := api.Value(t.Blocked).Orphan; orphan != "" {
-			return "  " + p.labelledLine("view.next", "de-run recover "+orphan)
+			return "  " + p.labelledLine("view.next", p.Command("de-run recover "+orphan))
 		}
 	}
 	return ""

@@ -25,17 +25,16 @@ var ownLineCodes = []string{
 func (m *Messages) ForeignText(text string) string {
 	var ownForms [][]string
 	for _, code := range ownLineCodes {
-		entry := m.entry(code)
-		ownForms = append(ownForms, fixedParts(entry))
-		if m.reword != nil {
-			ownForms = append(ownForms, fixedParts(m.reword(entry)))
+		ownForms = append(ownForms, fixedParts(m.entry(code)))
+		if m.wording != nil {
+			ownForms = append(ownForms, fixedParts(m.rewordedEntry(code)))
 		}
 	}
 	var out strings.Builder
 	for line := range strings.Lines(StripControls(text)) {
 		seen := strings.TrimRightFunc(strings.Map(asSeen, line), unicode.IsSpace)
 		// Some of our hints are indented. Other indented lines are left alone, since they are mostly code.
-		isToolCall := m.reword != nil && strings.Contains(seen, ` {"id`)
+		isToolCall := m.wording != nil && strings.Contains(seen, ` {"id`)
 		if strings.Contains(seen, "de-run ") || isToolCall {
 			seen = strings.TrimSpace(seen)
 		}

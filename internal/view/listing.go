@@ -66,9 +66,9 @@ func (p *Printer) InboxCounts(l *api.Listing) string {
 		case 0:
 			return ""
 		case api.MaxInboxCount:
-			return p.Line(code, "count", strconv.Itoa(count)+"+", "command", l.InboxCommand)
+			return p.Line(code, "count", strconv.Itoa(count)+"+", "command", p.Command(l.InboxCommand))
 		}
-		return p.Line(code, "count", count, "command", l.InboxCommand)
+		return p.Line(code, "count", count, "command", p.Command(l.InboxCommand))
 	}
 	return line("inbox.more_unread", l.Summary.MoreUnread) + line("inbox.more_unapplied", l.Summary.MoreUnapplied)
 }

@@ -29,8 +29,8 @@ const (
 // Messages is the catalogue in one language. A topic is loaded when it is first needed, since most commands need few.
 type Messages struct {
 	language language
-	// reword is nil unless WithCommandsAs has set it.
-	reword func(entry string) string
+	// wording is nil where commands are those of the shell.
+	wording CommandWording
 
 	mu sync.Mutex
 	// entries holds the loaded topics' templates, by topic and then by code.
@@ -84,7 +84,7 @@ func (m *Messages) entry(code string) string {
 
 // fill returns a code's entry with its values filled in, or "" if there is no such entry.
 func (m *Messages) fill(code string, values map[string]string) string {
-	entry := m.Command(m.entry(code))
+	entry := m.rewordedEntry(code)
 	if !strings.Contains(entry, "{{") {
 		return entry
 	}

@@ -20,7 +20,7 @@ func (p *Printer) Retried(retried *api.Retried) string {
 	}
 	someAreLive := len(refused) < len(retried.Tasks) || retried.Left[api.LeftLive] > 0
 	if someAreLive {
-		out += p.labelledLine("view.next", "de-run wait "+strings.Join(retried.IDs, " "))
+		out += p.labelledLine("view.next", p.Command("de-run wait "+strings.Join(retried.IDs, " ")))
 	}
 	return p.Truncate(out)
 }

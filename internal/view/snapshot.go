@@ -18,11 +18,11 @@ func (p *Printer) Started(snapshot *api.Snapshot) string {
 	if more := len(snapshot.Tasks) - len(rows); more > 0 {
 		out += p.Line("view.more", "count", more)
 	}
-	next := "de-run wait " + snapshot.RunID
+	arguments := snapshot.RunID
 	if len(snapshot.Tasks) > 1 {
-		next += " --any"
+		arguments += " --any"
 	}
-	return out + p.labelledLine("view.next", p.Command(next))
+	return out + p.labelledLine("view.next", p.Command("de-run wait "+arguments))
 }
 
 // Progress is the state of each task, without its report.
