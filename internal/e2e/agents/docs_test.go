@@ -38,7 +38,7 @@ func followDocs(u mainagent.User, heading string) {
 			u.Type(lines)
 			continue
 		}
-		path := fileNamedIn(u, paragraph)
+		path := filepath.Join(u.Home.Dir, fileNamedIn(u, paragraph))
 		if language == "json" {
 			addSettings(u, path, lines)
 			continue
@@ -47,10 +47,10 @@ func followDocs(u mainagent.User, heading string) {
 	}
 }
 
-// fileNamedIn is the first file below the home that a paragraph names.
+// fileNamedIn is the first file that a paragraph names, as a path from the home.
 func fileNamedIn(u mainagent.User, paragraph string) string {
 	u.T.Helper()
-	return filepath.Join(u.Home.Dir, firstMatch(u.T, "`~/([^`]+)`", paragraph))
+	return firstMatch(u.T, "`~/([^`]+)`", paragraph)
 }
 
 // addSettings adds the members of one JSON object to that in a file. Objects that both have are merged.

@@ -28,8 +28,8 @@ func sandboxCases() []sandboxCase {
 	return []sandboxCase{
 		{name: "codex", agent: mainagent.Codex()},
 		{name: "codex with sockets and writes", agent: mainagent.Codex(), allowsWait: true, configure: func(u mainagent.User) {
-			const loosened = "\n[sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = [%q]\n"
-			u.Write(u.ConfigFile, u.Read(u.ConfigFile)+fmt.Sprintf(loosened, u.Home.Dir))
+			const loosened = "sandbox_workspace_write.network_access = true\nsandbox_workspace_write.writable_roots = [%q]\n"
+			u.Write(u.ConfigFile, fmt.Sprintf(loosened, u.Home.Dir)+u.Read(u.ConfigFile))
 		}},
 		{name: "claude", agent: mainagent.ClaudeCode(), configure: func(u mainagent.User) {
 			addSettings(u, u.ConfigFile, `{"sandbox": {"enabled": true, "failIfUnavailable": true}}`)
@@ -45,7 +45,7 @@ func documentedSetting(u mainagent.User) (file, setting string) {
 	if block[2] == "json" {
 		setting = setting[1 : len(setting)-1]
 	}
-	return fileNamedIn(u, block[1]), setting
+	return "~/" + fileNamedIn(u, block[1]), setting
 }
 
 func TestASandboxedStartNamesTheSettingThatMakesItWork(t *testing.T) {
@@ -67,6 +67,8 @@ func TestASandboxedStartNamesTheSettingThatMakesItWork(t *testing.T) {
 			if test.allowsWait {
 				inside := suite.Model.Script(kit.Say("made inside"))
 				assert.Contains(t, session.Shell(fmt.Sprintf(`de-run start --wait --prompt "%s"`, inside.Prompt)), "ok task_", "made inside")
+			} else {
+				assert.Contains(t, session.Shell("de-run skill install"), "cannot install", "next: ", "outside it")
 			}
 			session.Close()
 

@@ -45,6 +45,8 @@ check_for_update_on_startup = false
 analytics.enabled = false
 features.plugins = false
 features.apps = false
+# The scratch home is in /tmp, and must be as read-only as a real one.
+sandbox_workspace_write.exclude_slash_tmp = true
 
 [model_providers.mock]
 name = "mock"
