@@ -82,6 +82,8 @@ type Task struct {
 	// WorkDir is the directory from which the paths in tool calls are shown.
 	WorkDir   string `json:"-"`
 	HasSchema bool   `json:"-"`
+	// Retriable means that a retry of the task's run would have it go on.
+	Retriable bool `json:"-"`
 	// Legacy marks a task of the Python tool, which takes no commands.
 	Legacy bool `json:"-"`
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"de-run/internal/api"
 	"de-run/internal/workspace"
@@ -196,7 +197,7 @@ func takeBack(ctx context.Context, space workspace.Space) *api.Fault {
 }
 
 // quotable matches a short command that stays plain text between double quotes in every shell.
-var quotable = regexp.MustCompile(`^[\w ./:=+,@&|;-]{1,60}$`)
+var quotable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w ./:=+,@&|;-]{1,60}$`) })
 
 func checkFault(step *applyStep, check api.Check, failedBefore bool) *api.Fault {
 	code := "work.check_failed"
@@ -209,6 +210,6 @@ func checkFault(step *applyStep, check api.Check, failedBefore bool) *api.Fault 
 		"stopped", flagValue(check.ExitCode == stopped),
 		"limit", step.state.Spec.Timeout,
 		"dir", step.Dir,
-		"command", quotable.FindString(check.Command),
+		"command", quotable().FindString(check.Command),
 		"has_copy", flagValue(step.Worktree != nil))
 }

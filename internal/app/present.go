@@ -54,6 +54,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Name:      api.OrNull(spec.Name),
 		Engine:    spec.Engine.Name,
 		HasSchema: spec.Schema != nil,
+		Retriable: state.LeftByRetry(true) == "",
 
 		Round:       round.N,
 		Prompt:      &round.Prompt.Text,

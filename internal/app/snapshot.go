@@ -53,6 +53,7 @@ func rewindToRound(t *api.Task, round api.Round) {
 	t.TotalActions = round.TotalActions
 	t.Tokens = round.Tokens
 	t.Totals = nil
+	t.Retriable = false
 	t.Finish = round.Finish
 	t.FinalResult = &round.FinalResult
 	t.Answer = round.Answer

@@ -33,11 +33,13 @@ type batch struct {
 	// sharedWarnings have been printed once for all their tasks.
 	sharedWarnings map[string]bool
 	titlesDiffer   bool
+	retryCommand   string
 }
 
 func (p *Printer) newBatch(snapshot *api.Snapshot) *batch {
 	b := &batch{Printer: p, snapshot: snapshot, printed: map[string]bool{}, sharedWarnings: map[string]bool{}}
 	b.titlesDiffer = slices.ContainsFunc(snapshot.Tasks, func(t api.Task) bool { return t.Title != snapshot.Tasks[0].Title })
+	b.retryCommand = b.retryCommandFor(b.tasksThat(isEndedButNotOK))
 	return b
 }
 
@@ -45,7 +47,7 @@ func (b *batch) text() string {
 	live := b.tasksThat(isLive)
 	failures := b.tasksThat(isEndedButNotOK)
 	succeeded := b.tasksThat(isOK)
-	commands := b.waitAnyCommand() + b.nextForFailures(failures) + b.nextForWork(succeeded)
+	commands := b.waitAnyCommand() + b.retryCommand + b.nextForWork(succeeded)
 	b.room = b.OutputLimit - roomOfEnding - outputSize(commands+b.reasonLines(live))
 	b.write(b.countsLine(b.snapshot) + b.sharedWarningLines())
 	for _, t := range live {
@@ -54,7 +56,7 @@ func (b *batch) text() string {
 		}
 	}
 	b.addFailures(failures)
-	b.out.WriteString(b.nextForFailures(failures))
+	b.out.WriteString(b.labelledLine("view.next", b.retryCommand))
 	for _, t := range live {
 		isAtWork := t.Blocked == nil || t.Blocked.Kind == "stalled"
 		if b.isGlance && isAtWork {

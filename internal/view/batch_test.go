@@ -40,6 +40,7 @@ func fail(t *api.Task, kind api.Kind, cause, hint string) {
 	t.ErrorKind = &kind
 	t.Cause = cause
 	t.ErrorHint = &hint
+	t.Retriable = kind != api.KindLoop
 }
 
 func TestEveryAnswerOfABatchIsPrintedOnceAndOnlyThenCountsAsRead(t *testing.T) {
@@ -78,7 +79,7 @@ func TestTasksThatWaitForTheSameReasonShareALine(t *testing.T) {
 		case n == 6:
 			fail(task, api.KindAuth, "refused", "log in")
 		case n == 9 || n == 20:
-			task.Blocked = &api.Blocked{Kind: "novel", Message: "the phone is in use"}
+			task.Blocked = &api.Blocked{Kind: "novel", Message: "the phone is in use", Orphan: "task_x_1"}
 		default:
 			task.Blocked = &api.Blocked{Kind: "novel", Message: "the tablet is in use"}
 		}
@@ -89,6 +90,7 @@ func TestTasksThatWaitForTheSameReasonShareALine(t *testing.T) {
 5 running: task_0123456789ab_1 to _5 | blocked (retry): such as: attempt 1
 22 queued: task_0123456789ab_7 to _8, _10 to _19, _21 to _30 | blocked (novel): the tablet is in use
 2 queued: task_0123456789ab_9, _20 | blocked (novel): the phone is in use
+  next: de-run recover task_x_1
 `)
 	assert.Equal(t, "in status", strings.Count(batchPrinter("zh").Progress(s), "the tablet"), 1)
 }
@@ -113,4 +115,22 @@ func TestABatchSharesItsWarningsAndKeepsItsAsks(t *testing.T) {
 	s.AskedFor = []string{s.Tasks[0].TaskID}
 	text, _ = batchPrinter("en").Reports(s)
 	assert.Lacks(t, text, batchRun)
+}
+
+func TestOneRetryIsTheNextCommandForTheFailuresThatItTakes(t *testing.T) {
+	reportsOf := func(count int, kinds ...api.Kind) string {
+		text, _ := batchPrinter("en").Reports(batchOf(count, func(n int, task *api.Task) {
+			if n <= len(kinds) {
+				fail(task, kinds[n-1], "why", "mend the "+string(kinds[n-1])+"; then de-run send "+task.TaskID+" continue")
+			}
+		}))
+		return text
+	}
+	const retry = "de-run retry " + batchRun
+	text := reportsOf(9, api.KindAuth, api.KindProvider, api.KindAuth)
+	assert.Contains(t, text, "hint: mend the auth; then "+retry+"\n", "next: "+retry+"\nok ")
+	assert.Equal(t, "hints and next commands", []int{strings.Count(text, "hint:"), strings.Count(text, "next:")}, []int{2, 1})
+	assert.Contains(t, reportsOf(9, api.KindProvider, api.KindQuota), "next: "+retry+" --model M\n")
+	assert.Lacks(t, reportsOf(9, api.KindLoop)+reportsOf(3, api.KindAuth), "retry")
+	assert.Contains(t, reportsOf(3, api.KindAuth, api.KindAuth), "2 failures at once: "+retry+"\n")
 }

@@ -37,17 +37,48 @@ func (b *batch) idsFor(tasks []*api.Task) string {
 	return joinIDs(ids)
 }
 
-// hintLine is the hint that some failures share.
+// hintLine is the hint that some failures share. Where one retry serves them, that is the next command, and the hint names it too.
 func (b *batch) hintLine(sameHint []*api.Task) string {
 	first := sameHint[0]
 	hint := api.Value(first.ErrorHint)
 	if len(sameHint) > 1 {
 		hint = forAnyTask(first, hint)
 	}
-	return b.labelledLine("view.next", hint)
+	if !first.Retriable {
+		return b.labelledLine("view.next", hint)
+	}
+	for _, id := range []string{first.TaskID, "TASK"} {
+		hint = strings.ReplaceAll(hint, "de-run send "+id+" continue", b.retryCommand)
+	}
+	if hint == b.retryCommand {
+		return ""
+	}
+	return b.labelledLine("batch.advice", hint)
 }
 
-func (b *batch) nextForFailures([]*api.Task) string { return "" }
+// retryCommandFor is the one command that has the failures go on, or "" if it would leave them all.
+func (b *batch) retryCommandFor(failures []*api.Task) string {
+	retriable := only(failures, isRetriable)
+	if len(retriable) == 0 {
+		return ""
+	}
+	command := "de-run retry " + b.idsFor(retriable)
+	if slices.ContainsFunc(retriable, func(t *api.Task) bool { return api.Value(t.ErrorKind) == api.KindQuota }) {
+		command += " --model M"
+	}
+	return command
+}
+
+func isRetriable(t *api.Task) bool { return t.Retriable }
+
+// retryLine ends the full reports of a few tasks, if several of them have failed.
+func (p *Printer) retryLine(snapshot *api.Snapshot) string {
+	retriable := only(pointersTo(snapshot.Tasks), isRetriable)
+	if len(retriable) < 2 {
+		return ""
+	}
+	return p.Line("batch.retry_all", "count", len(retriable), "command", p.newBatch(snapshot).retryCommand)
+}
 
 func (b *batch) nextForWork(succeeded []*api.Task) string {
 	unapplied := only(succeeded, (*api.Task).HasUnappliedWork)

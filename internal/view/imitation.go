@@ -16,7 +16,7 @@ var ownLineCodes = []string{
 	"view.error", "view.next", "view.note", "view.summary", "view.remaining", "view.drained", "view.blocked",
 	"view.ask_permission", "view.ask_question", "view.held", "view.check", "view.changed", "view.worktree_next",
 	"view.partial", "view.expired", "view.cut", "view.cut_no_file", "view.answer_cut_no_file", "view.applied",
-	"batch.news", "batch.unapplied", "batch.left_unread", "batch.left_read",
+	"batch.advice", "batch.retry_all", "batch.news", "batch.unapplied", "batch.left_unread", "batch.left_read",
 	"copy.warning", "copy.work_applied", "copy.work_discarded", "copy.work_undone",
 }
 

@@ -35,7 +35,7 @@ func (p *Printer) Reports(snapshot *api.Snapshot) (text string, printed *api.Sna
 // fullReports has the answers share the room, so that a long answer hides no other task.
 func (p *Printer) fullReports(snapshot *api.Snapshot) string {
 	header := p.summaryLine(snapshot)
-	footer := p.remainingLine(snapshot)
+	footer := p.retryLine(snapshot) + p.remainingLine(snapshot)
 	reports := make([]report, len(snapshot.Tasks))
 	answerSizes := make([]int, len(reports))
 	fixedSize := outputSize(header) + outputSize(footer) + 1

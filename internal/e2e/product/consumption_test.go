@@ -45,3 +45,17 @@ func TestUsageCountsEveryRoundHoweverItEnded(t *testing.T) {
 	assert.Contains(t, out, "4 more", " 280 ")
 	assert.Equal(t, "lines", strings.Count(out, "\n"), 13)
 }
+
+func TestUsageCountsEachRoundUnderTheModelThatRanIt(t *testing.T) {
+	t.Parallel()
+	c := private(t)
+	spent := kit.Reply{Status: 402, Code: "insufficient_quota", Text: "You exceeded your current quota"}
+	script := model.Script(kit.Reply{Tools: kit.Bash("true").Tools, Tokens: 98}, spent, kit.Say("done"))
+	c.RunToEnd(api.OK, script, "--fallback-model", "mock/alt")
+	var got [][]any
+	for _, row := range harness.RunJSON[api.Consumption](c, 0, "usage", "--by", "model").Rows {
+		got = append(got, []any{row.Key, row.Rounds, *row.Requests, row.Tokens})
+	}
+	assert.Equal(t, "model, rounds, requests and tokens", got, [][]any{{"mock/m", 1, 2, 100}, {"mock/alt", 1, 1, 12}})
+	assert.Contains(t, overMCP(c).callTool(false, "status", toolArgs{"usage": "model", "period": "1h"}).shown, "mock/alt", "112")
+}

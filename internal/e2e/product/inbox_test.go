@@ -107,7 +107,7 @@ func TestBudgetThirtyTasksWithFourFailures(t *testing.T) {
 	m = meter{Caller: c}
 	out := m.count(1, "wait", run)
 	m.within(1, 2499)
-	t.Log(out)
+	assert.Contains(t, out, "\nnext: de-run retry "+run+"\n")
 	assert.Contains(t, out, "30 of 30 ended, 26 ok, 3 failed, 1 incomplete\nfailed (provider)", "mod30: module 30 has no faults")
 	assert.Equal(t, "causes", strings.Count(out, "malformed"), 1)
 	assert.Equal(t, "failures come first", strings.Index(out, "mod11\n") < strings.Index(out, "\nok "), true)
