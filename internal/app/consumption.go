@@ -144,7 +144,7 @@ func (t *tally) addRound(r *store.TaskRound, taskStatus api.Status) {
 	whole := api.Amounts{Rounds: 1, Seconds: end - round.StartedAt}
 	details := round.Report.Consumption
 	// A round that has only just begun has no report yet, and one that only runs the check again never has.
-	hasCalledNoModel := round.Retest || round.EndedAt == 0 && round.Report.Tokens == 0
+	hasCalledNoModel := round.Retest || taskStatus == api.Running && round.Report.MessageID == ""
 	if details == nil && !hasCalledNoModel {
 		whole.Tokens = round.Report.Tokens
 		whole.RoundsWithoutDetails = 1

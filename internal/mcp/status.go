@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"de-run/internal/api"
@@ -97,6 +98,7 @@ type shortRow struct {
 
 type shortListing struct {
 	Tasks    []shortRow      `json:"tasks"`
+	Inbox    []shortRow      `json:"inbox,omitempty"`
 	Summary  api.ListSummary `json:"summary"`
 	Errors   []api.RunError  `json:"errors"`
 	Warnings []string        `json:"warnings,omitempty"`
@@ -107,9 +109,22 @@ func (c *call) list(options app.ListOptions) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	value := shortListing{Tasks: []shortRow{}, Summary: listing.Summary, Errors: listing.Errors, Warnings: listing.Warnings}
-	for _, row := range listing.Rows() {
-		short := shortRow{
+	value := shortListing{
+		Tasks:    shortRowsOf(slices.Concat(listing.Active, listing.Attention, listing.Recent)),
+		Inbox:    shortRowsOf(listing.Inbox),
+		Summary:  listing.Summary,
+		Errors:   listing.Errors,
+		Warnings: listing.Warnings,
+	}
+	c.warn(listing.Warnings)
+	return reply{text: c.printerNow().Listing(listing), value: value, failed: len(listing.Errors) > 0}, nil
+}
+
+func shortRowsOf(rows []api.Row) []shortRow {
+	short := make([]shortRow, len(rows))
+	for i := range rows {
+		row := &rows[i]
+		short[i] = shortRow{
 			TaskID:  row.TaskID,
 			Name:    row.Name,
 			Status:  row.Status,
@@ -119,13 +134,11 @@ func (c *call) list(options app.ListOptions) (reply, error) {
 			Prompt:  view.OneLine(api.Value(row.Prompt), 80),
 			Work:    row.Work,
 		}
-		if first := view.OneLine(row.FirstPrompt, 80); first != short.Prompt {
-			short.FirstPrompt = first
+		if first := view.OneLine(row.FirstPrompt, 80); first != short[i].Prompt {
+			short[i].FirstPrompt = first
 		}
-		value.Tasks = append(value.Tasks, short)
 	}
-	c.warn(listing.Warnings)
-	return reply{text: c.printerNow().Listing(listing), value: value, failed: len(listing.Errors) > 0}, nil
+	return short
 }
 
 type stepList struct {
