@@ -73,16 +73,26 @@ func (a *App) TasksEndWithCommand(ctx context.Context) bool {
 	return supervisors.EndsWithCommand && supervisors.ID == a.sandbox().ID
 }
 
+// unwritableHomeError does not advise opening the folder to a sandbox, in which tasks would still not last.
+func (a *App) unwritableHomeError(cause error) error {
+	if a.sandbox().Confines() {
+		return api.Fail(api.KindCrash, "sandbox.unwritable", "path", a.Home, "cause", cause, "advice", callersandbox.Advice(a.Env))
+	}
+	return api.Fail(api.KindCrash, "store.unwritable", "path", a.Home, "cause", cause)
+}
+
 // diagnoseSandbox adds no finding where neither the caller nor the supervisor is in one.
 func (a *App) diagnoseSandbox(ctx context.Context, report *doctorReport) {
 	own := a.sandbox()
 	supervisors, found := a.supervisorsSandbox(ctx)
 	isAnothers := supervisors.Confines() && supervisors.ID != own.ID
 	switch {
+	case !found:
+		// The finding on the supervisor has said why, with the harness's setting if the sandbox is the cause.
 	case !own.Confines() && !supervisors.Confines():
 	case !own.Confines() && isAnothers:
 		report.add("sandbox", a.text("sandbox.of_another"), nil)
-	case found && !supervisors.Confines():
+	case !supervisors.Confines():
 		a.reportSandboxAsNoFault(report, "sandbox.supervisor_is_outside")
 	case own.EndsWithCommand || supervisors.EndsWithCommand:
 		report.add("sandbox", "", api.Usage("sandbox.ends_with_command", "advice", callersandbox.Advice(a.Env)))

@@ -78,7 +78,7 @@ func (a *App) checkHomeWritable() error {
 		err = cmp.Or(err, probe.Close(), os.Remove(probe.Name()))
 	}
 	if err != nil {
-		return api.Fail(api.KindCrash, "store.unwritable", "path", a.Home, "cause", err)
+		return a.unwritableHomeError(err)
 	}
 	return nil
 }

@@ -34,8 +34,8 @@ type pidNamespace struct {
 	hasMachinesName bool
 	// runtime is the first process's $container, which Podman, LXC, Flatpak and systemd-nspawn set.
 	runtime string
-	// hasContainerFiles means that Docker, Podman or Kubernetes made this namespace or one around it.
-	hasContainerFiles bool
+	// isInPod means that Kubernetes made this namespace or one around it. A pod on the machine's network has the machine's name.
+	isInPod bool
 }
 
 // lastingInits are first processes that are run to look after a whole system or session.
@@ -44,7 +44,7 @@ var lastingInits = []string{
 }
 
 func (n pidNamespace) endsWithCommand() bool {
-	isUnlikeAContainer := n.hasOneUser || n.showsOuterProcesses || (n.hasMachinesName && !n.hasContainerFiles)
+	isUnlikeAContainer := n.hasOneUser || n.showsOuterProcesses || (n.hasMachinesName && !n.isInPod)
 	// WSL names its first process init(DISTRIBUTION).
 	name, _, _ := strings.Cut(n.firstName, "(")
 	switch {
@@ -88,6 +88,8 @@ func readPIDNamespace() pidNamespace {
 		first = "1"
 	}
 	firstArgs := strings.Split(strings.TrimSuffix(readProc(first, "cmdline"), "\x00"), "\x00")
+	// Only root can read the environment of a first process that is root's. Its descendants mostly have the same variables.
+	firstEnv := api.Env(append(os.Environ(), strings.Split(readProc(first, "environ"), "\x00")...))
 	userRanges := strings.Fields(readProc(first, "uid_map"))
 	uts, _ := os.Readlink("/proc/self/ns/uts") // a kernel without it has no other
 	return pidNamespace{
@@ -98,8 +100,8 @@ func readPIDNamespace() pidNamespace {
 		hasOneUser:          len(userRanges) == 3 && userRanges[2] == "1",
 		showsOuterProcesses: showsOuterProcesses,
 		hasMachinesName:     uts == machinesUTSNamespace,
-		runtime:             api.Env(strings.Split(readProc(first, "environ"), "\x00")).Get("container"),
-		hasContainerFiles:   slices.ContainsFunc([]string{"/.dockerenv", "/run/.containerenv", "/var/run/secrets/kubernetes.io"}, exists),
+		runtime:             firstEnv.Get("container"),
+		isInPod:             firstEnv.Get("KUBERNETES_SERVICE_HOST") != "",
 	}
 }
 
@@ -143,9 +145,4 @@ func readProc(process, file string) string {
 	}
 	content, _ := os.ReadFile(filepath.Join("/proc", process, file)) // what cannot be read is no sign of anything
 	return string(content)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -112,7 +112,7 @@ func TestAWaitThatEndsEarlyInASandboxSaysWhatBecomesOfTheTask(t *testing.T) {
 	assert.Contains(t, strings.Join(late.Warnings, "\n"), "do not go on")
 	orphan := late.Tasks[0].TaskID
 	assert.Equal(t, "status", c.Task(0, "status", orphan).Status, api.Orphaned)
-	for _, args := range [][]string{{"recover", orphan}, {"recover"}, {"send", id, "more"}, {"send", id, "more", "--queue"}, {"answer", id, "--allow"}} {
+	for _, args := range [][]string{{"recover", orphan}, {"recover"}, {"send", id, "more"}, {"send", id, "more", "--queue"}, {"answer", id, "--allow"}, {"retry", orphan}} {
 		assert.Contains(t, inside.Run(2, args...).Stderr, wouldDie, codexRule)
 	}
 	c.Write("pass", "")
@@ -217,5 +217,8 @@ func TestDoctorFailsAStateFolderThatCannotBeMade(t *testing.T) {
 	state := harness.RunJSON[api.Diagnosis](unmakable, 1, "doctor").Checks[1]
 	assert.Equal(t, "the check", []any{state.Name, state.OK}, []any{"state", false})
 	assert.Contains(t, inNamespace(unmakable, "codex").Run(2, "--prompt", "x", "--wait").Stderr, "cannot start the supervisor", codexRule)
+	inSandbox := inNamespace(unmakable, "codex").Run(1, "doctor").Stdout
+	assert.Contains(t, inSandbox, "cannot write to /proc/absent/state", codexRule)
+	assert.Lacks(t, inSandbox, "--wait", "allow writes")
 	assert.Lacks(t, c.Run(0, "doctor").Stdout, "sandbox")
 }
