@@ -48,7 +48,7 @@ func (b *batch) hintLine(sameHint []*api.Task) string {
 		return b.labelledLine("view.next", hint)
 	}
 	for _, id := range []string{first.TaskID, "TASK"} {
-		hint = strings.ReplaceAll(hint, "de-run send "+id+" continue", b.retryCommand)
+		hint = strings.ReplaceAll(hint, b.Command("de-run send "+id+" continue"), b.retryCommand)
 	}
 	if hint == b.retryCommand {
 		return ""
@@ -62,11 +62,11 @@ func (b *batch) retryCommandFor(failures []*api.Task) string {
 	if len(retriable) == 0 {
 		return ""
 	}
-	command := "de-run retry " + b.idsFor(retriable)
+	arguments := b.idsFor(retriable)
 	if slices.ContainsFunc(retriable, func(t *api.Task) bool { return api.Value(t.ErrorKind) == api.KindQuota }) {
-		command += " --model M"
+		arguments += " --model M"
 	}
-	return command
+	return b.Command("de-run retry " + arguments)
 }
 
 func isRetriable(t *api.Task) bool { return t.Retriable }
