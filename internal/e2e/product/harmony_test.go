@@ -22,7 +22,8 @@ func inHarmonyProject(t *testing.T, moreFiles ...string) standIn {
 		"build-profile.json5", "{}", "oh-package.json5", "{}", "entry/oh-package.json5", "{}",
 		"entry/src/Broken.ets", kit.BrokenArkTS, "entry/src/Sound.ets", "let x: number",
 	}
-	return standIn{onStandIn(t, kit.HarmonyTools).InNewRepo(slices.Concat(files, moreFiles)...)}
+	// The tests count engines, whatever memory the machine has.
+	return standIn{onStandIn(t, kit.HarmonyTools).WithEnv("DE_RUN_MEMORY=16G").InNewRepo(slices.Concat(files, moreFiles)...)}
 }
 
 func (s standIn) install(path, script string) {
@@ -119,6 +120,19 @@ func TestCopiesBuildAtOnceAndTheirEnginesEndWithThem(t *testing.T) {
 	assert.Equal(t, "the engines after discard", []bool{harness.Alive(engines[0]), harness.Alive(engines[1])}, []bool{false, true})
 	c.Run(0, "clean", "--older-than", "0")
 	assert.Equal(t, "the engine after clean", harness.Alive(engines[1]), false)
+}
+
+func TestACopysIdleEngineMakesWayForTheNextCopy(t *testing.T) {
+	t.Parallel()
+	c := inHarmonyProject(t).WithEnv("DE_RUN_MEMORY=600M", "DE_RUN_LINGER=1h")
+	first := c.RunToEnd(api.OK, says("hi"), "--worktree").TaskID
+	firstEngine := c.EnginePID(first)
+	c.RunToEnd(api.OK, says("hi"), "--worktree")
+	assert.Equal(t, "the first engine runs", harness.Alive(firstEngine), false)
+
+	later := model.Script(arktsCheck("entry/src/Broken.ets"), kit.Say("done"))
+	c.Run(0, "send", first, later.Prompt, "--wait")
+	assert.Contains(t, later.Requests()[1].Last("tool"), "1 error")
 }
 
 func TestColdBuildsAreNotCut(t *testing.T) {
