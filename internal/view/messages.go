@@ -129,7 +129,7 @@ func (m *Messages) Text(code string, pairs ...any) string {
 
 // Explain gives a fault's cause and hint. The pairs supply what the fault itself does not know, such as its task.
 func (m *Messages) Explain(fault *api.Fault, pairs ...any) api.Failure {
-	given := map[string]string{"task": "TASK", "engine": "deveco"}
+	given := map[string]string{"task": "TASK", "run": "RUN", "engine": "deveco"}
 	maps.Copy(given, api.NewMessage("", pairs...).Args)
 	values := maps.Clone(given)
 	maps.Copy(values, fault.Args)
