@@ -75,6 +75,8 @@ type Receipt struct {
 	Dropped []string `json:"dropped,omitempty"`
 	// Released is held text that now runs ahead of this command's.
 	Released []string `json:"released,omitempty"`
+	// Warnings are about the whole request, so only its first receipt has them.
+	Warnings []string `json:"warnings,omitempty"`
 	// Unstored means that a cancel has stopped the work, and that the disk has no room yet to record it.
 	Unstored bool `json:"unstored,omitempty"`
 	// Left is why a retry has changed nothing.

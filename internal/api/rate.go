@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// BlockedByPace is the blocked.kind of a task that waits for its provider's grant.
+const BlockedByPace = "pace"
+
 // Rate is a limit of Count in any stretch of time as long as Window. The zero Rate is no limit.
 type Rate struct {
 	Count  int

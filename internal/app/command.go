@@ -186,6 +186,9 @@ func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands [
 		}
 		err = nil
 	}
+	for _, note := range response.Notes {
+		receipts[0].Warnings = append(receipts[0].Warnings, a.messages.Render(note))
+	}
 	for i := range receipts {
 		receipt := &receipts[i]
 		receipt.Status = cmp.Or(receipt.Status, targets[i].Status) // a command that reached no runner has none

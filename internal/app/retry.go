@@ -47,6 +47,8 @@ func (a *App) Retry(ctx context.Context, refs []string, changes *api.OptionChang
 		return nil, err
 	}
 	for _, receipt := range receipts {
+		retried.Warnings = append(retried.Warnings, receipt.Warnings...)
+		receipt.Warnings = nil
 		// Another caller may have moved the task on since it was loaded.
 		if receipt.Left != "" {
 			retried.Left[receipt.Left]++

@@ -42,6 +42,9 @@ func ReadSettings(env api.Env, cwd string) (Settings, error) {
 	if s.MaxActive, err = positive(env, "DE_RUN_MAX_ACTIVE", defaultMaxActive); err != nil {
 		return s, err
 	}
+	if _, err := readRations(env); err != nil {
+		return s, err
+	}
 	s.MaxDepth, err = positive(env, "DE_RUN_MAX_DEPTH", "1")
 	return s, err
 }

@@ -69,7 +69,7 @@ func (j job) submit(ctx context.Context) jobEvent {
 	var report task.Report
 	// A panic proves as little about the round's end as any other error.
 	err := panics.Catch(func() (err error) {
-		report, err = handle.session.Run(ctx, j.state.Texts(), func(event task.Event, steps []api.Step) {
+		report, err = j.runPaced(ctx, handle, func(event task.Event, steps []api.Step) {
 			j.events <- jobEvent{event: event, steps: j.inThisRound(steps)}
 		})
 		return err

@@ -15,6 +15,7 @@ import (
 	"de-run/internal/panics"
 	"de-run/internal/pool"
 	"de-run/internal/task"
+	"de-run/internal/turns"
 )
 
 // sessionHandle is what a round holds until its stop is proven. The lock and the session then pass to a round that follows at once.
@@ -22,6 +23,9 @@ type sessionHandle struct {
 	lease   *pool.Lease
 	lock    *flock.Flock
 	session engine.Session
+	// grant is the provider's for the next round, and opensSession what it was told of that round.
+	grant        *turns.Grant
+	opensSession bool
 }
 
 // release empties the handle, which may be nil or only partly filled.
@@ -29,6 +33,7 @@ func (h *sessionHandle) release(engines *pool.Pool) {
 	if h == nil {
 		return
 	}
+	h.grant.Release()
 	if h.lock != nil {
 		_ = h.lock.Close()
 	}
@@ -162,18 +167,22 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 	// The baseline follows the engine's loading, which may rewrite the project's config.
 	var baseline errgroup.Group
 	baseline.Go(panics.Catching(j.takeBaseline))
-	handle.session, err = handle.lease.Directory.Open(ctx, engine.SessionSpec{
+	sessionSpec := engine.SessionSpec{
 		ID:         j.state.Session,
 		Task:       &spec,
 		Dirs:       dirs,
 		SystemText: systemText(dirs),
 		LastModel:  j.state.LastOwnModel(),
 		Previous:   handle.session,
-	})
+	}
+	handle.session, err = handle.lease.Directory.Open(ctx, sessionSpec)
 	if err == nil {
 		err = j.lockSession(handle, handle.session.ID())
 	}
-	return errors.Join(err, baseline.Wait())
+	if err := errors.Join(err, baseline.Wait()); err != nil {
+		return err
+	}
+	return j.awaitGrant(ctx, handle, sessionSpec)
 }
 
 // lockSession does nothing for a session that has no ID yet, or whose lock the handle has.

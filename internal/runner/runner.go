@@ -29,6 +29,7 @@ type Services struct {
 	Home     home.Dir
 	Store    *store.Store
 	Turns    *turns.Dispenser
+	Pacer    *turns.Pacer
 	Pool     *pool.Pool
 	Drivers  engine.Drivers
 	Children *children.Registry

@@ -57,6 +57,7 @@ func withServices(t *testing.T, test func(fixture)) {
 			Home:     dir,
 			Store:    db,
 			Turns:    dispenser,
+			Pacer:    turns.NewPacer(nil, timing.Default().Pace),
 			Pool:     engines,
 			Children: children.New(dir, db, durations.Proc),
 			Sessions: &SessionLocks{Dir: dir.Sessions()},

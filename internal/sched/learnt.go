@@ -65,7 +65,7 @@ func (l *learntRate) learn(now time.Time, accepted timeline, pause time.Duration
 	} else {
 		l.share = 1
 	}
-	shortest := max(kept.Window, min(pause, limits.LongestWindow))
+	shortest := max(kept.Window, pause)
 	l.Rate = explainRefusal(now, accepted, shortest, limits)
 	l.refusedAt = now
 	l.isWindowTried = l.isWindowTried && l.Window == kept.Window

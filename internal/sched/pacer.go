@@ -55,14 +55,6 @@ type Yield struct{ ID ID }
 
 func (Yield) effect() {}
 
-// The kinds of Reason that a Pacer gives. The Reason's Name is the provider.
-const (
-	// ReasonRate is a wait that keeps to a provider's known limits.
-	ReasonRate = "rate"
-	// ReasonRefusals is a wait because the provider has refused requests.
-	ReasonRefusals = "refusals"
-)
-
 // Pacer decides when each round may begin, so that all rounds together keep to what their provider allows.
 //
 // Once a round has begun, the engine sends its requests unasked. The Pacer therefore forecasts the requests of

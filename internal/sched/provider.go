@@ -41,7 +41,7 @@ func (p *provider) noteSent(e Sent, round *pacedRound) {
 	if e.OpensSession && p.ration.NewSessions.IsLimit() {
 		p.sessions.add(e.At, 2*p.ration.NewSessions.Window)
 	}
-	isFirst := round.lastSent.IsZero()
+	isFirst := round.requests == 0
 	if e.OpensSession && !isFirst {
 		round.childSessions++
 	}
@@ -122,7 +122,7 @@ func (p *provider) hasRoomForSession(now time.Time) bool {
 	children := p.habits.childSessionsPerRound(p.running)
 	taken := float64(p.sessions.countAfter(windowStart))
 	for _, round := range p.running {
-		if round.OpensSession && round.lastSent.IsZero() {
+		if round.OpensSession && round.requests == 0 {
 			taken++
 		}
 		if round.grantedAt.After(windowStart) {
@@ -135,9 +135,9 @@ func (p *provider) hasRoomForSession(now time.Time) bool {
 
 func (p *provider) reason(now time.Time) Reason {
 	if p.learntLimit(now).IsLimit() || p.isHeldByRefusals(now) {
-		return Reason{Kind: ReasonRefusals, Name: p.name}
+		return Reason{Kind: api.BlockedByPace, Code: "rate.wait_refused", Name: p.name}
 	}
-	return Reason{Kind: ReasonRate, Name: p.name}
+	return Reason{Kind: api.BlockedByPace, Code: "rate.wait", Name: p.name}
 }
 
 // recheckInterval is a hundredth of the shortest window, within bounds.

@@ -42,7 +42,10 @@ func (p *provider) noteRefused(now time.Time, e Refused, round *pacedRound) {
 	round.requests--
 	round.refusal = &e
 	round.hasVerdict = true
-	if p.ration.IsOff {
+	// A pause that long means a spent quota, perhaps of one model, and the provider's others must not wait for it.
+	isBeyondPacing := e.RetryAt.Sub(now) > p.timing.LongestWindow
+	if p.ration.IsOff || isBeyondPacing {
+		round.refusal.MayYield = false
 		return
 	}
 	if e.IsForSession {
@@ -133,7 +136,7 @@ func (p *provider) yields(now time.Time) (effects []Effect) {
 		}
 		round.hasYielded = true
 		effects = append(effects, Yield{ID: round.ID})
-		until := now.Add(min(pauseAskedFor(now, *refusal), p.timing.LongestWindow))
+		until := now.Add(pauseAskedFor(now, *refusal))
 		if until.After(p.noRoundBefore) {
 			p.noRoundBefore = until
 		}

@@ -26,6 +26,9 @@ import (
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			if d.Cmd == "pace" {
+				return playPace(t, d)
+			}
 			play := scenario{t: t, scheduler: New(), now: start}
 			var trace strings.Builder
 			for line := range strings.SplitSeq(d.Input, "\n") {

@@ -88,6 +88,9 @@ func (s *supervisor) handle(ctx context.Context, req *api.Request, resp *api.Res
 		resp.Notes, err = s.startRun(ctx, req.Start, req.Env)
 	case req.Commands != nil:
 		resp.Receipts, err = s.runCommands(req.Commands, req.Env)
+		if err == nil && slices.ContainsFunc(req.Commands, asksForRound) {
+			resp.Notes = s.notesOnRate(req.Env)
+		}
 	case req.Models != nil:
 		err = s.lookUpModels(ctx, req.Models, req.Env, resp)
 	case req.Health != nil:

@@ -60,6 +60,7 @@ func (s *supervisor) notesOnSurroundings(env api.Env) (notes []api.Message) {
 	if names := proc.AttributesOutOfReach(env); len(names) > 0 {
 		notes = append(notes, api.NewMessage("supervisor.restricted", "names", strings.Join(names, ", ")))
 	}
+	notes = append(notes, s.notesOnRate(env)...)
 	if network := s.Home.NetworkFileSystem(); network != "" {
 		notes = append(notes, api.NewMessage("store.network", "path", s.Home, "type", network, "cause", ""))
 	}

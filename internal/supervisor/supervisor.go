@@ -49,6 +49,8 @@ type supervisor struct {
 	// sandbox is the one that this supervisor was started in. It then works only for callers in that sandbox.
 	sandbox             api.CallerSandbox
 	hasServedOwnSandbox atomic.Bool
+	// rateText is the DE_RUN_RATE that is in force.
+	rateText string
 	// ownFiles are the lock and the database, by path, as they were when this supervisor took over.
 	ownFiles         map[string]os.FileInfo
 	orphansMu        sync.Mutex
@@ -111,6 +113,7 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		Home:     dir,
 		Store:    db,
 		Turns:    dispenser,
+		Pacer:    turns.NewPacer(rationsOf(config), config.Timing.Pace),
 		Pool:     engines,
 		Drivers:  config.Drivers,
 		Children: registry,
@@ -126,6 +129,7 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		runs:     newRunGates(),
 		sandbox:  sandbox,
 		runUses:  &runUses{byRun: map[string]*usesOfRun{}},
+		rateText: home.RateText(config.Env),
 		stopped:  make(chan struct{}),
 	}
 }

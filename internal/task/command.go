@@ -108,6 +108,7 @@ func (m *machine) redirect(command api.Command) api.Receipt {
 		m.startAfresh()
 	}
 	receipt.Dropped = m.replacePending(command)
+	m.leaveProvidersQueue()
 	// A pause is for the model that failed.
 	endsPause := m.Stage == BackingOff && m.modelChanged
 	if m.Stage == Ended || m.Stage == stopped || endsPause {

@@ -68,6 +68,7 @@ func (m *machine) end(outcome api.Status, fault *api.Fault) {
 	m.HasSlot = false
 	m.HoldsLocks = m.HoldsLocks && outcome == api.Orphaned
 	m.Resends = 0
+	m.yields = 0
 	m.Ends++
 }
 

@@ -115,7 +115,11 @@ func drawDisturbance(t *rapid.T, w *world) Event {
 
 // drawWork is what the job under way may report.
 func drawWork(t *rapid.T, w *world) []Event {
-	switch pick(t, "work", "end", "end", "end", "progress", "next try", "ask", "withdraw", "tick", "unproven") {
+	switch pick(t, "work", "end", "end", "end", "progress", "next try", "yield", "ask", "withdraw", "tick", "unproven") {
+	case "yield":
+		if w.doing(Submit{}) {
+			return []Event{AskedToYield{}}
+		}
 	case "progress":
 		if w.doing(Prepare{}) {
 			return []Event{SlotGranted{}}

@@ -24,6 +24,8 @@ type retryWorld struct {
 	jobCheck string
 	// mayContinue means that the provider's failure ended the last round, and that its session has the prompt.
 	mayContinue bool
+	// yielded means that the last round was stopped to wait for its provider.
+	yielded bool
 	// continued counts the rounds in a row that have continued another on lastModel.
 	continued int
 	lastModel string
@@ -139,8 +141,8 @@ func (w *world) needRightModelAndTry(prompt Prompt) {
 		w.continued = 0
 		return
 	}
-	// A prompt that is sent again had no effect the first time.
-	if s.Resends == 0 && s.retriesUsed() > 0 {
+	// A prompt that is sent again had no effect the first time. Going on after a yield is no retry.
+	if s.Resends == 0 && s.retriesUsed() > 0 && !w.yielded {
 		w.continued++
 	}
 	w.need(w.continued <= s.retryLimit(), "retry %d on one model", w.continued)
@@ -166,6 +168,7 @@ func (w *world) needSharedClock() {
 func (w *world) noteRecord(r Round) {
 	spec := &w.state.Spec
 	kind := api.Value(r.Fault).Kind
+	w.yielded = api.Value(r.Fault).Code == "rate.yielded"
 	byProvider := w.report.Transient || w.report.Ending == Rejected || slices.Contains([]api.Kind{api.KindQuota, api.KindAuth, api.KindRateLimit}, kind)
 	// A Continue that never reached the session is sent as it was.
 	if w.taken || r.Prompt.Source != Continue {

@@ -16,7 +16,10 @@ const maxResends = 3
 
 func (SlotGranted) applyTo(m *machine) { m.HasSlot = true }
 
-func (e Waiting) applyTo(m *machine) { m.Wait = e.Block }
+func (e Waiting) applyTo(m *machine) {
+	m.Wait = e.Block
+	m.leaveProvidersQueue()
+}
 
 func (e Prepared) applyTo(m *machine) {
 	if m.isStopping() {
@@ -112,7 +115,7 @@ func (m *machine) finishRound(e Finished) {
 	report := &m.Round.Report
 
 	// A limit can pass after the answer is complete, as during the closing snapshot.
-	stopCameTooLate := report.Ending == Answered && (m.StopReason == byTimeout || m.StopReason == byTokens || m.StopReason == byQuota)
+	stopCameTooLate := report.Ending == Answered && (m.StopReason == byTimeout || m.StopReason == byTokens || m.StopReason == byQuota || m.StopReason == byPace)
 	if stopCameTooLate {
 		m.StopReason = ""
 	}
@@ -135,6 +138,8 @@ func (m *machine) finishRound(e Finished) {
 		m.fail(api.Incomplete, api.Fail(api.KindBudget, "task.max_tokens", "limit", m.Spec.MaxTokens))
 	case m.StopReason == bySteps || m.isOverSteps():
 		m.fail(api.Incomplete, api.Fail(api.KindBudget, "task.max_steps", "limit", m.Spec.MaxSteps))
+	case m.StopReason == byPace && report.MessageID != "":
+		m.continueAfterYield()
 	case m.StopReason == byQuota:
 		m.endOnProviderFailure(api.Failed, m.Round.Fault)
 	case report.Ending == Rejected && m.Resends < maxResends:

@@ -61,6 +61,10 @@ func (w *world) parse(line string) Event {
 		return Waiting{}
 	case "prepared":
 		return w.prepared()
+	case "yield":
+		return AskedToYield{}
+	case "paced":
+		return Waiting{Block: &Block{Kind: api.BlockedByPace}}
 	case "found-spent":
 		return w.foundSpent()
 	case "told-to-wait":

@@ -32,6 +32,7 @@ const (
 	byTokens     StopReason = "tokens"
 	byLoop       StopReason = "loop"
 	byQuota      StopReason = "quota"
+	byPace       StopReason = "pace"
 	byNoProgress StopReason = "spin"
 	byTextSize   StopReason = "size"
 )
@@ -109,6 +110,8 @@ type State struct {
 	modelChanged bool
 	// refusalHasReason means that the next prompt is the caller's reason for refusing a question of the open round.
 	refusalHasReason bool
+	// yields counts the latest rounds in a row that yielded before any reply.
+	yields int
 }
 
 // New is a task that waits to run its first prompt.

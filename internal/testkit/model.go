@@ -150,6 +150,10 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		m.stream(w, r, reply)
 		return
 	}
+	writeError(w, reply)
+}
+
+func writeError(w http.ResponseWriter, reply Reply) {
 	if reply.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(reply.RetryAfter))
 	}

@@ -64,6 +64,9 @@ type Engine struct {
 	CallLag time.Duration
 	// WorkerPoll is the pause between two looks at the processes of aborted native tools.
 	WorkerPoll time.Duration
+
+	// DevEcoWindow is the minute of the limits that DevEco's provider has.
+	DevEcoWindow time.Duration
 }
 
 func defaultEngine() Engine {
@@ -102,5 +105,7 @@ func defaultEngine() Engine {
 		EventLag:      300 * time.Millisecond,
 		CallLag:       2 * time.Second,
 		WorkerPoll:    50 * time.Millisecond,
+
+		DevEcoWindow: time.Minute,
 	}
 }

@@ -35,8 +35,9 @@ func (p *Printer) Receipts(receipts []api.Receipt) string {
 	return cmp.Or(out.String(), p.Line("receipt.nothing_live"))
 }
 
-// DisplacedTextWarnings is a warning for each pending text that a send has dropped or released.
+// DisplacedTextWarnings is a warning for each pending text that a send has dropped or released, after the receipt's own.
 func (p *Printer) DisplacedTextWarnings(receipt *api.Receipt) (warnings []string) {
+	warnings = append(warnings, receipt.Warnings...)
 	for _, text := range receipt.Dropped {
 		warnings = append(warnings, p.Text("view.dropped", "text", OneLine(text, 100)))
 	}

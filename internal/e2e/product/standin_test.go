@@ -20,6 +20,8 @@ type standIn struct{ harness.Caller }
 func onStandIn(t *testing.T, switches ...kit.StandInSwitch) standIn {
 	t.Helper()
 	c := suite.Private(t, suite.StandIn.Playing(kit.DevEco))
+	// Otherwise a test's sixth task would wait a minute for DevEco's limit on new sessions.
+	c = c.WithEnv("DE_RUN_RATE=deveco=off")
 	s := standIn{c.WithEnv(kit.StandInDirVar+"="+c.Home.Dir, c.Home.Var("CONFIG_CONTENT", devEcoConfig()))}
 	for _, name := range switches {
 		s.set(name, "")

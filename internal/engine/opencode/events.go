@@ -60,6 +60,7 @@ func (r *round) applyEvent(e *event) {
 	case "permission.replied", "question.replied", "question.rejected":
 		r.closeAsk(p.RequestID)
 	}
+	r.noteRequests(log, e)
 }
 
 func (r *round) applyMessage(log *sessionLog, info messageInfo) {

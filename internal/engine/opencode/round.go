@@ -218,6 +218,9 @@ func (r *round) watch(logs []*sessionLog) {
 }
 
 func (r *round) publish() task.Report {
+	for _, log := range r.logs {
+		r.countNewMessages(log)
+	}
 	report := r.reportWithFailure(r.failure)
 	report.Retry = r.retry
 	if i := slices.IndexFunc(r.logs, (*sessionLog).isOverflowing); i >= 0 {

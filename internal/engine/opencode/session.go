@@ -37,6 +37,8 @@ type session struct {
 	missingModel *api.Fault
 	// loggedOut is true when DevEco has none of its own models.
 	loggedOut bool
+	// requestListener is nil if nobody counts the round's requests.
+	requestListener engine.RequestListener
 }
 
 func (s *session) ID() string { return s.id }

@@ -37,6 +37,7 @@ type sessionLog struct {
 	// overflow is the provider's latest refusal for length, and overflowAt the number of messages by then.
 	overflow   []byte
 	overflowAt int
+	requests   sessionRequests
 	// description is what a child's parent called its work, and failure the child's session.error that no later reply has overtaken.
 	description string
 	failure     []byte

@@ -90,7 +90,10 @@ func (s *Suite) Shared(t *testing.T, engine testkit.Engine) Caller {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sharedHomes[engine] == nil {
-		s.sharedHomes[engine] = s.newHome(t, engine)
+		home := s.newHome(t, engine)
+		// Otherwise one test's scripted refusals would hold up the tasks of the others.
+		home.Env = append(home.Env, "DE_RUN_RATE=mock=off")
+		s.sharedHomes[engine] = home
 	}
 	return s.callerIn(t, s.sharedHomes[engine])
 }
