@@ -252,6 +252,9 @@ func (c *taskCaller) explains(p *prompt, r *api.Round) bool {
 		return p.course == fails || p.kind == "broken stream" || slices.Contains(p.notAnswers, r.FinalResult)
 	case api.KindQuota:
 		return p.kind == "spent quota"
+	case api.KindRateLimit:
+		// A round whose call was refused may be stopped to wait for its provider.
+		return r.Status == api.Interrupted && (p.kind == "retry" || p.kind == "spent quota")
 	case api.KindAuth:
 		return p.kind == "refused login"
 	case api.KindProvider:
