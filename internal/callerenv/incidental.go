@@ -19,8 +19,8 @@ var knownIncidental = []string{
 	// Multiplexers.
 	"TMUX", "STY", "WINDOW", "ZELLIJ", "ZELLIJ_SESSION_NAME",
 	// Logins, and the shell's own bookkeeping.
-	"SSH_CLIENT", "SSH_CONNECTION", "SESSIONNAME", "JOURNAL_STREAM", "ATUIN_SESSION", "ATUIN_HISTORY_ID", "STARSHIP_SESSION_KEY",
-	"FNM_MULTISHELL_PATH", "__MISE_SESSION", "P9K_*", "_P9K_*",
+	"SSH_CLIENT", "SSH_CONNECTION", "SESSIONNAME", "SECURITYSESSIONID", "LAUNCHINSTANCEID", "JOURNAL_STREAM",
+	"ATUIN_SESSION", "ATUIN_HISTORY_ID", "STARSHIP_SESSION_KEY", "FNM_MULTISHELL_PATH", "__MISE_SESSION", "P9K_*", "_P9K_*",
 	// Traces.
 	"BAGGAGE", "SENTRY_TRACE", "SENTRY_BAGGAGE",
 	// Harnesses.
@@ -32,9 +32,9 @@ var incidentalEndings = []string{"PID", "PIDS", "PPID", "TTY", "PANE", "TRACEPAR
 
 // fleetingThings are what an ID tells apart without changing what a program does. The ID of a project or an account is not among them.
 var fleetingThings = []string{
-	"CALL", "TOOL_USE", "TURN", "PROMPT", "REQUEST", "INVOCATION",
+	"CALL", "TOOLCALL", "TOOL_USE", "TURN", "PROMPT", "MESSAGE", "REQUEST", "INVOCATION", "INTERACTION", "COMMAND", "EXECUTION",
 	"SESSION", "THREAD", "CONVERSATION", "TRAJECTORY",
-	"TERMINAL", "WINDOW", "TAB", "PANE", "SURFACE",
+	"PROCESS", "SHELL", "TERMINAL", "WINDOW", "TAB", "PANE", "SURFACE",
 	"TRACE", "SPAN", "CORRELATION",
 }
 
@@ -49,15 +49,28 @@ func isIncidental(name string, env api.Env) bool {
 	if matchesAny(knownIncidental, upper) {
 		return true
 	}
-	// The token of a session's socket opens nothing else.
-	if stem, isToken := strings.CutSuffix(name, "_MESSAGING_TOKEN"); isToken {
-		return env.Get(stem+"_MESSAGING_SOCKET") != ""
-	}
 	if isCredential(upper) {
+		return opensSessionsChannel(name, env)
+	}
+	// Beside a vendor's ID, a PID is that of a USB product.
+	if stem, isPID := strings.CutSuffix(name, "PID"); isPID && env.Get(stem+"VID") != "" {
 		return false
 	}
 	hasEnding := slices.ContainsFunc(incidentalEndings, func(ending string) bool { return endsWithWords(upper, ending) })
 	return hasEnding || isFleetingID(upper)
+}
+
+// opensSessionsChannel reports whether a credential is that of a socket or a port which is left out. It opens nothing else.
+func opensSessionsChannel(name string, env api.Env) bool {
+	for _, ending := range []string{"_AUTH_TOKEN", "_TOKEN", "_SECRET", "_PASSWORD", "_KEY"} {
+		stem, hasEnding := strings.CutSuffix(name, ending)
+		if !hasEnding {
+			continue
+		}
+		channels := []string{stem + "_SOCKET", stem + "_SERVER_PORT", stem + "_PORT"}
+		return slices.ContainsFunc(channels, func(channel string) bool { return env.Get(channel) != "" && isIncidental(channel, env) })
+	}
+	return false
 }
 
 func isCredential(upperName string) bool {
