@@ -13,6 +13,9 @@ import (
 	"de-run/internal/engine"
 )
 
+// machineDataVar names the folder below which an administrator keeps the engine's managed config on Windows.
+const machineDataVar = "ProgramData"
+
 // KeyVariables implements engine.VariableReader.
 func (driver) KeyVariables(launch engine.Launch) api.Env { return keyVariables(launch) }
 
@@ -30,7 +33,7 @@ func keyVariables(launch engine.Launch) api.Env {
 // NeededVariables has the variables that choose or hold the config too, since the user's permission rules would go with them.
 func (d driver) NeededVariables(launch engine.Launch, dir string) []string {
 	prefix := strings.ToUpper(d.name) + "_"
-	names := append(d.PathVariables(), prefix+"CONFIG_CONTENT", prefix+"PERMISSION", prefix+"DISABLE_PROJECT_CONFIG")
+	names := append(d.PathVariables(), prefix+"CONFIG_CONTENT", prefix+"PERMISSION", prefix+"DISABLE_PROJECT_CONFIG", machineDataVar)
 	configs := globalConfigs(launch)
 	for _, path := range projectConfigs(dir) {
 		text, _, _ := readConfig(path) // most of these do not exist
@@ -55,10 +58,14 @@ func globalConfigPaths(launch engine.Launch) []string {
 
 // globalConfigDirs has "" in the place of a folder that is not set.
 func globalConfigDirs(launch engine.Launch) []string {
-	return []string{
+	dirs := []string{
 		configDir(launch), filepath.Join(launch.Env.Home(), "."+launch.Name), variable(launch, "CONFIG_DIR"),
 		"/etc/" + launch.Name, "/Library/Application Support/" + launch.Name,
 	}
+	if machineData := launch.Env.Get(machineDataVar); machineData != "" {
+		dirs = append(dirs, filepath.Join(machineData, launch.Name))
+	}
+	return dirs
 }
 
 var (
