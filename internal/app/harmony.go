@@ -2,7 +2,6 @@ package app
 
 import (
 	"slices"
-	"strings"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
@@ -67,17 +66,13 @@ func (b builder) mayShareDeviceWith(other builder) bool {
 		return false
 	}
 	runsOneAtATime := b.runID == other.runID && b.spec.Parallel == 1
-	return !runsOneAtATime && !sharesLock(b.spec.Lock, other.spec.Lock)
+	return !runsOneAtATime && !takeTurns(b.spec.Locks(), other.spec.Locks())
 }
 
-// sharesLock takes entries of the form NAME or NAME=N.
-func sharesLock(some, others []string) bool {
-	nameOf := func(entry string) string {
-		name, _, _ := strings.Cut(entry, "=")
-		return name
-	}
-	return slices.ContainsFunc(some, func(one string) bool {
-		return slices.ContainsFunc(others, func(other string) bool { return nameOf(one) == nameOf(other) })
+// takeTurns reports whether a lock keeps two tasks apart. One that both may hold at once does not.
+func takeTurns(some, others []api.Lock) bool {
+	return slices.ContainsFunc(some, func(one api.Lock) bool {
+		return slices.ContainsFunc(others, func(other api.Lock) bool { return one.Name == other.Name && min(one.Limit, other.Limit) == 1 })
 	})
 }
 

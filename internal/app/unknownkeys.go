@@ -27,8 +27,8 @@ func keyMeanings() []keyMeaning {
 			words: "isolat* sandbox* worktree* container* confine* readonly only writ* edit edits editable mutat* modify permission* permit* allow* " +
 				"disallow* deny denied forbid* restrict* protect* guard* policy tool tools safe* unsafe secur* dry dryrun approv* confirm* " +
 				"mode access network exclud* scope lock locks verif* validat* test tests check checks gate assert* acceptance lint " +
-				"device devices pass setup schema budget limit limits max timeout deadline " +
-				"只读 隔离 沙箱 权限 禁止 验证 校验 检查 测试 超时",
+				"device devices phone phones emulator* simulator* hdc pass setup schema budget limit limits max timeout deadline " +
+				"只读 隔离 沙箱 权限 禁止 验证 校验 检查 测试 超时 设备 手机 真机 模拟器",
 		},
 		{
 			code: "input.key_place",

@@ -38,8 +38,10 @@ func TestNoDeviceWithholdsDevEcosDeviceTools(t *testing.T) {
 	assert.Equal(t, "tools of a reader", offered(reader), []string{})
 
 	assert.Contains(t, c.Run(2, "--prompt", "x", "--no-device", "--session", *task.SessionID).Stderr, "--no-device cannot be used with --session")
-	c.Write("tasks.json", `[{"prompt": "x", "device": false}]`)
-	assert.Contains(t, c.Run(2, "--tasks", "tasks.json").Stderr, "device")
+	for _, key := range []string{"device", "no_phone", "useEmulator", "hdc", "不用设备"} {
+		c.Write("tasks.json", fmt.Sprintf(`[{"prompt": "x", %q: false}]`, key))
+		assert.Contains(t, c.Run(2, "--tasks", "tasks.json").Stderr, key)
+	}
 }
 
 func TestNoDeviceWithholdsChildrenThatWouldNotInheritIt(t *testing.T) {
@@ -75,6 +77,8 @@ func TestTasksThatMayShareThePhoneAreWarned(t *testing.T) {
 		{flags: "TASK TASK --read-only"},
 		{flags: "TASK TASK --max-parallel 1"},
 		{flags: "TASK TASK --lock phone"},
+		{flags: "TASK TASK --lock builds=2", want: true},
+		{earlier: "TASK --lock Phone=2", flags: "TASK --lock phone"},
 		{earlier: "TASK", flags: "TASK", want: true},
 		{earlier: "TASK", flags: "TASK --no-device"},
 		{earlier: "TASK --no-device", flags: "TASK"},

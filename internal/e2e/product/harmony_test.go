@@ -85,6 +85,19 @@ func TestDevEcosToolsTakeRelativePathsFromTheTasksDirectory(t *testing.T) {
 	assert.Contains(t, result, "1 error")
 }
 
+func TestACheckFromOutsideTheProjectIsNotTrusted(t *testing.T) {
+	t.Parallel()
+	c := onStandIn(t, kit.HarmonyTools).InNewRepo("apps/phone/build-profile.json5", "{}", "apps/phone/Broken.ets", kit.BrokenArkTS)
+	result, task := resultOf(c, arktsCheck("apps/phone/Broken.ets"))
+	assert.Contains(t, result, "No errors found")
+	assert.Contains(t, fmt.Sprint(task.Warnings), "called arkts_check from a directory that was no HarmonyOS project")
+
+	result, task = resultOf(c, arktsCheck("Broken.ets"), "--dir", "apps/phone")
+	assert.Contains(t, result, "1 error")
+	assert.Equal(t, "warnings in the project", len(task.Warnings), 0)
+	assert.Equal(t, "warnings with no such call", len(c.RunToEnd(api.OK, says("hi")).Warnings), 0)
+}
+
 func TestOnlyAHarmonyDirectoryOnDevEcoGetsItsOwnEngine(t *testing.T) {
 	t.Parallel()
 	c := inHarmonyProject(t)

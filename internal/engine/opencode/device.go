@@ -3,6 +3,7 @@ package opencode
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"de-run/internal/api"
 )
@@ -10,18 +11,24 @@ import (
 // deviceTools are DevEco's tools that touch a phone or an emulator.
 var deviceTools = []string{"start_app", "hdc_log", "verify_ui", "save_ui_screenshot", "get_ui_verification_log"}
 
-// deviceCommands are patterns for each simple command of a shell call, as it was typed. A star stands for any text.
+// deviceCommands are patterns for each simple command of a shell call, as it was typed. A star stands for any text,
+// and a question mark for one character.
 func deviceCommands() []string {
-	patterns := []string{"hdc", "hdc *", "hdc.exe*"}
+	patterns := []string{"hdc", "hdc *", "hdc.exe*", "$HDC *", `"$HDC" *`, "${HDC} *"}
 	// After a path, a variable or another program, hdc is known by what follows it. A search for the word stays allowed.
-	for _, rest := range []string{"-t", "-s", "shell", "install", "uninstall", "file", "hilog", "list", "target", "tconn", "fport", "kill", "start"} {
+	const hdcWords = "-t -s shell install uninstall app file hilog list target tconn fport rport smode tmode kill start"
+	for rest := range strings.FieldsSeq(hdcWords) {
 		patterns = append(patterns, "*hdc "+rest+" *")
 	}
 	patterns = append(patterns, "*hdc hilog", "*/hdc *", `*/hdc" *`, "*/hdc' *", "*hdc.exe *", `*hdc.exe" *`, "*hdc.exe' *")
 	for _, verb := range []string{"run", "log", "device", "emulator", "ui"} {
-		patterns = append(patterns, "*devecocli "+verb+"*", "*devecocli.cmd "+verb+"*")
+		// The name may end in a quote, in an extension or in both, or be that of the package.
+		for _, program := range []string{"devecocli", "devecocli?", "devecocli.???", "devecocli.????", "deveco-cli", "deveco-cli@*"} {
+			patterns = append(patterns, "*"+program+" "+verb+"*")
+		}
 	}
-	return patterns
+	// This task of hvigor's installs the app and its tests.
+	return append(patterns, "*hvigorw* onDeviceTest*")
 }
 
 // withDeviceRules adds the rules of --no-device. They only deny, so child sessions inherit them.

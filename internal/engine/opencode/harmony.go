@@ -26,6 +26,20 @@ func forHarmony(whole engine.Fingerprint, launch engine.Launch, dir string) engi
 	return whole
 }
 
+// misplacedToolWarnings tells of a tool that goes by the process's working directory, and was called on a shared process.
+// That happens when the project lies deep below the task's directory, or when the task has only just made it.
+func (s *server) misplacedToolWarnings(callsByTool map[string]int) []api.Message {
+	if s.name != devEcoName || s.ownDir != "" {
+		return nil
+	}
+	for _, tool := range []string{"arkts_check", "build_project", "switch_cwd"} {
+		if callsByTool[tool] > 0 {
+			return []api.Message{api.NewMessage("harmony.tool_outside_project", "tool", tool)}
+		}
+	}
+	return nil
+}
+
 // withHarmonyTools adds to the environment of a DevEco process what its builds need.
 func withHarmonyTools(env api.Env, launch engine.Launch, limits timing.Engine) api.Env {
 	if launch.Name != devEcoName {

@@ -124,6 +124,7 @@ func (r *reader) reportWithFailure(failure []byte) task.Report {
 	report.Text = r.redact(report.Text)
 	report.Answer = r.redact(report.Answer)
 	r.reportChildren(&report)
+	report.Warnings = append(report.Warnings, r.server.misplacedToolWarnings(report.Actions)...)
 	last := r.root().last()
 	if len(last.Error) > 0 {
 		failure = last.Error

@@ -27,6 +27,8 @@ type server struct {
 	// logPath is where the engine's output goes.
 	logPath  string
 	userHome string
+	// ownDir is the HarmonyOS directory that the engine was started in, or "".
+	ownDir string
 	// loginPath is the engine's file of logins.
 	loginPath string
 	child     *proc.Child
@@ -52,6 +54,7 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 		return nil, api.Fail(api.KindEngine, "engine.cannot_run", "path", launch.Path, "cause", err)
 	}
 	s.namedConfig = variable(launch, "CONFIG")
+	s.ownDir = launch.OwnDir
 	s.loginPath = loginPath(launch)
 	s.configKeeper = d.configKeeper
 	if launch.OwnDir != "" {

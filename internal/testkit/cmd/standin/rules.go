@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -63,15 +64,20 @@ func (rules ruleset) forChild() ruleset {
 	return append(inherited, always("task", actionDeny), always("question", actionDeny))
 }
 
-// matches takes a star for any text, slashes included.
+// matches takes a star for any text, slashes included, and a question mark for one character.
 func matches(pattern, text string) bool {
-	before, after, hasStar := strings.Cut(pattern, "*")
-	if !hasStar {
+	wildcard := strings.IndexAny(pattern, "*?")
+	if wildcard < 0 {
 		return pattern == text
 	}
-	rest, found := strings.CutPrefix(text, before)
-	if !found || after == "" {
-		return found
+	after := pattern[wildcard+1:]
+	rest, found := strings.CutPrefix(text, pattern[:wildcard])
+	if !found {
+		return false
+	}
+	if pattern[wildcard] == '?' {
+		_, size := utf8.DecodeRuneInString(rest)
+		return size > 0 && matches(after, rest[size:])
 	}
 	for skipped := range len(rest) + 1 {
 		if matches(after, rest[skipped:]) {
