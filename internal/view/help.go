@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"de-run/internal/api"
@@ -17,29 +18,27 @@ func (m *Messages) Help(verb string) string {
 }
 
 // startHelp fills in the options. The page may give an option's line a place, as {{.KEY}}.
-// The other options go to {{.other_flags}} and {{.other_keys}}, so a new option needs no edit of the page.
+// The other options go to {{.other_flags}}, and every key to {{.keys}}, so a new option needs no edit of the page.
 func (m *Messages) startHelp(options []*api.Option) string {
 	page := m.entry("help.start")
-	values := map[string]string{"other_flags": "", "other_keys": ""}
-	var otherKeys []string
+	values := map[string]string{"other_flags": ""}
+	var keys []string
 	for _, option := range options {
+		keys = append(keys, option.Key)
 		switch {
 		case option.Flag == "":
 		case strings.Contains(page, "{{."+option.Key+"}}"):
 			values[option.Key] = m.flagLine(option)
 		default:
 			values["other_flags"] += "\n" + m.flagLine(option)
-			otherKeys = append(otherKeys, option.Key)
 		}
 	}
-	const keysPerLine = 6
-	for i, key := range otherKeys {
-		separator := ", "
-		if i%keysPerLine == 0 {
-			separator = ",\n"
-		}
-		values["other_keys"] += separator + key
+	const keysPerLine = 7
+	var lines []string
+	for line := range slices.Chunk(keys, keysPerLine) {
+		lines = append(lines, strings.Join(line, ", "))
 	}
+	values["keys"] = strings.Join(lines, ",\n")
 	return m.fill("help.start", values)
 }
 

@@ -51,3 +51,14 @@ func TestOneEntryPutsANewOptionInTheHelpAndInMCP(t *testing.T) {
 		assert.Equal(t, "MCP", messages.MCPDescription(option), "naps in a round (2)")
 	}
 }
+
+func TestTheHelpListsEveryKeyOfATasksFile(t *testing.T) {
+	for _, lang := range []language{english, chinese} {
+		help := NewMessages(api.Env{"DE_RUN_LANG=" + string(lang)}).Help("start")
+		_, list, _ := strings.Cut(help, `"tasks": [...]}`)
+		listed := strings.FieldsFunc(list, func(c rune) bool { return strings.ContainsRune(",. \n", c) })
+		for _, option := range api.TaskOptions() {
+			assert.Equal(t, option.Key+" is listed", slices.Contains(listed, option.Key), true)
+		}
+	}
+}
