@@ -130,10 +130,10 @@ func (h *habits) nextRequest(now time.Time, round *pacedRound) (next time.Time, 
 	if round.refusal != nil && round.refusal.RetryAt.After(now) {
 		return round.refusal.RetryAt, gap
 	}
-	due := round.lastSent.Add(gap)
 	if round.lastSent.IsZero() {
-		due = round.grantedAt
+		return now, gap // however long a busy engine takes over the first request, it will come
 	}
+	due := round.lastSent.Add(gap)
 	if due.After(now) {
 		return due, gap
 	}
