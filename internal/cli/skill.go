@@ -69,7 +69,7 @@ func (c *invocation) skillFolders(dir string) ([]skill.Folder, error) {
 		if env.Home() == "" {
 			return nil, api.Usage("skill.no_home")
 		}
-		return skill.UserFolders(env, c.caller.Cwd), nil
+		return skill.UserFolders(env, c.caller.Cwd, c.caller.Drivers.SkillFolderVariables()), nil
 	}
 	dir = home.Absolute(env, c.caller.Cwd, dir)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {

@@ -34,3 +34,18 @@ func Narrow(driver Driver, launch Launch, dir string) Launch {
 	launch.Env = callerenv.ForEngine(launch.Env, NeededVariables(driver, launch, dir))
 	return launch
 }
+
+// SkillReader is a Driver whose engine reads skills below a folder that a variable names.
+type SkillReader interface {
+	SkillFolderVariable() string
+}
+
+// SkillFolderVariables has the variable of each driver that is a SkillReader.
+func (all Drivers) SkillFolderVariables() (names []string) {
+	for _, driver := range all {
+		if reader, readsSkills := driver.(SkillReader); readsSkills {
+			names = append(names, reader.SkillFolderVariable())
+		}
+	}
+	return names
+}

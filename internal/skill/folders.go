@@ -22,7 +22,8 @@ func Folders(base string) []Folder {
 }
 
 // UserFolders returns the folders in which the user's harnesses look, as their own variables place them.
-func UserFolders(env api.Env, cwd string) []Folder {
+// An engine can be a harness too: each of engineVariables names a config folder of one.
+func UserFolders(env api.Env, cwd string, engineVariables []string) []Folder {
 	// folderOf is the folder that a variable names, or else the one below the home.
 	folderOf := func(variable, belowHome string) string {
 		if env.Get(variable) == "" {
@@ -36,7 +37,7 @@ func UserFolders(env api.Env, cwd string) []Folder {
 		// To Gemini CLI, this variable is the whole home.
 		filepath.Join(folderOf("GEMINI_CLI_HOME", ""), ".agents"),
 	}
-	for _, variable := range []string{"QWEN_HOME", "DEVECO_CONFIG_DIR", "OPENCODE_CONFIG_DIR"} {
+	for _, variable := range append([]string{"QWEN_HOME"}, engineVariables...) {
 		if env.Get(variable) != "" {
 			parents = append(parents, folderOf(variable, ""))
 		}

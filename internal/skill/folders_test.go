@@ -33,7 +33,7 @@ func TestEachHarnessesVariablePlacesItsFolder(t *testing.T) {
 		}
 		env := api.Env{"HOME=" + home, "USERPROFILE=" + home, setting}
 		var got []string
-		for _, folder := range UserFolders(env, filepath.Join(home, "project")) {
+		for _, folder := range UserFolders(env, filepath.Join(home, "project"), []string{"DEVECO_CONFIG_DIR"}) {
 			got = append(got, folder.Path)
 		}
 		assert.Equal(t, setting, got, folders)
@@ -46,7 +46,7 @@ func TestCodexHomeGetsALinkOrElseACopy(t *testing.T) {
 		if sharedCopyFails {
 			writeFile(t, filepath.Join(home, ".agents"), "a file in the way")
 		}
-		folders := UserFolders(api.Env{"HOME=" + home, "USERPROFILE=" + home, "CODEX_HOME=codex"}, home)
+		folders := UserFolders(api.Env{"HOME=" + home, "USERPROFILE=" + home, "CODEX_HOME=codex"}, home, nil)
 		assert.Equal(t, "at first", Install(folders, false).Copies[2].State, api.SkillInstalled)
 		assert.Equal(t, "again", Install(folders, false).Copies[2].State, api.SkillCurrent)
 		info, err := os.Lstat(filepath.Join(home, "codex", "skills", "de-run"))

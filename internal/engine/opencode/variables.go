@@ -45,6 +45,9 @@ func (d driver) NeededVariables(launch engine.Launch, dir string) []string {
 	return names
 }
 
+// SkillFolderVariable implements engine.SkillReader.
+func (d driver) SkillFolderVariable() string { return strings.ToUpper(d.name) + "_CONFIG_DIR" }
+
 // globalConfigPaths lists the files that the engine may take for its config in any directory.
 func globalConfigPaths(launch engine.Launch) []string {
 	paths := []string{filepath.Join(configDir(launch), "config.json"), variable(launch, "CONFIG")}

@@ -9,6 +9,7 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/engine"
 	"de-run/internal/testkit/assert"
+	"de-run/internal/timing"
 )
 
 func TestTheVariablesThatAConfigNames(t *testing.T) {
@@ -64,4 +65,8 @@ func TestAnEditToWindowsManagedConfigIsNoticed(t *testing.T) {
 	assert.NoError(t, os.Mkdir(filepath.Join(root, devEcoName), 0o700))
 	assert.NoError(t, os.WriteFile(filepath.Join(root, devEcoName, "deveco.json"), []byte(`{"permission": {"bash": "deny"}}`), 0o600))
 	assert.Equal(t, "the sum is as before", globalSum(launch) == before, false)
+}
+
+func TestEachProductNamesItsVariableForSkills(t *testing.T) {
+	assert.Equal(t, "names", Drivers(timing.Default().Engine).SkillFolderVariables(), []string{"DEVECO_CONFIG_DIR", "OPENCODE_CONFIG_DIR"})
 }
