@@ -55,7 +55,8 @@ func leaveNoRoom(holders []lockHolder, lock api.Lock) bool {
 
 // blockedByHolders names the tasks that keep a task from one of its locks, orphans before all others. It is nil if none do.
 func (a *App) blockedByHolders(state *task.State) (blocked *api.Blocked) {
-	if state.Stage != task.Preparing || !state.LacksLocks() {
+	needsLocks := state.Stage == task.Preparing || state.Stage == task.Checking
+	if !needsLocks || !state.LacksLocks() {
 		return nil
 	}
 	for _, lock := range state.Spec.Locks() {

@@ -114,6 +114,10 @@ func (j job) check(ctx context.Context) jobEvent {
 		stopped.Changed, stopped.Copy = j.inspectFiles()
 		return jobEvent{event: stopped}
 	}
+	// An orphan has given its locks up if an earlier recovery could not read its round.
+	if j.state.LacksLocks() {
+		return jobEvent{event: task.LocksGranted{}}
+	}
 	// A recheck has no round before it to set the caller's own edits apart.
 	if j.state.Round.Prompt.Source == task.Recheck && !j.state.Spec.Worktree {
 		_ = j.takeBaseline() // it fails only in a copy

@@ -33,7 +33,7 @@ func (j job) recoverOrphan(ctx context.Context) jobEvent {
 		// A transcript that is gone stays gone, and a panic would come again. After any other failure, the next try may find an answer in it.
 		transcriptIsGone := fault.Kind == api.KindSession || fault.Kind == api.KindWorkspace
 		if !transcriptIsGone && !panics.Caused(err) {
-			return jobEvent{event: task.StopUnconfirmed{Fault: fault}}
+			return jobEvent{event: task.RoundUnread{Fault: fault}}
 		}
 		report = j.lastProgress()
 	}

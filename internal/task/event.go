@@ -62,6 +62,8 @@ type (
 	}
 	// StopUnconfirmed ends any job that may have left work running.
 	StopUnconfirmed struct{ Fault *api.Fault }
+	// RoundUnread ends a Recover that has proved the work stopped, and could not read the open round.
+	RoundUnread struct{ Fault *api.Fault }
 )
 
 // Effect is something to do once the new state is stored.

@@ -1,16 +1,22 @@
 package task
 
-// LocksGranted ends a Prepare that has got the task's slot and locks, and has done nothing else. The next Prepare
-// starts once that is stored, so that no setup or round can outlive a supervisor without the locks being on record.
+// LocksGranted ends a Prepare or a RunCheck that has got the task's slot and locks, and has done nothing else. The job
+// starts again once that is stored, so that no setup, round or check can outlive a supervisor without the locks being on record.
 type LocksGranted struct{}
 
 func (LocksGranted) applyTo(m *machine) {
-	if m.isStopping() {
+	switch {
+	case m.Stage == Checking && m.StopReason == byCommand:
+		m.recordStop()
+	case m.Stage == Checking:
+		m.NoteSlot()
+		m.enter(Checking, RunCheck{})
+	case m.isStopping():
 		m.enterStopped()
-		return
+	default:
+		m.NoteSlot()
+		m.enter(Preparing, Prepare{})
 	}
-	m.NoteSlot()
-	m.enter(Preparing, Prepare{})
 }
 
 // NoteSlot records that the task has its slot, and with that its locks.

@@ -12,6 +12,12 @@ func (e StopUnconfirmed) applyTo(m *machine) {
 	m.orphan(e.Fault)
 }
 
+// The task stays an orphan, since a later recovery may find its answer. Its locks would guard nothing, perhaps for ever.
+func (e RoundUnread) applyTo(m *machine) {
+	m.HoldsLocks = false
+	StopUnconfirmed(e).applyTo(m)
+}
+
 func (SupervisorDied) applyTo(m *machine) {
 	if m.Stage != Ended {
 		m.orphan(api.Fail(api.KindCrash, "task.abandoned"))

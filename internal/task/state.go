@@ -51,7 +51,7 @@ type State struct {
 	// StopReason is set from when the job is told to stop until it has.
 	StopReason StopReason `json:"halt,omitempty"`
 	HasSlot    bool       `json:"has_slot,omitempty"`
-	// HoldsLocks is stored before anything runs under the task's locks. It stays set on an orphan, whose work may go on.
+	// HoldsLocks is stored before anything runs under the task's locks. It stays set on an orphan while its work may go on.
 	HoldsLocks bool `json:"holds_locks,omitempty"`
 
 	// Pending is the text that waits to run, in order.

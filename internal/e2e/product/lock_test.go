@@ -2,6 +2,7 @@ package product
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -149,6 +150,36 @@ func TestAnOrphanKeepsItsLockUntilItIsRecovered(t *testing.T) {
 	end()
 	c.Try("recover", neverHeld)
 	c.Run(0, "wait", orphan, other, waiter, neverHeld)
+}
+
+func TestAnOrphanWhoseEngineIsGoneGivesUpItsLock(t *testing.T) {
+	t.Parallel()
+	c := private(t)
+	orphan := c.Start(model.Script(kit.Say("done")), "--lock", "phone", "--check", untilExists(c.Path("checking"), c.Path("go")))
+	awaitFile(c, "checking")
+	_, _, supervisor := c.PIDsBehind(orphan)
+	harness.Signal(t, supervisor, syscall.SIGKILL)
+	harness.AwaitExit(t, supervisor)
+	engine := c.Home.Command()
+	assert.NoError(t, os.Rename(engine, engine+".moved"))
+	assert.Contains(t, c.Run(1, "recover", orphan).Stderr, orphan+" was not recovered")
+	assert.NoError(t, os.Rename(engine+".moved", engine))
+
+	script, end := gatedAnswer()
+	holder := c.Start(script, "--lock", "phone")
+	harness.AwaitCalls(t, script, 1)
+
+	// A later recovery still finds the answer, and its check waits for the lock.
+	assert.NoError(t, os.Remove(c.Path("checking")))
+	c.Try("recover", orphan)
+	c.Await(orphan, heldBy(holder))
+	assert.Equal(t, "the check has begun", c.Exists("checking"), false)
+	end()
+	awaitFile(c, "checking")
+	waiter := c.Start(model.Script(kit.Say("done")), "--lock", "phone")
+	c.Await(waiter, heldBy(orphan))
+	c.Write("go", "")
+	c.Run(0, "wait", orphan, holder, waiter)
 }
 
 func TestAChildIsRefusedItsParentsLock(t *testing.T) {
