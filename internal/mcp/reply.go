@@ -79,22 +79,39 @@ func (c *call) toolResult(r reply) (*sdk.CallToolResult, error) {
 	}
 	result.StructuredContent = json.RawMessage(raw)
 	if len(raw) > maxStructuredBytes {
-		result.StructuredContent = c.saveOversized(r.value, raw, text)
+		result.StructuredContent = c.saveOversized(r, raw, text)
 	}
 	return result, nil
 }
 
-func (c *call) saveOversized(value any, raw []byte, text string) oversizedValue {
+func (c *call) saveOversized(r reply, raw []byte, text string) oversizedValue {
 	oversized := oversizedValue{Cut: true, Text: text}
-	if snapshot, ok := value.(briefSnapshot); ok {
+	if snapshot, ok := r.value.(briefSnapshot); ok {
 		oversized.RunID = snapshot.RunID
 		oversized.Summary = &snapshot.Summary
-		oversized.Remaining = snapshot.Remaining
+		oversized.Remaining = remainingAfter(snapshot.Snapshot, r.markRead)
 		oversized.Expired = snapshot.Expired
 	}
 	sum := sha256.Sum256(raw)
 	oversized.File = api.OrNull(c.app.SaveOverflow(oversized.RunID, fmt.Sprintf("%x.json", sum[:6]), string(raw)))
 	return oversized
+}
+
+// remainingAfter also counts the unread tasks for which the text had no room, since a caller stops waiting at 0.
+func remainingAfter(snapshot, printed *api.Snapshot) *int {
+	if snapshot.Remaining == nil || printed == nil {
+		return snapshot.Remaining
+	}
+	return new(*snapshot.Remaining + countUnread(snapshot) - countUnread(printed))
+}
+
+func countUnread(snapshot *api.Snapshot) (count int) {
+	for i := range snapshot.Tasks {
+		if snapshot.Tasks[i].HasUnreadReport() {
+			count++
+		}
+	}
+	return count
 }
 
 // warn puts warnings above the reply's text, and takes their room from the text's limit.

@@ -124,3 +124,15 @@ func TestAnAnswerThatFindsNoRoomStaysUnread(t *testing.T) {
 	assert.Contains(t, out, "no room for 4 more, which stay unread. next: de-run wait "+run+" --any")
 	assert.Equal(t, "the next call", len(c.Snapshot(0, "wait", run, "--any").Tasks), 4)
 }
+
+func TestMCPCountsAnAnswerThatFindsNoRoomAsRemaining(t *testing.T) {
+	t.Parallel()
+	c := shared(t)
+	long := model.Script(kit.Reply{Text: strings.Repeat("finding\n", 290) + "the end", Repeat: true})
+	run := c.Snapshot(0, slices.Repeat([]string{"--prompt", long.Prompt}, 7)...).RunID
+	for n := 1; n <= 7; n++ {
+		c.Await(api.TaskID(run, n), func(task api.Task) bool { return task.Status.Ended() })
+	}
+	got := overMCP(c).callTool(false, "wait", toolArgs{"ids": []string{run}, "any": true})
+	assert.Equal(t, "answers and remaining", []int{strings.Count(got.shown, "the end"), *got.Remaining}, []int{3, 4})
+}
