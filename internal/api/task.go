@@ -82,8 +82,10 @@ type Task struct {
 	// WorkDir is the directory from which the paths in tool calls are shown.
 	WorkDir   string `json:"-"`
 	HasSchema bool   `json:"-"`
-	// Retriable means that a retry of the task's run would have it go on.
+	// Retriable means that a retry of the task's run would have it go on, and might help.
 	Retriable bool `json:"-"`
+	// Held is Pending without the prompts that de-run wrote.
+	Held []string `json:"-"`
 	// Legacy marks a task of the Python tool, which takes no commands.
 	Legacy bool `json:"-"`
 }

@@ -54,7 +54,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Name:      api.OrNull(spec.Name),
 		Engine:    spec.Engine.Name,
 		HasSchema: spec.Schema != nil,
-		Retriable: state.LeftByRetry(true) == "",
+		Retriable: state.IsWorthRetrying(),
 
 		Round:       round.N,
 		Prompt:      &round.Prompt.Text,
@@ -110,6 +110,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 	for _, prompt := range state.Pending {
 		t.Pending = append(t.Pending, prompt.Text)
 	}
+	t.Held = state.CallersPendingText()
 	for i := range record.History {
 		t.History = append(t.History, a.presentRound(state, &record.History[i]))
 	}

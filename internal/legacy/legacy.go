@@ -114,6 +114,7 @@ func (r *Run) load(path string) error {
 // the final reply from the narration before it, so the answer is all the text.
 func fillNewerKeys(t *api.Task) {
 	t.Legacy = true
+	t.Held = t.Pending
 	t.Engine = "deveco"
 	t.Answer = api.Value(t.FinalResult)
 	t.Cause = errorSentence(t.Error)

@@ -21,7 +21,7 @@ const pythonRun = `PRAGMA synchronous=OFF;
 	CREATE TABLE tasks(id TEXT PRIMARY KEY, ordinal INTEGER, data TEXT);
 	CREATE TABLE commands(id TEXT PRIMARY KEY, task_id TEXT, kind TEXT, prompt TEXT, state TEXT, response TEXT);
 	INSERT INTO tasks VALUES
-		('task_a_2', 2, '{"task_id": "task_a_2", "status": "failed", "error": {"data": {"message": "no model\n    at stack"}}}'),
+		('task_a_2', 2, '{"task_id": "task_a_2", "status": "failed", "pending": ["next"], "error": {"data": {"message": "no model\n    at stack"}}}'),
 		('task_a_1', 1, '{"task_id": "task_a_1", "status": "ok", "final_result": "done", "error": null,
 			"history": [{"round": 1, "final_result": "half", "error": "timed out"}]}');
 	INSERT INTO commands VALUES ('cmd_1', 'task_a_1', 'send', 'x', 'done', NULL), ('cmd_2', 'task_a_2', 'cancel', NULL, 'pending', NULL);
@@ -47,6 +47,7 @@ func TestARunIsReadWholeAndLeftAsItIs(t *testing.T) {
 	assert.Equal(t, "the first task", []any{first.TaskID, first.Legacy, first.Engine, first.Answer, first.Cause}, []any{"task_a_1", true, "deveco", "done", ""})
 	assert.Equal(t, "its round", []string{first.History[0].Answer, first.History[0].Cause}, []string{"half", "timed out"})
 	assert.Equal(t, "the engine's error", run.Tasks[1].Cause, "no model")
+	assert.Equal(t, "its held text", run.Tasks[1].Held, []string{"next"})
 	assert.Equal(t, "commands", run.Commands, []api.PendingCommand{{ID: "cmd_2", TaskID: "task_a_2", Kind: api.Cancel, State: api.Pending}})
 	files, err := os.ReadDir(folder)
 	assert.NoError(t, err)

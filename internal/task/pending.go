@@ -104,6 +104,16 @@ func (s *State) pendingFrom(source Source) (texts []string) {
 	return texts
 }
 
+// CallersPendingText is the pending text without the prompts that de-run wrote.
+func (s *State) CallersPendingText() (texts []string) {
+	for _, prompt := range s.Pending {
+		if !prompt.isAutomatic() {
+			texts = append(texts, prompt.Text)
+		}
+	}
+	return texts
+}
+
 // maxPendingBytes limits the text that waits, since all of it is stored again with each change of the task.
 const maxPendingBytes = 64 << 20
 

@@ -31,6 +31,17 @@ func (s *State) LeftByRetry(cameWithRun bool) api.LeftReason {
 	return ""
 }
 
+// needsNewTask has the faults that lie in what neither a retry nor a send can change.
+var needsNewTask = []string{
+	"task.fallback_unknown", "engine.agent", "engine.region", "harmony.no_device_session", "workspace.worktree_gone",
+	"engine.session_missing", "engine.session_elsewhere", "engine.session_unreadable", "engine.session_stuck",
+}
+
+// IsWorthRetrying reports whether a retry of the task's run would have it go on, with a hope of ending otherwise.
+func (s *State) IsWorthRetrying() bool {
+	return s.LeftByRetry(true) == "" && !slices.Contains(needsNewTask, api.Value(s.Fault).Code)
+}
+
 // retry has a task that ended badly go on, with all of its tries anew.
 func (m *machine) retry(command api.Command) api.Receipt {
 	reason := m.LeftByRetry(command.CameWithRun)

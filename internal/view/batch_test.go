@@ -130,7 +130,9 @@ func TestOneRetryIsTheNextCommandForTheFailuresThatItTakes(t *testing.T) {
 	text := reportsOf(9, api.KindAuth, api.KindProvider, api.KindAuth)
 	assert.Contains(t, text, "hint: mend the auth; then "+retry+"\n", "next: "+retry+"\nok ")
 	assert.Equal(t, "hints and next commands", []int{strings.Count(text, "hint:"), strings.Count(text, "next:")}, []int{2, 1})
-	assert.Contains(t, reportsOf(9, api.KindProvider, api.KindQuota), "next: "+retry+" --model M\n")
+	for _, kind := range []api.Kind{api.KindQuota, api.KindModel, api.KindContext} {
+		assert.Contains(t, reportsOf(9, api.KindProvider, kind), "next: "+retry+" --model M\n")
+	}
 	assert.Lacks(t, reportsOf(9, api.KindLoop)+reportsOf(3, api.KindAuth), "retry")
 	assert.Contains(t, reportsOf(3, api.KindAuth, api.KindAuth), "2 failures at once: "+retry+"\n")
 }

@@ -63,10 +63,16 @@ func (b *batch) retryCommandFor(failures []*api.Task) string {
 		return ""
 	}
 	arguments := b.idsFor(retriable)
-	if slices.ContainsFunc(retriable, func(t *api.Task) bool { return api.Value(t.ErrorKind) == api.KindQuota }) {
+	if slices.ContainsFunc(retriable, needsOtherModel) {
 		arguments += " --model M"
 	}
 	return b.Command("de-run retry " + arguments)
+}
+
+// needsOtherModel reports whether the task would fail again at once on the model that it has.
+func needsOtherModel(t *api.Task) bool {
+	kind := api.Value(t.ErrorKind)
+	return kind == api.KindQuota || kind == api.KindModel || kind == api.KindContext
 }
 
 func isRetriable(t *api.Task) bool { return t.Retriable }

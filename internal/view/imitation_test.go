@@ -53,7 +53,7 @@ func TestNoOutputLetsAModelForgeALineOrReorderText(t *testing.T) {
 		step := api.Step{Kind: "tool", Tool: text, Text: text, Error: text}
 		ended := api.Task{
 			TaskID: "task_0123456789ab_1", Status: api.Failed, Title: text, Dir: text, Answer: text, Cause: text, ErrorHint: &text, Round: 1,
-			Pending: []string{text}, Check: &api.Check{Command: text, ExitCode: 1, Output: text}, Changed: []api.Change{{Path: text, Status: "added"}},
+			Held: []string{text}, Check: &api.Check{Command: text, ExitCode: 1, Output: text}, Changed: []api.Change{{Path: text, Status: "added"}},
 		}
 		running := api.Task{
 			Status: api.Running, FinalResult: &text, Blocked: &api.Blocked{Message: text},

@@ -138,10 +138,10 @@ func (p *Printer) errorLines(t *api.Task) string {
 }
 
 func (p *Printer) heldLine(t *api.Task) string {
-	if len(t.Pending) == 0 || t.Round == 0 {
+	if len(t.Held) == 0 || t.Round == 0 {
 		return ""
 	}
-	return p.Line("view.held", "count", len(t.Pending), "text", OneLine(t.Pending[0], 60))
+	return p.Line("view.held", "count", len(t.Held), "text", OneLine(t.Held[0], 60))
 }
 
 func (p *Printer) checkLine(t *api.Task) string {

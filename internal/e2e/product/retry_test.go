@@ -85,6 +85,27 @@ func TestFallbacksTakeOverInOrder(t *testing.T) {
 	assert.Equal(t, "calls", never.Calls(), 0)
 }
 
+func TestABatchThatOnlyANewStartCanMendIsNotToldToRetry(t *testing.T) {
+	t.Parallel()
+	c := shared(t)
+	for _, count := range []int{2, 6} {
+		prompts := slices.Repeat([]string{"--prompt", model.Script().Prompt}, count)
+		out := c.Run(1, append(prompts, "--fallback-model", "mock/atl", "--wait")...).Stdout
+		assert.Contains(t, out, "next: de-run models")
+		assert.Lacks(t, out, "de-run retry")
+	}
+}
+
+func TestHeldTextIsTheCallersAndNotARetrysPrompt(t *testing.T) {
+	t.Parallel()
+	c := private(t).Retimed(harness.Durations{"Task.FirstRetryPause": time.Hour})
+	id := c.Start(model.Script(badGateway))
+	c.Await(id, harness.BlockedBy("retry"))
+	c.Run(0, "send", id, "then tidy up", "--queue")
+	c.Run(0, "shutdown", "--force")
+	assert.Contains(t, c.Run(1, "wait", id).Stdout, "held, not sent (1): then tidy up")
+}
+
 func TestASpentQuotaFailsTheQueueUnsentAndOneRetryFinishesIt(t *testing.T) {
 	t.Parallel()
 	c := withShortPauses(t)
