@@ -184,7 +184,7 @@ func TestEveryVerbHasHelpInBothLanguages(t *testing.T) {
 			if !strings.Contains(help, "\n  de-run ") {
 				t.Errorf(`add "== help.%s", with a usage line, to internal/view/messages/help.%s.txt`, v.name, language)
 			}
-			if !strings.Contains(overview, v.name) && v.name != "start" {
+			if !strings.Contains(overview, v.name) {
 				t.Errorf("name %s under help.root in internal/view/messages/help.%s.txt", v.name, language)
 			}
 			common := flagsOf(t, &verb{define: (*invocation).status})
