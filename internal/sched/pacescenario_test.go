@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -55,19 +54,7 @@ func (s *paceScenario) rate(d *datadriven.TestData, name string) api.Rate {
 		return api.Rate{}
 	}
 	count, window, _ := strings.Cut(text, "/")
-	return api.Rate{Count: s.number(count), Window: s.duration(window)}
-}
-
-func (s *paceScenario) number(text string) int {
-	n, err := strconv.Atoi(text)
-	assert.NoError(s.t, err)
-	return n
-}
-
-func (s *paceScenario) duration(text string) time.Duration {
-	d, err := time.ParseDuration(text)
-	assert.NoError(s.t, err)
-	return d
+	return api.Rate{Count: parseNumber(s.t, count), Window: parseDuration(s.t, window)}
 }
 
 func wordValue(words []string, key string) string {
@@ -90,7 +77,7 @@ func (s *paceScenario) play(words []string) {
 		s.opensSession[id] = has("new")
 		s.apply(RoundRequested{ID: id, Provider: provider, Group: wordValue(words, "run"), OpensSession: has("new")})
 	case "calls":
-		for i := range s.number(words[2]) {
+		for i := range parseNumber(s.t, words[2]) {
 			request := Sent{ID: id, Provider: provider, At: s.now, OpensSession: i == 0 && (s.opensSession[id] || has("child"))}
 			s.opensSession[id] = false
 			s.apply(request)
@@ -105,14 +92,14 @@ func (s *paceScenario) play(words []string) {
 		s.apply(Served{Sent: s.slowRequest})
 	case "refused":
 		request := Sent{ID: id, Provider: provider, At: s.now, OpensSession: s.opensSession[id]}
-		retryAt := s.now.Add(s.duration(cmp.Or(wordValue(words, "retry"), "2s")))
+		retryAt := s.now.Add(parseDuration(s.t, cmp.Or(wordValue(words, "retry"), "2s")))
 		s.apply(request)
 		s.apply(Refused{Sent: request, RetryAt: retryAt, Attempt: 1, MayYield: !has("busy"), IsForSession: has("session")})
 		s.pass(time.Millisecond)
 	case "end":
 		s.apply(Released{ID: id})
 	case "after":
-		s.pass(s.duration(words[1]))
+		s.pass(parseDuration(s.t, words[1]))
 	default:
 		s.t.Fatalf("no event is called %s", words[0])
 	}

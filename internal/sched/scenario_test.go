@@ -54,7 +54,7 @@ type scenario struct {
 func (s *scenario) parse(words []string) Event {
 	switch words[0] {
 	case "after":
-		s.now = s.now.Add(s.duration(words[1]))
+		s.now = s.now.Add(parseDuration(s.t, words[1]))
 		return Woken{}
 	case "release":
 		return Released{ID: ID(slices.Index(s.names, words[1]))}
@@ -71,9 +71,9 @@ func (s *scenario) parse(words []string) Event {
 		case "of":
 			requested.Group = pair[1]
 		case "depth":
-			requested.Depth = s.number(pair[1])
+			requested.Depth = parseNumber(s.t, pair[1])
 		case "in":
-			requested.NotBefore = s.now.Add(s.duration(pair[1]))
+			requested.NotBefore = s.now.Add(parseDuration(s.t, pair[1]))
 		default:
 			s.t.Fatalf("a request has no %s", pair[0])
 		}
@@ -89,26 +89,26 @@ func (s *scenario) claim(text string) Claim {
 	claim := Claim{Counter: Counter(name), IsLock: strings.HasPrefix(name, "@")}
 	units, total, hasUnits := strings.Cut(limit, "/")
 	if hasUnits {
-		claim.Units = s.number(units)
+		claim.Units = parseNumber(s.t, units)
 		claim.FirstOfDepthFits = true
 		limit = total
 	}
-	claim.Limit = s.number(limit)
+	claim.Limit = parseNumber(s.t, limit)
 	if claim.IsLock || hasUnits {
 		claim.Reason = Reason{Name: name}
 	}
 	return claim
 }
 
-func (s *scenario) number(text string) int {
+func parseNumber(t *testing.T, text string) int {
 	n, err := strconv.Atoi(text)
-	assert.NoError(s.t, err)
+	assert.NoError(t, err)
 	return n
 }
 
-func (s *scenario) duration(text string) time.Duration {
+func parseDuration(t *testing.T, text string) time.Duration {
 	d, err := time.ParseDuration(text)
-	assert.NoError(s.t, err)
+	assert.NoError(t, err)
 	return d
 }
 
