@@ -66,7 +66,7 @@ func TestCommandsThatNeedNoState(t *testing.T) {
 	for commandLine, want := range map[string]string{
 		"--version":       "de-run v1.2.3\n",
 		"help":            "Exit codes:",
-		"help run":        "  --timeout SEC       the limit for each round (900); also --round-timeout\n",
+		"help run":        "  --timeout SEC         the limit for each round (900); also --round-timeout\n",
 		"wait -h":         "de-run wait ID...",
 		"list --json":     `"active": []`,
 		"list --brief":    `"active": []`,

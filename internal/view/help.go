@@ -44,7 +44,7 @@ func (m *Messages) startHelp(options []*api.Option) string {
 
 // flagLine is a flag and its description, in two columns.
 func (m *Messages) flagLine(option *api.Option) string {
-	const flagWidth = 18
+	const flagWidth = 20
 	description := strings.ReplaceAll(m.optionText(option, ""), "\n", "\n"+strings.Repeat(" ", flagWidth+4))
 	return fmt.Sprintf("  %-*s  %s", flagWidth, strings.TrimSpace("--"+option.Flag+" "+option.Arg), description)
 }

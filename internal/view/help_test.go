@@ -43,7 +43,7 @@ func TestOneEntryPutsANewOptionInTheHelpAndInMCP(t *testing.T) {
 		messages.entries["option"]["option.max_naps"] = "naps in a round\n({{.default}})"
 
 		help := messages.startHelp(append(slices.Clone(api.TaskOptions()), option))
-		for _, want := range []string{"\n  --max-naps N        naps in a round\n                      (2)\n", "max_naps"} {
+		for _, want := range []string{"\n  --max-naps N          naps in a round\n                        (2)\n", "max_naps"} {
 			if !strings.Contains(help, want) || strings.Contains(help, "<no value>") {
 				t.Errorf("want %q, and every value filled in, in:\n%s", want, help)
 			}
