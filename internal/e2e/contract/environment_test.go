@@ -47,8 +47,10 @@ func TestWhatTheCallersEnvironmentAsksForHolds(t *testing.T) {
 
 func TestANamedModelNeverFallsToTheAnonymousProvider(t *testing.T) {
 	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
-		// The scripted model plays OpenCode's hosted provider, with no login.
-		config := strings.NewReplacer(`"mock"`, `"opencode"`, fmt.Sprintf(`,"apiKey":%q`, kit.APIKey), "").Replace(kit.Config(model.URL()))
+		// The scripted model plays OpenCode's hosted provider, with no login. The engine then drops every model that has a price.
+		key := fmt.Sprintf(`,"apiKey":%q`, kit.APIKey)
+		price := fmt.Sprintf(`,"cost":{"input":%d,"output":%d}`, kit.InputPrice, kit.OutputPrice)
+		config := strings.NewReplacer(`"mock"`, `"opencode"`, key, "", price, "").Replace(kit.Config(model.URL()))
 		c = c.WithEnv(c.Home.Var("CONFIG_CONTENT", config))
 		named := c.InNewDir("named")
 		named.Write("opencode.json", `{"model": "absent/big"}`)

@@ -118,5 +118,5 @@ func TestJSONHasThePythonToolsKeysAndTypes(t *testing.T) {
 	wantShape(t, raw(2, "status", "nope"), "error:string error_kind:string error_hint:string")
 	empty := private(t)
 	assert.Equal(t, "an empty list", harness.RunJSON[api.Listing](empty, 0, "list"),
-		api.Listing{Listing: true, Active: []api.Row{}, Attention: []api.Row{}, Recent: []api.Row{}, Errors: []api.RunError{}})
+		api.Listing{Listing: true, Active: []api.Row{}, Attention: []api.Row{}, Recent: []api.Row{}, Inbox: []api.Row{}, Errors: []api.RunError{}})
 }
