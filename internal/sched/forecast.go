@@ -106,38 +106,38 @@ func (h *habits) childSessionsPerRound(running []*pacedRound) float64 {
 	return float64(sum) / float64(max(rounds, 1))
 }
 
-// forecast has the times, in order, of the requests that the rounds will send within one window.
+// forecast has the delays from now, in order, of the requests that the rounds will send within one window.
 // No round adds more than most, so that one which is too fast for the limit can still run alone.
-func (h *habits) forecast(now time.Time, rounds []*pacedRound, window time.Duration, most int) (coming []time.Time) {
-	end := now.Add(window)
+func (h *habits) forecast(now time.Time, rounds []*pacedRound, window time.Duration, most int) []time.Duration {
+	coming := make([]time.Duration, 0, min(most, len(rounds)*firstLength))
 	for _, round := range rounds {
 		next, gap := h.nextRequest(now, round)
-		for left := min(h.requestsToCome(round.requests), most); left > 0 && next.Before(end); left-- {
+		for left := min(h.requestsToCome(round.requests), most); left > 0 && next < window; left-- {
 			coming = append(coming, next)
-			next = next.Add(gap)
+			next += gap
 		}
 		if len(coming) > most {
 			break // the forecast is too full already
 		}
 	}
-	slices.SortFunc(coming, time.Time.Compare)
+	slices.Sort(coming)
 	return coming
 }
 
-// nextRequest is when a round will send its next request, and how far apart the later ones will be.
-func (h *habits) nextRequest(now time.Time, round *pacedRound) (next time.Time, gap time.Duration) {
+// nextRequest is how long from now a round will send its next request, and how far apart the later ones will be.
+func (h *habits) nextRequest(now time.Time, round *pacedRound) (next, gap time.Duration) {
 	gap = (round.gapSum + usualGapWeight*h.gap) / time.Duration(round.gaps+usualGapWeight)
 	if round.refusal != nil && round.refusal.RetryAt.After(now) {
-		return round.refusal.RetryAt, gap
+		return round.refusal.RetryAt.Sub(now), gap
 	}
 	if round.lastSent.IsZero() {
-		return now, gap // however long a busy engine takes over the first request, it will come
+		return 0, gap // however long a busy engine takes over the first request, it will come
 	}
-	due := round.lastSent.Add(gap)
-	if due.After(now) {
+	due := gap - now.Sub(round.lastSent)
+	if due > 0 {
 		return due, gap
 	}
 	// The longer a round is overdue, the less it holds others up: it may be in a long build, or waiting for one of them.
-	overdue := max(now.Sub(due)-usualDelay*gap, 0)
-	return now.Add(overdue), gap + overdue
+	overdue := max(-due-usualDelay*gap, 0)
+	return overdue, gap + overdue
 }

@@ -2,10 +2,12 @@ package sched
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"testing"
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/timing"
 )
 
 func perWindow(count int, window time.Duration) api.Ration {
@@ -101,6 +103,40 @@ func TestPacingReachesItsGoals(t *testing.T) {
 				t.Errorf("the goal is %.2fx and %.0f%%", goal.time, 100*goal.refused)
 			}
 		})
+	}
+}
+
+// The queue is filled first, and then the same ten minutes are played: each round sends one request, and ends.
+func TestThePacersWorkForAnEventDoesNotGrowWithTheQueue(t *testing.T) {
+	stepsPerEvent := func(queued int) float64 {
+		pacer := NewPacer(api.Rations{"p": perWindow(50, time.Minute)}, timing.Default().Pace)
+		now, events := start, 0
+		var running []ID
+		apply := func(event PaceEvent) {
+			events++
+			for _, effect := range pacer.Apply(now, event) {
+				if grant, ok := effect.(Grant); ok {
+					running = append(running, grant.ID)
+				}
+			}
+		}
+		for n := range queued {
+			apply(RoundRequested{ID: ID(n), Provider: "p", Group: strconv.Itoa(n)})
+		}
+		events, pacer.provider("p").steps = 0, 0
+		for ; now.Sub(start) < 10*time.Minute; now = now.Add(time.Second) {
+			apply(Woken{})
+			if len(running) > 0 {
+				apply(Sent{ID: running[0], Provider: "p", At: now})
+				apply(Released{ID: running[0]})
+				running = running[1:]
+			}
+		}
+		return float64(pacer.provider("p").steps) / float64(events)
+	}
+	short, long := stepsPerEvent(1000), stepsPerEvent(10_000)
+	if short == 0 || long > short {
+		t.Errorf("an event takes %.1f steps with 1,000 rounds, and %.1f with 10,000", short, long)
 	}
 }
 

@@ -22,6 +22,9 @@ type provider struct {
 	sent, accepted, sessions timeline
 	lastServed               time.Time
 	refusals
+
+	// steps counts the rounds and requests of all forecasts, so that a test can bound the work for an event.
+	steps int
 }
 
 func newProvider(name string, ration api.Ration, limits timing.Pace) *provider {
@@ -95,18 +98,20 @@ func (p *provider) forecastFits(now time.Time, past timeline, rate api.Rate) boo
 		return true
 	}
 	window := p.withSlack(rate.Window)
-	rounds := []*pacedRound{{grantedAt: now}}
+	rounds := make([]*pacedRound, 0, len(p.running)+1)
+	rounds = append(rounds, &pacedRound{grantedAt: now})
 	for _, round := range p.running {
 		if !round.hasYielded {
 			rounds = append(rounds, round)
 		}
 	}
 	coming := p.habits.forecast(now, rounds, window, rate.Count)
+	p.steps += len(rounds) + len(coming)
 	count := rate.Count
 	if len(rounds) > 1 {
 		count -= p.habits.headroom(len(coming))
 	}
-	return past.hasRoomFor(coming, count, window)
+	return past.hasRoomFor(now, coming, count, window)
 }
 
 // hasRoomForSession keeps room for the children that the rounds are likely to start, since a refused child loses its work.

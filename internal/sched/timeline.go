@@ -50,10 +50,15 @@ func (l timeline) peak(window time.Duration) (most int) {
 	return most
 }
 
-// hasRoomFor reports whether no window would hold more than count. The coming times are in order, and all within one window.
-func (l timeline) hasRoomFor(coming []time.Time, count int, window time.Duration) bool {
-	for i, t := range coming {
-		if l.countAfter(t.Add(-window))+i+1 > count {
+// hasRoomFor reports whether no window would hold more than count. The coming delays from now are in order, and all within one window.
+func (l timeline) hasRoomFor(now time.Time, coming []time.Duration, count int, window time.Duration) bool {
+	for i, delay := range coming {
+		// The window has room for this request only if all but so many of the past ones have left it.
+		mayStay := count - i - 1
+		if mayStay < 0 {
+			return false
+		}
+		if mayStay < len(l) && l[len(l)-1-mayStay].After(now.Add(delay-window)) {
 			return false
 		}
 	}
