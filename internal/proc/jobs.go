@@ -1,5 +1,7 @@
 package proc
 
+import "time"
+
 // Job is the processes of one command that a server has started. On Unix that is a session.
 type Job struct {
 	// ID is that of the process which began the job: its leader.
@@ -8,7 +10,12 @@ type Job struct {
 	Argv []string
 	// Survivors are the command lines of its other processes, if the leader had ended.
 	Survivors [][]string
+	// found is the process by which the job was found: its leader, if that ran.
+	found Identity
 }
+
+// BeganAfter is true when the system's clock is too coarse to tell.
+func (j Job) BeganAfter(t time.Time) bool { return j.found.startedAfter(t) }
 
 // HadLeader reports whether the leader ran when the job was listed.
 func (j Job) HadLeader() bool { return j.Argv != nil }

@@ -41,7 +41,8 @@ func (id Identity) Jobs(since time.Time) ([]Job, error) {
 			continue
 		}
 		isListed := slices.ContainsFunc(jobs, func(other Job) bool { return other.ID == job.ID })
-		if !isListed && identify(pid).startedAfter(since) {
+		job.found = identify(pid)
+		if !isListed && job.BeganAfter(since) {
 			jobs = append(jobs, job.withSurvivors(parents))
 		}
 	}

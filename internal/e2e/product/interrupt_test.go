@@ -108,8 +108,8 @@ func TestCancelEndsACommandThatItHearsOfOnlyAfterTheAbort(t *testing.T) {
 	c := private(t).WithFaultyProxy().Retimed(harness.Durations{"Engine.Silence": time.Hour, "Engine.Poll": time.Hour})
 	command, pid := harness.SleepCommand(t)
 	gate := make(chan struct{})
-	// The abort ends the shell, but not the process group that timeout has made.
-	unheard := kit.Bash("timeout 300 " + command + "; true")
+	// The abort ends the shell, but not the process group that timeout has made. Nothing that is left shows the command.
+	unheard := kit.Bash("sh " + c.Write("script", "timeout 300 "+command+"; true") + "; true")
 	unheard.Gate = gate
 	script := model.Script(kit.Bash("true"), unheard)
 	id := c.Start(script)

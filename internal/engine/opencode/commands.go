@@ -20,16 +20,12 @@ type suspects struct {
 	from, to time.Time
 }
 
-// listJobs adds the jobs that may run the commands.
-func (s *suspects) listJobs(engine *proc.Child, commands []*item) error {
-	if len(commands) == 0 {
-		return nil
-	}
+// listJobs adds the jobs that have begun since a time.
+func (s *suspects) listJobs(engine *proc.Child, since time.Time) error {
 	if s.from.IsZero() {
 		s.from = time.Now()
 	}
-	oldest := slices.MinFunc(commands, func(a, b *item) int { return a.notBefore.Compare(b.notBefore) })
-	jobs, err := engine.Jobs(oldest.notBefore)
+	jobs, err := engine.Jobs(since)
 	for _, job := range jobs {
 		if !slices.ContainsFunc(s.jobs, func(known proc.Job) bool { return known.ID == job.ID }) {
 			s.jobs = append(s.jobs, job)
@@ -37,6 +33,13 @@ func (s *suspects) listJobs(engine *proc.Child, commands []*item) error {
 	}
 	s.to = time.Now()
 	return err
+}
+
+// narrowTo lists the jobs again, and keeps those that are young enough to run one of the commands.
+func (s *suspects) narrowTo(engine *proc.Child, commands []*item) error {
+	oldest := slices.MinFunc(commands, func(a, b *item) int { return a.notBefore.Compare(b.notBefore) })
+	s.jobs = slices.DeleteFunc(s.jobs, func(job proc.Job) bool { return !job.BeganAfter(oldest.notBefore) })
+	return s.listJobs(engine, oldest.notBefore)
 }
 
 // sortOut finds the jobs that surely run one of own, and those of which nothing is sure. The rest are the neighbours'.
@@ -68,20 +71,21 @@ func sortOut(jobs []proc.Job, own, neighbours []string) (ours, unknown []proc.Jo
 		}
 		return shells, append(unknown, slices.DeleteFunc(ours, isShell)...)
 	}
-	// A command that the stop heard of late has lost its shell by the time it is listed.
+	// A command that began while the abort was on its way has lost its shell by the time it is listed.
 	isLeftOfOurs := func(job proc.Job) bool {
 		return slices.ContainsFunc(job.Survivors, func(argv []string) bool { return mayRunAny(argv, own) && !mayRunAny(argv, neighbours) })
 	}
-	withLeftovers := slices.Clone(ours)
+	var leftovers []proc.Job
 	for _, job := range unknown {
 		if isLeftOfOurs(job) {
-			withLeftovers = append(withLeftovers, job)
+			leftovers = append(leftovers, job)
 		}
 	}
-	if len(withLeftovers) > len(own) {
-		return ours, unknown
+	if len(ours)+len(leftovers) > len(own) {
+		// Only these are counted, or the end of one of the engine's helpers would pass for the end of ours.
+		return ours, leftovers
 	}
-	return withLeftovers, slices.DeleteFunc(unknown, isLeftOfOurs)
+	return append(ours, leftovers...), slices.DeleteFunc(unknown, isLeftOfOurs)
 }
 
 func mayRunAny(argv, commands []string) bool {
@@ -174,6 +178,9 @@ func lookAtUnknown(jobs []proc.Job, missing int, neighbours []shellCall) unknown
 
 // awaitCommandsEnd waits until nothing of the aborted commands runs. It kills only what cannot be a neighbour's.
 func (r *round) awaitCommandsEnd(aborted []*item, s suspects) error {
+	if err := s.narrowTo(r.server.child, aborted); err != nil {
+		return err
+	}
 	neighbours := func() []shellCall {
 		return r.server.stream.shellCalls.ofOthers(r.session.inbox, s.from, s.to.Add(r.timing.EventLag))
 	}

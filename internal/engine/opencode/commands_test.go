@@ -49,6 +49,13 @@ func TestAJobWithNoLeaderIsKnownByWhatIsLeftOfIt(t *testing.T) {
 	}
 }
 
+func TestAHelpersEndCannotPassForThatOfOneOfTwoLikeLeftovers(t *testing.T) {
+	left := [][]string{{"sleep", "9"}}
+	jobs := []proc.Job{{ID: 1, Survivors: left}, {ID: 2, Argv: []string{"git", "write-tree"}}, {ID: 3, Survivors: left}}
+	ours, counted := sortOut(jobs, []string{"sleep 9 &"}, nil)
+	assert.Equal(t, "ours, and the counted", [][]int{idsOf(ours), idsOf(counted)}, [][]int{nil, {1, 3}})
+}
+
 func idsOf(jobs []proc.Job) (ids []int) {
 	for _, job := range jobs {
 		ids = append(ids, job.ID)

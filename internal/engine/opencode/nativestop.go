@@ -86,6 +86,7 @@ func (n *nativeStop) finish() error {
 	}
 	limits := n.server.timing
 	var waited, quiet time.Duration
+	engineHasCaughtUp := false
 	for lastLook := time.Now(); ; time.Sleep(limits.WorkerPoll) {
 		doubt := n.look()
 		running, err := n.ours.Update()
@@ -99,13 +100,20 @@ func (n *nativeStop) finish() error {
 		waited += step
 		quiet += step
 		switch {
+		case obstacle == nil && !engineHasCaughtUp:
+			if err := n.awaitEngine(); err != nil {
+				return err
+			}
+			engineHasCaughtUp = true
+			quiet = 0
+			lastLook = time.Now()
 		case obstacle == nil && quiet > limits.EventLag:
 			return nil
 		case obstacle != nil && waited > limits.CommandEnd:
 			n.ours.Kill()
 			return obstacle
 		case obstacle != nil:
-			quiet = 0
+			engineHasCaughtUp = false
 		}
 		if waited > limits.TermGrace {
 			n.ours.Kill()
@@ -113,6 +121,17 @@ func (n *nativeStop) finish() error {
 			n.ours.Terminate()
 		}
 	}
+}
+
+// awaitEngine returns once the engine has seen every process end that has ended by now, however busy it is. It has one thread,
+// and may serve the first request in the same turn as it takes note of an end, but not the second.
+func (n *nativeStop) awaitEngine() error {
+	for range 2 {
+		if _, err := n.server.health(n.server.timing.StopProof); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Leftovers implements engine.LeftoverLister. It lists the workers of the native calls that are over.

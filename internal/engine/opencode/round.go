@@ -20,6 +20,7 @@ type round struct {
 	reader
 	timing  timing.Engine
 	observe engine.Observer
+	beganAt time.Time
 
 	// failure is the first session.error that no later reply has overtaken.
 	failure  json.RawMessage
@@ -38,7 +39,8 @@ type round struct {
 
 func newRound(s *session, observe engine.Observer) *round {
 	s.server.stream.watch(s.id, s.inbox)
-	return &round{reader: newReader(s, time.Now().UnixMilli()), timing: s.server.timing, observe: observe, asks: map[string]ask{}}
+	now := time.Now()
+	return &round{reader: newReader(s, now.UnixMilli()), timing: s.server.timing, observe: observe, beganAt: now, asks: map[string]ask{}}
 }
 
 func (s *session) Run(ctx context.Context, texts []string, observe engine.Observer) (task.Report, error) {

@@ -26,7 +26,8 @@ func (r *round) stop() error {
 	commands := r.runningCommands()
 	itemsBefore := r.begunItems()
 	var suspects suspects
-	listErr := suspects.listJobs(r.server.child, commands)
+	// The engine may tell of a running command only after the abort has ended its shell, by which it is best known.
+	listErr := suspects.listJobs(r.server.child, r.beganAt)
 	r.server.stream.toolCalls.abort(r.session.inbox, r.asks)
 	native := newNativeStop(r.server, r.session.inbox)
 	native.lookBeforeAbort()
@@ -44,9 +45,9 @@ func (r *round) stop() error {
 	}
 	// A command can begin while the abort is on its way.
 	aborted := slices.DeleteFunc(append(commands, r.commandsBegunSince(itemsBefore)...), r.neededNoAbort)
-	err := errors.Join(listErr, suspects.listJobs(r.server.child, aborted))
-	if err == nil {
-		err = r.awaitCommandsEnd(aborted, suspects)
+	var err error
+	if len(aborted) > 0 {
+		err = errors.Join(listErr, r.awaitCommandsEnd(aborted, suspects))
 	}
 	r.server.stream.toolCalls.abort(r.session.inbox, r.asks)
 	err = errors.Join(err, native.finish())
