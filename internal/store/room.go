@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"math/rand/v2"
 	"os"
 	"syscall"
@@ -31,13 +30,15 @@ func (s *Store) keepReserve() {
 
 // checkRoomToGrow refuses a run that the WAL could take and the database's own file could not, as under a limit
 // on a file's size. The WAL could then never be emptied, and not even a removal could be written.
-func (s *Store) checkRoomToGrow(tx *sql.Tx) error {
+// Free pages count as room, since Scrub may have had no room to give them back.
+func (s *Store) checkRoomToGrow(q querier, maxBytes uint64) error {
 	const marginBytes = 64 << 10
-	var size int64
-	if err := tx.QueryRow(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`).Scan(&size); err != nil {
+	const query = `SELECT page_count * page_size, freelist_count * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`
+	var size, free uint64
+	if err := q.QueryRow(query).Scan(&size, &free); err != nil {
 		return err
 	}
-	if uint64(size+marginBytes) > maxFileBytes() {
+	if size > maxBytes || size-free+marginBytes > maxBytes {
 		return api.Fail(api.KindCrash, "store.unwritable", "path", s.path, "cause", syscall.EFBIG)
 	}
 	return nil

@@ -43,6 +43,15 @@ func TestScrubTakesWhatAnOlderBuildLeftInFreePages(t *testing.T) {
 	assert.Equal(t, "after", isOnDisk(), false)
 }
 
+func TestTheFreePagesOfARemovedRunAreRoom(t *testing.T) {
+	s, _ := storeWithPrompt(t, strings.Repeat("x", 200_000))
+	size := queryValue[uint64](t, s, `SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`)
+	assert.Equal(t, "while the file is full", codeOf(s.checkRoomToGrow(s.db, size)), "store.unwritable")
+	assert.NoError(t, s.Remove("run_a"))
+	assert.NoError(t, s.checkRoomToGrow(s.db, size))
+	assert.Equal(t, "when the file is over the limit", codeOf(s.checkRoomToGrow(s.db, size-1)), "store.unwritable")
+}
+
 func TestADatabaseThatIsHeldIsBusyOrOnAnUnfitFileSystem(t *testing.T) {
 	s, dir := storeWithPrompt(t, "x")
 	_, err := s.db.Exec(`PRAGMA busy_timeout=1`)

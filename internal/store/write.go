@@ -37,7 +37,7 @@ func (s *Store) Create(states []task.State) error {
 				return err
 			}
 		}
-		return s.checkRoomToGrow(tx)
+		return s.checkRoomToGrow(tx, maxFileBytes())
 	})
 	if err == nil {
 		s.keepReserve()
