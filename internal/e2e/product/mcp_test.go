@@ -30,7 +30,7 @@ func TestMCPListsAFewSmallTools(t *testing.T) {
 		raw, err := json.Marshal(listing)
 		assert.NoError(t, err)
 		t.Logf("the listing in %s takes %d bytes", lang, len(raw))
-		assert.Equal(t, "under 12 KB", len(raw) < 12000, true)
+		assert.Equal(t, "under 10 KB", len(raw) < 10000, true)
 		assert.Lacks(t, string(raw), "mcp.", `"null"`)
 		var names []string
 		for _, tool := range listing.Tools {
