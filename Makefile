@@ -58,8 +58,8 @@ test-race: engines
 
 # Here many tests start a real engine, and more than four at once would starve each other.
 test-full: test
-	$(RACE_TEST) -parallel 4 ./internal/e2e/product -args -engine=deveco
-	$(RACE_TEST) -parallel 4 ./internal/e2e/product -args -engine=opencode
+	$(RACE_TEST) -timeout 1h -parallel 4 ./internal/e2e/product -args -engine=deveco
+	$(RACE_TEST) -timeout 1h -parallel 4 ./internal/e2e/product -args -engine=opencode
 	@$(MAKE) --no-print-directory test-agents
 
 # The build tag keeps this tier out of every other target.

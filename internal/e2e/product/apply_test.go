@@ -21,11 +21,16 @@ import (
 // runInCopies runs a worktree task for each command, and returns the run once all are ok.
 func runInCopies(c harness.Caller, commands ...string) (run string) {
 	c.T.Helper()
-	args := []string{"--worktree", "--wait", "--brief"}
+	args := []string{"--worktree"}
 	for _, command := range commands {
 		args = append(args, "--prompt", runsCommand(command).Prompt)
 	}
-	return c.Snapshot(0, args...).RunID
+	started := c.Snapshot(0, args...)
+	// Each task gets a wait of its own, since a real engine takes seconds for every copy.
+	for _, task := range started.Tasks {
+		c.AwaitEnd(api.OK, task.TaskID)
+	}
+	return started.RunID
 }
 
 func inCopy(c harness.Caller, command string, flags ...string) (id string) {

@@ -98,7 +98,7 @@ func TestABatchThatOnlyANewStartCanMendIsNotToldToRetry(t *testing.T) {
 
 func TestHeldTextIsTheCallersAndNotARetrysPrompt(t *testing.T) {
 	t.Parallel()
-	c := private(t).Retimed(harness.Durations{"Task.FirstRetryPause": time.Hour})
+	c := suite.Private(t, suite.StandIn).Retimed(harness.Durations{"Task.FirstRetryPause": time.Hour})
 	id := c.Start(model.Script(badGateway))
 	c.Await(id, harness.BlockedBy("retry"))
 	c.Run(0, "send", id, "then tidy up", "--queue")
