@@ -53,8 +53,10 @@ test-unwatched: engines
 test-watched:
 	$(RACE_TEST) $(WATCHED)
 
+# The races sought are de-run's own, so the stand-in serves here. test-full watches for them on the real engines.
 test-race: engines
-	$(RACE_TEST) -parallel 8 $(addprefix ./internal/,e2e/... compat workspace app cli store)
+	$(RACE_TEST) -parallel 8 $(addprefix ./internal/,e2e/product e2e/chaos compat workspace app cli store)
+	$(RACE_TEST) -parallel 8 -run /standin $(CONTRACT)
 
 # Here many tests start a real engine, and more than four at once would starve each other.
 test-full: test
