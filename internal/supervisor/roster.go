@@ -24,6 +24,8 @@ type roster struct {
 
 	mu      sync.Mutex
 	runners map[string]*runner.Runner
+	// runnersInRun counts the runners by run, since each start asks of every known run whether it has any.
+	runnersInRun map[string]int
 	// expected counts, by task, the commands under way that may make it live.
 	expected map[string]int
 	// requests counts those that are being handled.
@@ -34,7 +36,7 @@ type roster struct {
 }
 
 func newRoster(limits timing.Supervisor) *roster {
-	r := &roster{timing: limits, closing: make(chan struct{}), runners: map[string]*runner.Runner{}, expected: map[string]int{}}
+	r := &roster{timing: limits, closing: make(chan struct{}), runners: map[string]*runner.Runner{}, runnersInRun: map[string]int{}, expected: map[string]int{}}
 	r.idleExit = stoppedTimer(r.closeIfUnused)
 	r.freeMemory = stoppedTimer(debug.FreeOSMemory)
 	return r
@@ -119,6 +121,10 @@ func (r *roster) add(runners ...*runner.Runner) error {
 		return errClosing
 	}
 	for _, added := range runners {
+		if r.runners[added.TaskID()] == nil {
+			runID, _ := api.SplitID(added.TaskID())
+			r.runnersInRun[runID]++
+		}
 		r.runners[added.TaskID()] = added
 	}
 	r.refs += len(runners)
@@ -139,6 +145,11 @@ func (r *roster) remove(added *runner.Runner) {
 	// A command that came just after the runner's exit has given the task a new one.
 	if r.runners[added.TaskID()] == added {
 		delete(r.runners, added.TaskID())
+		runID, _ := api.SplitID(added.TaskID())
+		r.runnersInRun[runID]--
+		if r.runnersInRun[runID] == 0 {
+			delete(r.runnersInRun, runID)
+		}
 	}
 	if len(r.runners) == 0 {
 		r.freeMemory.Reset(r.timing.FreeMemory)
@@ -161,12 +172,7 @@ func (r *roster) enqueue(request runner.Request) (taken bool, err error) {
 func (r *roster) hasRunnerIn(runID string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for taskID := range r.runners {
-		if ofRun, _ := api.SplitID(taskID); ofRun == runID {
-			return true
-		}
-	}
-	return false
+	return r.runnersInRun[runID] > 0
 }
 
 func (r *roster) liveTasks() int {

@@ -60,8 +60,10 @@ func (s *supervisor) notesOnVariables(run *api.Start, env api.Env) (notes []api.
 		if err != nil {
 			continue // the task will fail, and say so
 		}
-		needed = append(needed, engine.NeededVariables(driver, use.Launch, use.Dir)...)
-		uses = append(uses, pool.Use{Launch: engine.Narrow(driver, use.Launch, use.Dir), Dir: use.Dir})
+		neededHere := engine.NeededVariables(driver, use.Launch, use.Dir)
+		needed = append(needed, neededHere...)
+		use.Launch.Env = callerenv.ForEngine(use.Launch.Env, neededHere)
+		uses = append(uses, use)
 	}
 	others, accepted := s.runUses.add(run.RunID, uses, s.roster.hasRunnerIn)
 	others = append(s.Pool.Uses(), others...)
