@@ -49,6 +49,8 @@ type Options struct {
 	Copy []string `json:"copy,omitempty" arg:"GLOB" only_with:"worktree" flag:"not_blank"`
 	// Lock has entries of the form NAME or NAME=N.
 	Lock []string `json:"lock,omitempty" arg:"NAME[=N]" flag:"not_blank"`
+	// After names the task's parents. In a TaskInput it has the caller's names and IDs, and in a Spec the ID of each parent, once.
+	After []string `json:"after,omitempty" arg:"TASK" flag:"not_blank"`
 	// MoreChecks must pass after Check has. They have a key of their own, so that a build which would run only Check refuses the task.
 	MoreChecks []string `json:"more_checks,omitempty" option:"no"`
 }

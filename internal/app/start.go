@@ -48,6 +48,9 @@ func (a *App) Start(ctx context.Context, batch Batch) (*api.Snapshot, error) {
 		return nil, err
 	}
 	runID := cmp.Or(batch.RunID, api.NewID("run_"))
+	if err := a.resolveParents(runID, tasks, batch.TasksFile); err != nil {
+		return nil, err
+	}
 	needsCopies := slices.ContainsFunc(tasks, func(t api.NewTask) bool { return t.Spec.Worktree })
 	start := &api.Start{RunID: runID, Tasks: tasks, MayCopyLate: batch.MayCopyLate && needsCopies}
 	response, err := a.callSupervisor(ctx, api.Request{Start: start})

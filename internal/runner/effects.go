@@ -24,6 +24,7 @@ func (s *Services) RequestSlot(state *task.State, env api.Env) *turns.Turn {
 // runEffects carries out the effects of a state that is now stored.
 func (r *Runner) runEffects() {
 	r.releaseTurnsAfterEnd()
+	r.tellChildren()
 	for _, effect := range r.pendingEffects {
 		r.runEffect(effect)
 	}
@@ -40,6 +41,10 @@ func (r *Runner) runEffects() {
 func (r *Runner) runEffect(effect task.Effect) {
 	switch e := effect.(type) {
 	case task.Prepare:
+		if r.state.AwaitsParents {
+			r.startJob(job.awaitParents)
+			return
+		}
 		r.requestSlotOnce()
 		r.startJob(job.prepare)
 	case task.Submit:

@@ -39,6 +39,7 @@ type Services struct {
 
 	LateCopies LateCopies
 	Quotas     Quotas
+	Plans      turns.Plans
 	// runLogMu keeps two tasks of a run from writing to one place in its log.
 	runLogMu sync.Mutex
 }
@@ -96,7 +97,7 @@ type Runner struct {
 	lastTick  time.Time
 }
 
-// ForNewTask takes a task that is about to be stored, with its first effects and its request for a slot.
+// ForNewTask takes a task that is about to be stored, with its first effects and its request for a slot, which a child has yet to make.
 func ForNewTask(services *Services, state task.State, effects []task.Effect, env api.Env, slot *turns.Turn) *Runner {
 	r := ForEndedTask(services, state)
 	r.pendingEffects = effects

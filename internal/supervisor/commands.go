@@ -9,6 +9,9 @@ import (
 
 // runCommands delivers every command before it waits for any, so that the tasks of a run stop side by side.
 func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Receipt, error) {
+	for _, command := range commands {
+		defer s.Plans.Pin(command.TaskID)()
+	}
 	replies := make([]chan api.Receipt, len(commands))
 	for i, command := range commands {
 		replies[i] = make(chan api.Receipt, 1)

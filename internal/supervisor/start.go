@@ -81,8 +81,11 @@ func (s *supervisor) acceptRun(run *api.Start, env api.Env) error {
 	var refusal error
 	for i, newTask := range run.Tasks {
 		state, effects := task.New(api.TaskID(run.RunID, i+1), newTask.Spec, newTask.Prompt, time.Now())
-		slot := s.RequestSlot(&state, env)
-		refusal = cmp.Or(refusal, runner.NoteFirstAnswer(&state, slot))
+		var slot *turns.Turn
+		if !state.AwaitsParents {
+			slot = s.RequestSlot(&state, env)
+			refusal = cmp.Or(refusal, runner.NoteFirstAnswer(&state, slot))
+		}
 		states = append(states, state)
 		slots = append(slots, slot)
 		runners = append(runners, runner.ForNewTask(s.Services, state, effects, env, slot))

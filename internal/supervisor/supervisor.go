@@ -152,6 +152,7 @@ func (s *supervisor) serve(ctx context.Context, listener net.Listener) {
 	connections.Go(func() { s.acceptConnections(listener, &connections) })
 
 	lastListener := s.watchHome(ctx, listener, &connections)
+	s.Plans.Close()
 	s.roster.closeAndStopTasks()
 	_ = lastListener.Close()
 	waitUpTo(s.Timing.Supervisor.StopGrace, &s.roster.running)

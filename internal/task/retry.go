@@ -35,11 +35,13 @@ func (s *State) LeftByRetry(cameWithRun bool) api.LeftReason {
 var needsNewTask = []string{
 	"task.fallback_unknown", "engine.agent", "engine.region", "harmony.no_device_session", "workspace.worktree_gone",
 	"engine.session_missing", "engine.session_elsewhere", "engine.session_unreadable", "engine.session_stuck",
+	parentGone,
 }
 
 // IsWorthRetrying reports whether a retry of the task's run would have it go on, with a hope of ending otherwise.
 func (s *State) IsWorthRetrying() bool {
-	return s.LeftByRetry(true) == "" && !slices.Contains(needsNewTask, api.Value(s.Fault).Code)
+	code := api.Value(s.Fault).Code
+	return s.LeftByRetry(true) == "" && code != parentLeft && !slices.Contains(needsNewTask, code)
 }
 
 // retry has a task that ended badly go on, with all of its tries anew.

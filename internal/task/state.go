@@ -54,6 +54,9 @@ type State struct {
 	// HoldsLocks is stored before anything runs under the task's locks. It stays set on an orphan while its work may go on.
 	HoldsLocks bool `json:"holds_locks,omitempty"`
 
+	// AwaitsParents is set from the start of a task that has parents until their answers are in its prompt.
+	AwaitsParents bool `json:"awaits_parents,omitempty"`
+
 	// Pending is the text that waits to run, in order.
 	Pending []Prompt `json:"pending,omitempty"`
 	// CancelledPrompt is a later round's prompt that a cancel kept from going out. It goes before the next send.
@@ -126,6 +129,7 @@ func New(id string, spec api.Spec, text string, now time.Time) (State, []Effect)
 		Round:     Round{Prompt: prompt},
 		UpdatedAt: api.Seconds(now),
 	}
+	state.AwaitsParents = len(spec.After) > 0
 	return state, []Effect{Prepare{}}
 }
 

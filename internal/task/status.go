@@ -30,6 +30,8 @@ func SlotBlock() *Block { return &Block{Kind: "slot", Why: api.NewMessage("block
 func (s *State) Blocked() *Block {
 	needsEngine := s.Stage == Preparing || s.Stage == Recovering
 	switch {
+	case s.WaitsForParents():
+		return &Block{Kind: api.BlockedByParents, Why: api.NewMessage("blocked.after")}
 	case s.Wait != nil:
 		return s.Wait
 	case s.Stage == Preparing && !s.HasSlot:
