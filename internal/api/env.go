@@ -16,6 +16,9 @@ const (
 	TaskVar   = "DE_RUN_TASK"
 )
 
+// ItemVar gives a check or a setup the task's item of --each.
+const ItemVar = "DE_RUN_ITEM"
+
 // Env is a process environment, as NAME=value entries.
 type Env []string
 

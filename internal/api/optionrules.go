@@ -65,6 +65,7 @@ func (o *Option) checkText(input *TaskInput) error {
 	var texts []string
 	switch {
 	case o.Key == "prompt":
+	case o.Key == "each": // a shell may have expanded a glob to a thousand long paths, and each must name a file anyway
 	case o.Key == checkKey:
 		texts = input.Checks()
 	case o.Type == TextOption:

@@ -65,5 +65,9 @@ type TaskInput struct {
 	Session    string `json:"session" arg:"ID" flag:"repeatable"`
 	Name       string `json:"name" arg:"N" flag:"repeatable"`
 	Engine     string `json:"engine" arg:"E"`
+	// Each has globs, paths, and - for standard input. The task is run once for each item that they give.
+	Each []string `json:"each,omitempty" arg:"GLOB|-" flag:"not_blank"`
+	// Attempts is how often the task is run side by side. It implies Worktree.
+	Attempts *int `json:"attempts,omitempty" arg:"N" min:"1" max:"20" needs:"check"`
 	Options
 }

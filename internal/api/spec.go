@@ -17,6 +17,12 @@ type Spec struct {
 	OwnRepository bool `json:"own_repository,omitempty"`
 	// CopiesDir is the caller's DE_RUN_WORKTREES, as an absolute path. Without it the copy is made in the state folder.
 	CopiesDir string `json:"copies_dir,omitempty"`
+	// Item is what --each has made the task for. It is in the prompt and the commands already.
+	Item string `json:"item,omitempty"`
+	// Attempts are the task and its rivals, of which the first to end ok wins.
+	Attempts TaskRange `json:"attempts,omitzero"`
+	// Namesakes are the tasks that share Name, if --each or --attempts has made several of one.
+	Namesakes TaskRange `json:"namesakes,omitzero"`
 	Options
 }
 

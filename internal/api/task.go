@@ -74,6 +74,8 @@ type Task struct {
 	Warnings []string `json:"warnings"`
 	// Totals is null before the first round, and where the ended rounds were not read.
 	Totals *Totals `json:"totals"`
+	// Attempt is null unless the task is one of several --attempts.
+	Attempt *Attempt `json:"attempt"`
 
 	// Cause is Error as one sentence.
 	Cause string `json:"-"`
@@ -86,6 +88,8 @@ type Task struct {
 	Retriable bool `json:"-"`
 	// Held is Pending without the prompts that de-run wrote.
 	Held []string `json:"-"`
+	// IsForItem marks a task of --each, which its title tells from the others.
+	IsForItem bool `json:"-"`
 	// Legacy marks a task of the Python tool, which takes no commands.
 	Legacy bool `json:"-"`
 }

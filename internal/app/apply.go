@@ -41,6 +41,9 @@ func (a *App) Apply(ctx context.Context, options ApplyOptions) (*api.ApplyReport
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseWithoutWinner(targets); err != nil {
+		return nil, err
+	}
 	unlock, err := a.lockCheckouts(ctx, tasksOf(targets)...)
 	if err != nil {
 		return nil, err
@@ -53,6 +56,7 @@ func (a *App) Apply(ctx context.Context, options ApplyOptions) (*api.ApplyReport
 		hasWork := a.hasSeparateWork(t.loadedTask)
 		awaitsCheck := options.Check != nil && space.Unchecked() != nil
 		switch {
+		case t.HasLost() && !t.named:
 		case t.named, awaitsCheck, hasWork && t.Status == api.OK:
 			run.steps = append(run.steps, newApplyStep(t, space))
 		case hasWork && space.Work() != workspace.WorkApplied:

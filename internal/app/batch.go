@@ -20,6 +20,9 @@ func (a *App) taskInputs(ctx context.Context, batch Batch) (inputs []api.TaskInp
 	default:
 		inputs, warnings, err = a.inputsFromFlags(ctx, batch.Flags)
 	}
+	for i := range inputs {
+		inputs[i].Worktree = inputs[i].Worktree || inputs[i].Attempts != nil
+	}
 	return inputs, slices.Concat(batch.Warnings, warnings, api.UnusedOptions(inputs)), err
 }
 

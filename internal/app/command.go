@@ -36,7 +36,11 @@ func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.R
 	if err := checkChanges("send", options.Changes, []loadedTask{*target}); err != nil {
 		return nil, err
 	}
-	command := api.Command{Verb: api.Send, Sync: options.Sync, Changes: options.Changes}
+	changes, err := changesForTask(options.Changes, &target.state.Spec)
+	if err != nil {
+		return nil, err
+	}
+	command := api.Command{Verb: api.Send, Sync: options.Sync, Changes: changes}
 	if options.Queue {
 		command.Verb = api.Queue
 	}
@@ -62,12 +66,13 @@ func (a *App) Cancel(ctx context.Context, ref string) (*api.Receipts, error) {
 	if err != nil {
 		return nil, err
 	}
+	isOfSeveral := isRunID(id) || isRangeID(id)
 	var targets []loadedTask
 	for i := range tasks {
 		t := &tasks[i]
 		finished := store.GroupOf(t.Status) == store.Finished
 		switch {
-		case finished && isRunID(id):
+		case finished && isOfSeveral:
 			continue
 		case finished && t.isLegacy():
 			return &api.Receipts{Tasks: []api.Receipt{unchangedReceipt(t)}}, nil
@@ -77,8 +82,8 @@ func (a *App) Cancel(ctx context.Context, ref string) (*api.Receipts, error) {
 		targets = append(targets, *t)
 	}
 	receipts := &api.Receipts{}
-	if isRunID(id) {
-		receipts.RunID = id
+	if isOfSeveral {
+		receipts.RunID = runIDOf(id)
 	}
 	receipts.Tasks, err = a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Command{Verb: api.Cancel}, targets)
 	return receipts, err

@@ -28,12 +28,15 @@ const (
 	withoutHistory = false
 )
 
-// load returns the tasks that the ID of a run or a task stands for: at least one, or an error.
+// load returns the tasks that the ID of a run, a range or a task stands for: at least one, or an error.
 func (a *App) load(id string, history bool) (tasks []loadedTask, err error) {
-	if a.isInLegacyRun(id) {
+	switch {
+	case isRangeID(id):
+		tasks, err = a.loadRange(id, history)
+	case a.isInLegacyRun(id):
 		tasks, err = a.loadLegacyRun(runIDOf(id))
 		tasks = slices.DeleteFunc(tasks, func(t loadedTask) bool { return id != t.RunID && id != t.TaskID })
-	} else {
+	default:
 		tasks, err = a.loadStored(id, history)
 	}
 	if err != nil {

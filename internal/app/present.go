@@ -14,6 +14,7 @@ import (
 
 // present turns a stored task into what users see.
 func (a *App) present(record *store.Record) loadedTask {
+	a.showWinner(record)
 	state := &record.State
 	runID := runIDOf(state.ID)
 	loaded := loadedTask{
@@ -46,6 +47,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Warnings:  []string{},
 		Work:      a.presentWork(state),
 		Totals:    totalsOf(record),
+		Attempt:   presentAttempt(state),
 
 		Dir:       spec.Dir,
 		WorkDir:   spec.Dir,
@@ -53,6 +55,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Title:     spec.Title,
 		Name:      api.OrNull(spec.Name),
 		Engine:    spec.Engine.Name,
+		IsForItem: spec.Item != "",
 		HasSchema: spec.Schema != nil,
 		Retriable: state.IsWorthRetrying(),
 

@@ -40,6 +40,9 @@ func (a *App) Resolve(ref string) (string, error) {
 	if !looksLikeID(ref) {
 		return a.resolveName(ref)
 	}
+	if runID, _, isRange := api.SplitRangeID(ref); isRange && hasOnlyIDCharacters(runID) {
+		return ref, nil
+	}
 	if !hasOnlyIDCharacters(ref) {
 		return "", api.Usage("usage.unknown_id", "id", ref)
 	}
@@ -80,7 +83,7 @@ func (a *App) resolveName(name string) (string, error) {
 	case err != nil:
 		return "", err
 	case inThisProject:
-		return id, nil
+		return a.idOfNamesakes(id)
 	case id != "":
 		return "", api.Usage("usage.name_elsewhere", "name", name, "task", id)
 	}

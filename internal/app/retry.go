@@ -39,8 +39,12 @@ func (a *App) Retry(ctx context.Context, refs []string, changes *api.OptionChang
 			retried.Left[reason]++
 			continue
 		}
+		ownChanges, err := changesForTask(changes, &tasks[i].state.Spec)
+		if err != nil {
+			return nil, err
+		}
 		targets = append(targets, tasks[i])
-		commands = append(commands, api.Command{Verb: api.Retry, Changes: changes, CameWithRun: cameWithRun})
+		commands = append(commands, api.Command{Verb: api.Retry, Changes: ownChanges, CameWithRun: cameWithRun})
 	}
 	receipts, err := a.commandEach(ctx, a.Timing.Caller.Confirm, commands, targets)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"de-run/internal/api"
 )
@@ -94,13 +93,17 @@ func (a *App) planRun(ctx context.Context, batch Batch) ([]api.NewTask, []api.Me
 	if err != nil {
 		return nil, nil, err
 	}
+	tasks, itemWarnings, err := a.multiplyTasks(ctx, inputs, tasks, batch.TasksFile)
+	if err != nil {
+		return nil, nil, err
+	}
 	origin := a.projectOf(".")
 	for i := range tasks {
 		spec := &tasks[i].Spec
 		spec.Origin = origin
 		spec.Parallel = parallel
 	}
-	return tasks, slices.Concat(parallelWarnings, inputWarnings, engineWarnings), nil
+	return tasks, slices.Concat(parallelWarnings, inputWarnings, itemWarnings, engineWarnings), nil
 }
 
 func chooseParallel(requested *int) (parallel int, warnings []api.Message, err error) {
@@ -132,7 +135,7 @@ func (a *App) planTasks(ctx context.Context, inputs []api.TaskInput, tasksFile s
 			return nil, inTask(api.Usage("usage.name_twice", "name", input.Name), i, len(inputs), tasksFile)
 		}
 		nameTaken[input.Name] = true
-		totalBytes += len(planned.Prompt) + len(planned.Spec.Schema) + len(planned.Spec.Title+planned.Spec.Setup) + len(strings.Join(planned.Spec.Checks(), ""))
+		totalBytes += sizeOfTask(&planned)
 		if totalBytes > maxRunBytes {
 			return nil, api.Usage("usage.run_size")
 		}

@@ -114,7 +114,7 @@ func (a *App) waitMayBeOver(ids []string, anyTask bool) bool {
 	someLive := false
 	for _, id := range ids {
 		flags, err := a.db.RunFlags(id)
-		if err != nil || flags.Asking {
+		if err != nil || flags.Asking || isRangeID(id) {
 			return true
 		}
 		if anyTask {
@@ -140,9 +140,10 @@ func (a *App) checkWait(ids []string, anyTask bool) (snapshot *api.Snapshot, ove
 	if !anyTask {
 		return snapshot, snapshot.Ended() || snapshot.Asking() || snapshot.AwaitsRecovery(), nil
 	}
-	remaining := snapshot.Summary.Total - snapshot.Summary.Done
+	awaited := withoutOutrunAttempts(tasks)
+	remaining := len(slices.DeleteFunc(slices.Clone(awaited), func(t loadedTask) bool { return t.Status.Ended() }))
 	hasNoNews := func(t loadedTask) bool { return t.Ask == nil && !t.HasUnreadReport() }
-	withNews := slices.DeleteFunc(slices.Clone(tasks), hasNoNews)
+	withNews := slices.DeleteFunc(awaited, hasNoNews)
 	if len(withNews) == 0 && snapshot.AwaitsRecovery() {
 		withNews = slices.DeleteFunc(slices.Clone(tasks), func(t loadedTask) bool { return t.Status.Ended() })
 	}

@@ -43,13 +43,23 @@ func parseFlags(flags *pflag.FlagSet, words []string) (line commandLine, err err
 				return line, err
 			}
 		}
-		if flags.Set(flag.Name, value) != nil {
-			return line, api.Usage("usage.flag_value", "flag", "--"+flag.Name, "value", api.Clip(value, 80), "verb", flags.Name())
+		values := []string{value}
+		for flag.Name == "each" && len(words) > 0 && mayBeFromGlob(words[0]) {
+			values = append(values, words[0])
+			words = words[1:]
 		}
-		line.values[flag.Name] = append(line.values[flag.Name], value)
+		for _, value := range values {
+			if flags.Set(flag.Name, value) != nil {
+				return line, api.Usage("usage.flag_value", "flag", "--"+flag.Name, "value", api.Clip(value, 80), "verb", flags.Name())
+			}
+		}
+		line.values[flag.Name] = append(line.values[flag.Name], values...)
 	}
 	return line, nil
 }
+
+// mayBeFromGlob reports whether a word after a value of --each may be one more file of a glob that the shell has expanded.
+func mayBeFromGlob(word string) bool { return word != "-h" && !strings.HasPrefix(word, "--") }
 
 // takeValue returns the value of a flag that had none after "=", and the words that are left.
 func takeValue(flags *pflag.FlagSet, flag *pflag.Flag, words []string) (value string, rest []string, err error) {

@@ -154,13 +154,14 @@ func (c *invocation) printReports(snapshot *api.Snapshot, raw bool, ifNotEnded e
 	if !snapshot.Ended() {
 		return ifNotEnded
 	}
-	return exitCodeFor(snapshot.Summary.OK == snapshot.Summary.Total)
+	return exitCodeFor(!snapshot.HasFailure())
 }
 
 // printRawAnswers keeps standard output for the answers, and says on standard error which tasks are not ok, and any warnings.
 func (c *invocation) printRawAnswers(snapshot *api.Snapshot) error {
 	p := c.printer()
 	p.Colour = false
+	snapshot = snapshot.WithoutLosers()
 	for i := range snapshot.Tasks {
 		t := &snapshot.Tasks[i]
 		if t.Status != api.OK {

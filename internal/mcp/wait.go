@@ -107,5 +107,5 @@ func (c *call) waitAndReport(ctx context.Context, options app.WaitOptions, warni
 func (c *call) reportsReply(snapshot *api.Snapshot) reply {
 	// The text comes first, since it needs keys that the brief snapshot drops.
 	text, printed := c.printerNow().Reports(snapshot)
-	return reply{text: text, value: briefSnapshotOf(snapshot), failed: snapshot.Summary.OK < snapshot.Summary.Done, markRead: printed}
+	return reply{text: text, value: briefSnapshotOf(snapshot), failed: snapshot.HasFailure(), markRead: printed}
 }

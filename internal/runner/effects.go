@@ -36,6 +36,7 @@ func (r *Runner) runEffects() {
 		r.storedStatus = status
 		r.services.LogToRun(r.taskID, "%s round %d %s", status, r.state.Round.N, api.Value(r.state.Fault).Code)
 	}
+	r.actOnVerdict()
 }
 
 func (r *Runner) runEffect(effect task.Effect) {

@@ -96,7 +96,11 @@ func (r *Runner) handleRequest(request Request) {
 
 // takeCommand changes nothing unless the command can be stored.
 func (r *Runner) takeCommand(request Request) error {
-	next, effects := task.Apply(r.state, time.Now(), task.Commanded{Command: request.Command}, r.services.Timing.Task)
+	state, err := r.stateWithWinner()
+	if err != nil {
+		return err
+	}
+	next, effects := task.Apply(state, time.Now(), task.Commanded{Command: request.Command}, r.services.Timing.Task)
 	effects = slices.Concat(r.pendingEffects, effects)
 	verb := request.Command.Verb
 	endsWorkOrFreesRoom := verb == api.Cancel || verb == api.Recover || verb == api.Discard

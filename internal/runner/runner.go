@@ -40,6 +40,7 @@ type Services struct {
 	LateCopies LateCopies
 	Quotas     Quotas
 	Plans      turns.Plans
+	Attempts   Attempts
 	// runLogMu keeps two tasks of a run from writing to one place in its log.
 	runLogMu sync.Mutex
 }
@@ -83,6 +84,8 @@ type Runner struct {
 	hasUnstoredCancel bool
 	// storedStatus is the status as of the last effects that were carried out.
 	storedStatus api.Status
+	// hasActedOnVerdict means that this attempt has cancelled its rivals, or removed its own copy.
+	hasActedOnVerdict bool
 
 	slot    *turns.Turn
 	backOff *turns.Turn

@@ -46,7 +46,7 @@ func (r *Runner) saveMaybeUsingReserve(state *task.State, effects []task.Effect,
 func (r *Runner) save(state *task.State, effects []task.Effect) error {
 	began := time.Now()
 	steps := slices.Concat(r.pendingSteps, lifecycleSteps(state, effects))
-	if err := r.services.Store.Save(store.Change{State: state, Effects: effects, Steps: steps}); err != nil {
+	if err := r.storeChange(store.Change{State: state, Effects: effects, Steps: steps}); err != nil {
 		return err
 	}
 	r.pendingSteps = nil

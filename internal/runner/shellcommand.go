@@ -26,6 +26,9 @@ func (j job) runShellCommand(ctx context.Context, name, command string) (api.Che
 		Env:   j.commandEnv().WithChildDepth().Without(proc.TagVar).ForTaskCommand(j.state.ID, space.Dir, space.WorkDir()),
 		Tag:   registry.NewTag(),
 	}
+	if item := j.state.Spec.Item; item != "" {
+		spec.Env = api.Env(spec.Env).With(api.ItemVar, item)
+	}
 	child, startErr := registry.StartCommand(spec, output.Pipe, j.state.ID)
 	if startErr == nil {
 		defer context.AfterFunc(ctx, child.Stop)()

@@ -46,8 +46,10 @@ func (s *Store) Create(states []task.State) error {
 }
 
 func (s *Store) insert(tx *sql.Tx, t *task.State) error {
-	if err := checkNameFree(tx, t.Spec.Name, t.Spec.Project); err != nil {
-		return err
+	if !sharesNameWithEarlierTask(t) {
+		if err := checkNameFree(tx, t.Spec.Name, t.Spec.Project); err != nil {
+			return err
+		}
 	}
 	state := jsonText(t)
 	if err := s.raiseFormatFor(tx, state); err != nil {
@@ -84,6 +86,9 @@ func (s *Store) Save(changes ...Change) error {
 	return s.transact(func(tx *sql.Tx) error {
 		for _, c := range changes {
 			if err := s.saveState(tx, c.State); err != nil {
+				return err
+			}
+			if err := markReadIfLost(tx, c.State); err != nil {
 				return err
 			}
 			if err := saveSteps(tx, c.State.ID, c.Steps); err != nil {

@@ -67,7 +67,10 @@ func (s *supervisor) strayRuns() (runIDs []string) {
 func (s *supervisor) hasUnappliedWork(runID string, env api.Env) bool {
 	ctx, cancel := s.limitGit()
 	defer cancel()
-	return slices.ContainsFunc(s.spacesOf(runID, env), func(space workspace.Space) bool { return space.Unapplied(ctx) })
+	return slices.ContainsFunc(s.spacesOf(runID, env), func(space workspace.Space) bool {
+		n, _ := strconv.Atoi(filepath.Base(space.Store)) // no task has the number 0
+		return space.Unapplied(ctx) && !s.hasLost(api.TaskID(runID, n))
+	})
 }
 
 // deleteRun leaves a run that a command has revived meanwhile.

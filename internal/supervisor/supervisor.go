@@ -121,7 +121,7 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		Timing:   config.Timing,
 		Log:      config.Log,
 	}
-	return &supervisor{
+	s := &supervisor{
 		Services: services,
 		build:    config.Build,
 		drivers:  config.Drivers,
@@ -132,6 +132,9 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		rateText: home.RateText(config.Env),
 		stopped:  make(chan struct{}),
 	}
+	services.Attempts.CancelLosers = s.cancelLosers
+	services.Attempts.DiscardCopy = s.discardCopy
+	return s
 }
 
 func (s *supervisor) serve(ctx context.Context, listener net.Listener) {

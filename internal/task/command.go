@@ -64,6 +64,9 @@ func addsText(command api.Command) bool { return command.Verb == api.Send || com
 
 // validate says why the task cannot take the command now, or is nil.
 func (m *machine) validate(command api.Command) *api.Fault {
+	if fault := m.refuseIfLost(command); fault != nil {
+		return fault
+	}
 	verb := command.Verb
 	answersAsk := verb == api.Allow || verb == api.Deny || verb == api.Reply
 	switch {

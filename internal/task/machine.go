@@ -14,6 +14,7 @@ func Apply(s State, now time.Time, event Event, limits timing.Task) (State, []Ef
 	m := machine{State: s, now: now, timing: limits}
 	event.applyTo(&m)
 	m.runCommands()
+	m.giveUpIfLost()
 	_, isTick := event.(Ticked)
 	onlyTimePassed := isTick && len(m.effects) == 0
 	if !onlyTimePassed {

@@ -93,6 +93,9 @@ type State struct {
 	// UnmarkedConflicts are the files that the last sync could not merge.
 	UnmarkedConflicts []string `json:"unmarked,omitempty"`
 
+	// Winner is the attempt that was first to end ok, once this one knows of it. It never changes.
+	Winner string `json:"winner,omitempty"`
+
 	// Wait is the scheduler's reason for holding up the job, if it gave one.
 	Wait *Block `json:"wait,omitempty"`
 

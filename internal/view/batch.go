@@ -49,7 +49,7 @@ func (b *batch) text() string {
 	succeeded := b.tasksThat(isOK)
 	commands := b.waitAnyCommand() + b.retryCommand + b.nextForWork(succeeded)
 	b.room = b.OutputLimit - roomOfEnding - outputSize(commands+b.reasonLines(live))
-	b.write(b.countsLine(b.snapshot) + b.sharedWarningLines())
+	b.write(b.countsLine(b.snapshot) + b.noWinnerLine(b.snapshot) + b.sharedWarningLines())
 	for _, t := range live {
 		if t.Ask != nil {
 			b.add(t, b.Headline(t)+b.askLines(t))
@@ -124,8 +124,8 @@ func (b *batch) label(t *api.Task) string {
 		return strings.TrimSuffix(b.Headline(t), "\n")
 	}
 	label := b.statusAndKind(t) + " " + t.TaskID
-	if t.Name != nil || b.titlesDiffer {
-		label += " " + OneLine(t.DisplayName(), 40)
+	if t.Name != nil || t.IsForItem || b.titlesDiffer {
+		label += " " + ShortName(t, 40)
 	}
 	return label
 }

@@ -20,6 +20,9 @@ func (p *Printer) Listing(l *api.Listing) string {
 			someUnread = true
 		}
 		row := []string{mark, p.Status(r.Status), r.TaskID, OneLine(api.Value(r.Name), 24), OneLine(filepath.Base(r.Project), 20), p.age(r.UpdatedAt)}
+		if r.IsForItem {
+			row[3] = ShortName(&r.Task, 24)
+		}
 		if p.Verbose {
 			row = append(row, api.Value(r.SessionID))
 		}

@@ -21,6 +21,7 @@ type report struct{ above, answer, below string }
 
 // Reports is each task's status and answer. printed is the snapshot without the tasks that found no room, which must stay unread.
 func (p *Printer) Reports(snapshot *api.Snapshot) (text string, printed *api.Snapshot) {
+	snapshot = snapshot.WithoutLosers()
 	if len(snapshot.Tasks) <= fewTasks {
 		text = p.fullReports(snapshot)
 		if len(snapshot.Tasks) < 2 || p.FitsOutput(text) {
@@ -34,7 +35,7 @@ func (p *Printer) Reports(snapshot *api.Snapshot) (text string, printed *api.Sna
 
 // fullReports has the answers share the room, so that a long answer hides no other task.
 func (p *Printer) fullReports(snapshot *api.Snapshot) string {
-	header := p.summaryLine(snapshot)
+	header := p.summaryLine(snapshot) + p.noWinnerLine(snapshot)
 	footer := p.retryLine(snapshot) + p.remainingLine(snapshot)
 	reports := make([]report, len(snapshot.Tasks))
 	answerSizes := make([]int, len(reports))

@@ -12,14 +12,14 @@ func (p *Printer) Started(snapshot *api.Snapshot) string {
 	var rows [][]string
 	for i := range snapshot.Tasks[:min(len(snapshot.Tasks), 20)] {
 		t := &snapshot.Tasks[i]
-		rows = append(rows, []string{p.Status(t.Status), t.TaskID, OneLine(t.DisplayName(), 40)})
+		rows = append(rows, []string{p.Status(t.Status), t.TaskID, ShortName(t, 40)})
 	}
 	out := Table("", rows)
 	if more := len(snapshot.Tasks) - len(rows); more > 0 {
 		out += p.Line("view.more", "count", more)
 	}
 	arguments := snapshot.RunID
-	if len(snapshot.Tasks) > 1 {
+	if len(snapshot.Tasks) > 1 && !areAttemptsAtOneTask(snapshot.Tasks) {
 		arguments += " --any"
 	}
 	return out + p.labelledLine("view.next", p.Command("de-run wait "+arguments))
@@ -32,7 +32,7 @@ func (p *Printer) Progress(snapshot *api.Snapshot) string {
 		b.isGlance = true
 		return b.text()
 	}
-	out := p.summaryLine(snapshot)
+	out := p.summaryLine(snapshot) + p.noWinnerLine(snapshot)
 	for i := range snapshot.Tasks {
 		t := &snapshot.Tasks[i]
 		out += p.Headline(t)
@@ -70,7 +70,7 @@ func (p *Printer) Expired(snapshot *api.Snapshot, waitCommand string) string {
 	var rows [][]string
 	for i := range snapshot.Tasks {
 		t := &snapshot.Tasks[i]
-		rows = append(rows, []string{p.Status(t.Status), t.TaskID, OneLine(t.DisplayName(), 24), p.CurrentAction(t)})
+		rows = append(rows, []string{p.Status(t.Status), t.TaskID, ShortName(t, 24), p.CurrentAction(t)})
 	}
 	return p.Truncate(p.Line("view.expired", "command", waitCommand) + Table("", rows))
 }
@@ -105,7 +105,7 @@ func (p *Printer) ProgressLine(snapshot *api.Snapshot, width int) string {
 	line := p.Text("view.summary", "done", snapshot.Summary.Done, "total", snapshot.Summary.Total, "ok", snapshot.Summary.OK)
 	if i := slices.IndexFunc(snapshot.Tasks, func(t api.Task) bool { return !t.Status.Ended() }); i >= 0 {
 		t := &snapshot.Tasks[i]
-		line += " | " + t.DisplayName() + " " + p.age(cmp.Or(api.Value(t.StartedAt), t.UpdatedAt)) + " " + p.CurrentAction(t)
+		line += " | " + ShortName(t, width) + " " + p.age(cmp.Or(api.Value(t.StartedAt), t.UpdatedAt)) + " " + p.CurrentAction(t)
 	}
 	return OneLine(line, width)
 }

@@ -16,7 +16,10 @@ const (
 
 // Headline is a task's status, its names and what all its rounds have cost.
 func (p *Printer) Headline(t *api.Task) string {
-	parts := []string{p.statusAndKind(t) + " " + t.TaskID + " " + OneLine(t.DisplayName(), 40)}
+	parts := []string{p.statusAndKind(t) + " " + t.TaskID + " " + ShortName(t, 40)}
+	if t.Attempt != nil {
+		parts = append(parts, p.AttemptText(t))
+	}
 	if t.Round > 1 {
 		parts = append(parts, p.Text("view.round", "n", t.Round))
 	}

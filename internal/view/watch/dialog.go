@@ -72,7 +72,7 @@ func (m *model) openDialog(key string) (cmd tea.Cmd) {
 		m.notice = m.printer.Text("watch.no_ask")
 		return nil
 	}
-	m.dialog = &dialog{taskID: t.TaskID, verb: verb, title: m.printer.Text(titleCode, "name", view.OneLine(t.DisplayName(), 24))}
+	m.dialog = &dialog{taskID: t.TaskID, verb: verb, title: m.printer.Text(titleCode, "name", view.ShortName(t, 24))}
 	if m.dialog.takesText() {
 		m.dialog.editor.insert(m.drafts[t.TaskID])
 	}

@@ -49,7 +49,7 @@ func (m *model) table(rows []api.Row) []string {
 	cells := [][]string{strings.Split(m.printer.Text("watch.columns"), "|")}
 	for i := range rows {
 		t := &rows[i].Task
-		cells = append(cells, []string{string(t.Status), view.OneLine(t.DisplayName(), m.width/5), view.OneLine(filepath.Base(t.Project), 16), m.age(t), formatTokens(t.Tokens), m.action(t)})
+		cells = append(cells, []string{string(t.Status), view.ShortName(t, m.width/5), view.OneLine(filepath.Base(t.Project), 16), m.age(t), formatTokens(t.Tokens), m.action(t)})
 	}
 	for _, row := range cells {
 		if m.width < 100 {
@@ -107,7 +107,11 @@ func (m *model) action(t *api.Task) string {
 	case !t.Status.Ended():
 		text = m.printer.CurrentAction(t)
 	}
-	return view.OneLine(cmp.Or(text, api.Value(t.Prompt)), m.width)
+	text = cmp.Or(text, api.Value(t.Prompt))
+	if t.Attempt != nil {
+		text = "[" + m.printer.AttemptText(t) + "] " + text
+	}
+	return view.OneLine(text, m.width)
 }
 
 func (m *model) askText(ask *api.Ask) string {
