@@ -17,6 +17,14 @@ func withAttempts(planned api.NewTask, attempts *int, first int) []api.NewTask {
 	return slices.Repeat([]api.NewTask{planned}, count)
 }
 
+// withRivals is a task's ID or, for an attempt, those of all the attempts, since a child waits for whichever wins.
+func withRivals(state *task.State) []string {
+	if state.Spec.Attempts.Count() == 0 {
+		return []string{state.ID}
+	}
+	return state.Spec.Attempts.TaskIDs(state.ID)
+}
+
 // showWinner gives a record the verdict that its supervisor is about to store, or was killed before it could.
 func (a *App) showWinner(record *store.Record) {
 	state := &record.State

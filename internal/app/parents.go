@@ -72,10 +72,12 @@ func (f parentFinder) tasksOf(ref string) ([]string, error) {
 	if f.app.isInLegacyRun(id) {
 		return nil, api.Usage("plan.legacy_parent", "id", id)
 	}
-	records, err := f.app.queryRecords(func(db *store.Store) ([]store.Record, error) { return db.Get(id, false) })
+	runID, numbers, isRange := api.SplitRangeID(id)
+	records, err := f.app.queryRecords(func(db *store.Store) ([]store.Record, error) { return db.Get(cmp.Or(runID, id), false) })
 	if err != nil {
 		return nil, err
 	}
+	records = slices.DeleteFunc(records, func(record store.Record) bool { return isRange && !numbers.Has(record.State.ID) })
 	if len(records) == 0 {
 		return nil, api.Usage("plan.unknown_parent", "id", id)
 	}
@@ -83,7 +85,7 @@ func (f parentFinder) tasksOf(ref string) ([]string, error) {
 		if records[i].TooNew != nil {
 			return nil, records[i].TooNew
 		}
-		f.found[ref] = append(f.found[ref], records[i].State.ID)
+		f.found[ref] = append(f.found[ref], withRivals(&records[i].State)...)
 	}
 	return f.found[ref], nil
 }

@@ -5,14 +5,15 @@ import (
 	"sync"
 
 	"de-run/internal/api"
+	"de-run/internal/sched"
 	"de-run/internal/store"
 	"de-run/internal/task"
 )
 
 // Attempts is what the runners of --attempts share.
 type Attempts struct {
-	// CancelLosers has the rivals of a stored winner cancelled, and does not wait for that.
-	CancelLosers func(winner *task.State, env api.Env)
+	// CancelLosers takes an attempt that knows the winner. It has those cancelled that do not, and does not wait for that.
+	CancelLosers func(attempt *task.State, env api.Env)
 	// DiscardCopy removes the copy of a task that is stored as discarded. It is safe to repeat.
 	DiscardCopy func(taskID string, env api.Env) *api.Fault
 
@@ -51,15 +52,41 @@ func (r *Runner) stateWithWinner() (task.State, error) {
 
 // actOnVerdict follows from the stored state and not from an effect, so that a later runner finishes what a crash has cut short.
 func (r *Runner) actOnVerdict() {
-	switch {
-	case r.hasActedOnVerdict:
-	case r.state.HasWon():
-		r.hasActedOnVerdict = true
-		r.services.Attempts.CancelLosers(&r.state, r.env)
-	case r.state.HasLost() && r.state.Discarded:
-		r.hasActedOnVerdict = true
-		if fault := r.services.Attempts.DiscardCopy(r.taskID, r.env); fault != nil {
-			r.services.LogToRun(r.taskID, "the copy of an attempt that lost stays: %v", fault)
-		}
+	isSettled := r.state.HasWon() || (r.state.HasLost() && r.state.Discarded)
+	if !isSettled || r.hasActedOnVerdict {
+		return
 	}
+	r.hasActedOnVerdict = true
+	r.services.Attempts.CancelLosers(&r.state, r.env)
+	if r.state.HasWon() {
+		return
+	}
+	if fault := r.services.Attempts.DiscardCopy(r.taskID, r.env); fault != nil {
+		r.services.LogToRun(r.taskID, "the copy of an attempt that lost stays: %v", fault)
+	}
+}
+
+// tellChildrenOfAttempts tells them how all the attempts stand together. The lock keeps an older look from overtaking a newer one.
+func (r *Runner) tellChildrenOfAttempts() {
+	r.services.Attempts.judging.Lock()
+	defer r.services.Attempts.judging.Unlock()
+	leader, err := r.services.Store.StandingFor(&r.state)
+	for _, taskID := range r.state.Spec.Attempts.TaskIDs(r.taskID) {
+		standing := standingAs(taskID, leader)
+		// A child that is told of a failure reads its parent itself, and so waits on, or fails with the store's error.
+		if err != nil {
+			standing = sched.Failed
+		}
+		r.services.Plans.Moved(taskID, standing)
+	}
+}
+
+// standingAs is how a parent stands, given the task that stands for it. Attempts fail
+// only in that task's name, since it is the one that a retry of the run is sure to reach.
+func standingAs(parentID string, leader *task.State) sched.Standing {
+	standing := standingOf(leader.Status())
+	if standing == sched.Failed && parentID != leader.ID {
+		return sched.Undecided
+	}
+	return standing
 }

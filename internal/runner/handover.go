@@ -50,6 +50,9 @@ func (j job) readAnswers() (parents []task.State, answers []task.Answer, err err
 		if parent.Status() != api.OK {
 			return nil, nil, errParentMoved
 		}
+		if parent.ID != parentID {
+			continue // an attempt that has lost, whose winner is a parent too
+		}
 		answer := parent.Answer(j.services.Home.ParentAnswer(j.state.ID, parentID, parent.Ends))
 		if answer.Size > len(answer.Start) {
 			if err := writeWhole(task.TextFile{Path: answer.Path, Text: parent.AnswerText()}); err != nil {

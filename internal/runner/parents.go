@@ -37,7 +37,7 @@ func (j job) awaitHandover(ctx context.Context) (task.HandedOver, error) {
 		if err != nil {
 			return task.HandedOver{}, err
 		}
-		plans.Found(parentID, standingOf(parent.Status()))
+		plans.Found(parentID, standingAs(parentID, parent))
 	}
 	select {
 	case <-turn.Granted():
@@ -62,7 +62,11 @@ func standingOf(status api.Status) sched.Standing {
 
 // tellChildren goes before any receipt, so that a caller's next command finds the children told.
 func (r *Runner) tellChildren() {
-	if status := r.state.Status(); status != r.storedStatus {
+	switch status := r.state.Status(); {
+	case status == r.storedStatus:
+	case r.state.Spec.Attempts.Count() > 0:
+		r.tellChildrenOfAttempts()
+	default:
 		r.services.Plans.Moved(r.taskID, standingOf(status))
 	}
 }
@@ -78,6 +82,7 @@ func (j job) faultFromParent(parentID string) error {
 	return task.DependencyFault(j.state.ID, parent)
 }
 
+// readParent returns for any attempt the one that stands for them all.
 func (j job) readParent(parentID string) (*task.State, error) {
 	records, err := j.services.Store.Get(parentID, false)
 	switch {
@@ -85,6 +90,8 @@ func (j job) readParent(parentID string) (*task.State, error) {
 		return nil, err
 	case len(records) == 0:
 		return nil, task.ParentGone(parentID)
+	case records[0].Err != nil:
+		return nil, records[0].Err
 	}
-	return &records[0].State, records[0].Err
+	return j.services.Store.StandingFor(&records[0].State)
 }

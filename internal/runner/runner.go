@@ -84,7 +84,7 @@ type Runner struct {
 	hasUnstoredCancel bool
 	// storedStatus is the status as of the last effects that were carried out.
 	storedStatus api.Status
-	// hasActedOnVerdict means that this attempt has cancelled its rivals, or removed its own copy.
+	// hasActedOnVerdict means that this attempt has told its rivals of the winner and, if it lost, removed its copy.
 	hasActedOnVerdict bool
 
 	slot    *turns.Turn

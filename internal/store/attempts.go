@@ -33,3 +33,28 @@ func sharesNameWithEarlierTask(t *task.State) bool {
 	_, n := api.SplitID(t.ID)
 	return t.Spec.Namesakes.Count() > 0 && n > t.Spec.Namesakes.First
 }
+
+// StandingFor returns the task itself or, for an attempt, the one of its rivals that task.StandingFor picks.
+func (s *Store) StandingFor(state *task.State) (*task.State, error) {
+	rivals := state.Spec.Attempts
+	if rivals.Count() == 0 || state.HasWon() {
+		return state, nil
+	}
+	runID, _ := api.SplitID(state.ID)
+	var records []Record
+	err := s.transact(func(tx *sql.Tx) (err error) {
+		records, err = s.selectRecords(tx, false, `run_id = ? AND n BETWEEN ? AND ? ORDER BY n`, runID, rivals.First, rivals.Last)
+		return err
+	})
+	if err != nil || len(records) == 0 {
+		return state, err
+	}
+	attempts := make([]*task.State, len(records))
+	for i := range records {
+		if records[i].Err != nil {
+			return state, records[i].Err
+		}
+		attempts[i] = &records[i].State
+	}
+	return task.StandingFor(attempts), nil
+}

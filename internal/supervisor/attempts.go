@@ -6,16 +6,18 @@ import (
 	"de-run/internal/task"
 )
 
-// cancelLosers sends a cancel to each rival of a winner. Any command has an attempt look for a winner, and then discard itself.
-func (s *supervisor) cancelLosers(winner *task.State, env api.Env) {
-	for _, taskID := range winner.Spec.Attempts.TaskIDs(winner.ID) {
-		if taskID == winner.ID {
+// cancelLosers sends a cancel to each rival that knows of no winner. Any command has an attempt look for a winner, and then discard itself.
+func (s *supervisor) cancelLosers(attempt *task.State, env api.Env) {
+	for _, taskID := range attempt.Spec.Attempts.TaskIDs(attempt.ID) {
+		stored, _ := s.Store.Get(taskID, false) // in doubt, the rival is told
+		isTold := len(stored) > 0 && stored[0].State.HasLost()
+		if isTold || taskID == attempt.Winner {
 			continue
 		}
 		cancel := api.Command{ID: api.NewID("cmd_"), TaskID: taskID, Verb: api.Cancel}
 		unread := make(chan api.Receipt, 1)
 		if err := s.deliver(runner.Request{Command: cancel, Env: env, Reply: unread}); err != nil {
-			s.LogToRun(taskID, "has lost to %s, and cannot be told: %v", winner.ID, err)
+			s.LogToRun(taskID, "has lost to %s, and cannot be told: %v", attempt.Winner, err)
 		}
 	}
 }

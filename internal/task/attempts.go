@@ -56,3 +56,19 @@ func (m *machine) refuseIfLost(command api.Command) *api.Fault {
 	}
 	return nil
 }
+
+// StandingFor returns the attempt that stands for all of them before their children: the winner or, until there is one, whichever has the best chance.
+func StandingFor(attempts []*State) *State {
+	for _, fits := range []func(*State) bool{
+		(*State).HasWon,
+		func(s *State) bool { return s.Stage != Ended },
+		func(s *State) bool { return s.Outcome == api.Orphaned },
+		(*State).IsWorthRetrying,
+		func(s *State) bool { return !s.Discarded },
+	} {
+		if i := slices.IndexFunc(attempts, fits); i >= 0 {
+			return attempts[i]
+		}
+	}
+	return attempts[0]
+}
