@@ -75,6 +75,8 @@ type Receipt struct {
 	Dropped []string `json:"dropped,omitempty"`
 	// Released is held text that now runs ahead of this command's.
 	Released []string `json:"released,omitempty"`
+	// Steered means that the task was at work, and goes on. The text is pending until the model has seen it.
+	Steered bool `json:"steered,omitempty"`
 	// Warnings are about the whole request, so only its first receipt has them.
 	Warnings []string `json:"warnings,omitempty"`
 	// Unstored means that a cancel has stopped the work, and that the disk has no room yet to record it.

@@ -55,6 +55,8 @@ type Command struct {
 	AskID string `json:"ask_id,omitempty"`
 	// Sync, on Send or Queue, merges the caller's files into the copy before the round. Text may then be empty.
 	Sync bool `json:"sync,omitempty"`
+	// Steer, on Send, stops nothing: a task at work gets Text at its next step.
+	Steer bool `json:"steer,omitempty"`
 	// Changes come with Send, Queue or Retry.
 	Changes *OptionChanges `json:"changes,omitempty"`
 	// CameWithRun, on Retry, means that the caller named the task's run, and not the task.

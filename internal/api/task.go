@@ -221,3 +221,6 @@ type Step struct {
 
 // StepRunning is the State of a tool call that has not returned.
 const StepRunning = "running"
+
+// StepSteer is the Kind of the step at which the engine has stored steered text.
+const StepSteer = "steer"

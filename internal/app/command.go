@@ -18,6 +18,8 @@ type SendOptions struct {
 	Text *PromptSource
 	// Queue adds a follow-up, and interrupts nothing.
 	Queue bool
+	// Steer gives a task at work the text at its next step, and interrupts nothing.
+	Steer bool
 	// Sync first merges the caller's current files into the task's copy.
 	Sync bool
 	// Changes is nil if the task's options stay as they are.
@@ -27,6 +29,9 @@ type SendOptions struct {
 // Send redirects or continues a task.
 func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.Receipt, error) {
 	if err := a.checkDepth(); err != nil {
+		return nil, err
+	}
+	if err := options.checkSteer(); err != nil {
 		return nil, err
 	}
 	target, err := a.loadCommandTarget(ref)
@@ -40,7 +45,7 @@ func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.R
 	if err != nil {
 		return nil, err
 	}
-	command := api.Command{Verb: api.Send, Sync: options.Sync, Changes: changes}
+	command := api.Command{Verb: api.Send, Steer: options.Steer, Sync: options.Sync, Changes: changes}
 	if options.Queue {
 		command.Verb = api.Queue
 	}

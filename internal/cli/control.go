@@ -14,6 +14,7 @@ func (c *invocation) send(flags *pflag.FlagSet) runFunc {
 	options := addOptionFlags(flags, "prompt", "prompt_file")
 	changeFlags := addChangeFlags(flags)
 	queue := flags.Bool("queue", false, "")
+	steer := flags.Bool("steer", false, "")
 	sync := flags.Bool("sync", false, "")
 	thenWait := flags.Bool("wait", false, "")
 	wait := addWaitFlags(flags)
@@ -31,7 +32,7 @@ func (c *invocation) send(flags *pflag.FlagSet) runFunc {
 		if err := wait.refuseWithoutWait("send"); err != nil && !*thenWait {
 			return err
 		}
-		send := app.SendOptions{Queue: *queue, Sync: *sync, Changes: c.changesOf(changeFlags)}
+		send := app.SendOptions{Queue: *queue, Steer: *steer, Sync: *sync, Changes: c.changesOf(changeFlags)}
 		if len(sources) == 1 {
 			send.Text = &sources[0]
 		}

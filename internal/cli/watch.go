@@ -76,6 +76,8 @@ func (s *watchSource) Command(ctx context.Context, command api.Command) (*api.Re
 	switch verb {
 	case api.Send, api.Queue:
 		return a.Send(ctx, taskID, app.SendOptions{Text: &app.PromptSource{Text: text}, Queue: verb == api.Queue})
+	case watch.SteerVerb:
+		return a.Send(ctx, taskID, app.SendOptions{Text: &app.PromptSource{Text: text}, Steer: true})
 	case watch.SyncVerb:
 		return a.Send(ctx, taskID, app.SendOptions{Sync: true})
 	case api.Retry:

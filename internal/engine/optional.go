@@ -37,6 +37,16 @@ type RoundReader interface {
 	ReadRound(ctx context.Context, sessionID string, round *task.Round) (task.Report, []api.Step, error)
 }
 
+// Steerer is a Session whose model can be given text in the middle of a round.
+// Without it, steered text waits for the end of the model's turn.
+type Steerer interface {
+	// Steer offers text, followed by task.SteerNotice, to the model's next step. It neither stops nor starts work, even after
+	// the round's end. It does not block, and may be called from any goroutine. Reports name what was seen in SeenSteers.
+	Steer(steer task.Steer)
+	// Withdraw, before Run, removes what the session holds of the named text, which the last round was given and did not see.
+	Withdraw(ctx context.Context, ids []string, last *task.Round) error
+}
+
 // PathReader is a Driver whose engine takes paths from its environment, and does not run in the caller's directory.
 type PathReader interface {
 	// PathVariables names the variables that hold one path each. A relative one is resolved from the caller's directory.

@@ -12,6 +12,7 @@ type sendInput struct {
 	Prompt string `json:"prompt,omitempty"`
 	Sync   bool   `json:"sync,omitempty" jsonschema:"mcp.sync"`
 	Queue  bool   `json:"queue,omitempty" jsonschema:"mcp.queue"`
+	Steer  bool   `json:"steer,omitempty" jsonschema:"mcp.steer"`
 	changeInput
 	Wait        bool     `json:"wait,omitempty" jsonschema:"mcp.then_wait"`
 	WaitTimeout *float64 `json:"wait_timeout,omitempty" jsonschema:"mcp.then_wait_timeout"`
@@ -25,7 +26,7 @@ func (c *call) send(ctx context.Context, in sendInput) (reply, error) {
 	// A caller whose harness gave up on the call would send the text again. An unconfirmed receipt tells it not to.
 	sendCtx, cancel := context.WithTimeout(ctx, c.app.Timing.Caller.MCPCall)
 	defer cancel()
-	options := app.SendOptions{Queue: in.Queue, Sync: in.Sync, Changes: in.changes()}
+	options := app.SendOptions{Queue: in.Queue, Steer: in.Steer, Sync: in.Sync, Changes: in.changes()}
 	if in.Prompt != "" || !in.Sync {
 		options.Text = &app.PromptSource{Text: in.Prompt}
 	}

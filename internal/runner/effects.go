@@ -62,6 +62,8 @@ func (r *Runner) runEffect(effect task.Effect) {
 		r.backOff = r.services.Turns.Pause(e.Until)
 	case task.Respond:
 		r.session.Answer(e)
+	case task.Steer:
+		r.steer(e)
 	case task.Confirm:
 		r.sendReceipt(e.Receipt)
 	}

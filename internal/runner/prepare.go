@@ -84,6 +84,7 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	placement := handle.session.Placement()
 	placement.ProcessTag = process.Tag
 	prepared := task.Prepared{Session: handle.session.ID(), Placement: placement, Warnings: modelWarnings(handle.session)}
+	prepared.CannotSteer = !canSteer(handle.session)
 	return jobEvent{event: prepared, handle: handle}
 }
 
@@ -180,6 +181,9 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 		err = j.lockSession(handle, handle.session.ID())
 	}
 	if err := errors.Join(err, baseline.Wait()); err != nil {
+		return err
+	}
+	if err := j.withdrawSteers(ctx, handle.session); err != nil {
 		return err
 	}
 	return j.awaitGrant(ctx, handle, sessionSpec)

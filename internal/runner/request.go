@@ -111,7 +111,8 @@ func (r *Runner) takeCommand(request Request) error {
 		r.env = request.Env
 	}
 	revives := r.state.Stage == task.Ended && next.Stage != task.Ended
-	if revives || verb == api.Send {
+	steersRound := request.Command.Steer && next.IsWorking()
+	if revives || verb == api.Send && !steersRound {
 		r.askedAt = time.Now()
 	}
 	r.state = next

@@ -28,6 +28,10 @@ func (m *machine) runCommand(command api.Command) {
 	}
 	switch command.Verb {
 	case api.Send:
+		if m.IsWorking() && command.Steer {
+			m.confirm(m.steer(command))
+			return
+		}
 		if m.IsWorking() {
 			m.stopJob(byCommand)
 			return
@@ -107,6 +111,7 @@ func (m *machine) confirm(receipt api.Receipt) {
 func (m *machine) redirect(command api.Command) api.Receipt {
 	receipt := api.Receipt{Interrupted: m.Stage == stopped}
 	if m.Stage == Ended {
+		m.makeSteersPrompts()
 		receipt.Released = m.unsentPrompts()
 		m.startAfresh()
 	}

@@ -38,6 +38,8 @@ type (
 	Prepared struct {
 		Session   string
 		Placement Placement
+		// CannotSteer means that the session takes no text during a round.
+		CannotSteer bool
 		// Warnings are kept for the task's life.
 		Warnings []api.Message
 	}

@@ -9,6 +9,7 @@ const maxCallsWithoutTool = 5
 func (e Progressed) applyTo(m *machine) {
 	m.Round.setReport(e.Report)
 	m.warn(e.Report.Warnings)
+	m.noteSeenSteers(e.Report.SeenSteers)
 	m.silence = 0
 	m.Stalled = false
 	switch {

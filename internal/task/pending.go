@@ -18,6 +18,7 @@ func (m *machine) promptOf(command api.Command, source Source) Prompt {
 // replacePending makes the command's text all that is pending, and returns the follow-ups that were. A caller's
 // prompt that the model has not seen yet goes with it, since a correction means little without the task.
 func (m *machine) replacePending(command api.Command) (dropped []string) {
+	m.makeSteersPrompts()
 	next := m.promptOf(command, CallerPrompt)
 	prompts := m.unsentPrompts()
 	// A caller who is not sure that its send was taken repeats it.
@@ -34,7 +35,7 @@ func (m *machine) replacePending(command api.Command) (dropped []string) {
 		}
 	}
 	dropped = m.pendingFrom(FollowUp)
-	m.Pending = []Prompt{next}
+	m.Pending = append(m.steeredPrompts(), next)
 	m.CancelledPrompt = ""
 	m.changeOptions(command.Changes)
 	return dropped
@@ -51,7 +52,9 @@ func (m *machine) takeNextPrompt() Prompt {
 	prompt := m.Pending[0]
 	cancelled := m.cancelledPrompt()
 	m.Pending = m.Pending[1:]
-	if cancelled == "" || prompt.Source != FollowUp {
+	followsCancelled := cancelled != "" && (prompt.Source == FollowUp || prompt.isSteered())
+	prompt = m.withSteeredText(prompt)
+	if !followsCancelled {
 		return prompt
 	}
 	m.CancelledPrompt = ""
@@ -60,7 +63,7 @@ func (m *machine) takeNextPrompt() Prompt {
 	return prompt
 }
 
-// dropPending clears the pending text, and returns the follow-ups that were in it.
+// dropPending clears the pending text, and returns the steered text and the follow-ups that were in it.
 // A caller's prompt is set aside, or a later "continue" would have nothing to continue.
 func (m *machine) dropPending() (dropped []string) {
 	unsent := joinPrompts(m.unsentPrompts())
@@ -69,7 +72,7 @@ func (m *machine) dropPending() (dropped []string) {
 	} else {
 		m.CancelledPrompt = unsent
 	}
-	dropped = m.pendingFrom(FollowUp)
+	dropped = slices.Concat(m.pendingFrom(Steered), m.pendingFrom(FollowUp))
 	m.Pending = nil
 	m.SyncFailed = false
 	return dropped
@@ -119,8 +122,8 @@ const maxPendingBytes = 64 << 20
 
 // bytesKeptBy is the size of the text that would be pending after a command that adds some.
 func (s *State) bytesKeptBy(command api.Command) int {
-	texts := s.unsentPrompts()
-	if command.Verb == api.Queue {
+	texts := slices.Concat(s.unsentPrompts(), s.pendingFrom(Steered))
+	if command.Verb == api.Queue || command.Steer && s.IsWorking() {
 		texts = append(texts, s.pendingFrom(FollowUp)...)
 	}
 	size := len(command.Text)

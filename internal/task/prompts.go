@@ -16,6 +16,9 @@ type Prompt struct {
 	Merge   *Merge `json:"merge,omitempty"`
 	// Changes wait with a follow-up for its turn.
 	Changes *api.OptionChanges `json:"changes,omitempty"`
+	// SteerID is the ID of the command that gave Steered text. EndsInSteer marks a prompt that such text has joined.
+	SteerID     string `json:"steer,omitempty"`
+	EndsInSteer bool   `json:"ends_in_steer,omitempty"`
 }
 
 // Source is who wrote a prompt, and why.
@@ -25,6 +28,8 @@ const (
 	// CallerPrompt comes from start or send, and FollowUp from send --queue.
 	CallerPrompt Source = "order"
 	FollowUp     Source = "follow_up"
+	// Steered comes from send --steer. It has no round of its own: the open round sees it, or it becomes a CallerPrompt.
+	Steered Source = "steer"
 	// Repair asks for JSON that fits the schema.
 	Repair Source = "repair"
 	// Fix reports a failed check.
@@ -41,7 +46,9 @@ const (
 )
 
 // isAutomatic reports whether de-run wrote the prompt.
-func (p Prompt) isAutomatic() bool { return p.Source != CallerPrompt && p.Source != FollowUp }
+func (p Prompt) isAutomatic() bool {
+	return p.Source != CallerPrompt && p.Source != FollowUp && !p.isSteered()
+}
 
 // What de-run itself says to the model. It is English whoever the caller is,
 // so that a task behaves the same in every locale.
@@ -105,6 +112,9 @@ func fixPrompt(check api.Check, timedOut bool) Prompt {
 // Texts is what the model gets for the open round: its prompt, then any instruction of ours.
 func (s *State) Texts() []string {
 	texts := []string{s.Round.Prompt.Text}
+	if s.Round.Prompt.EndsInSteer {
+		texts = append(texts, SteerNotice)
+	}
 	if merge := s.Round.Prompt.Merge; merge != nil {
 		texts = append(texts, mergeNotice(merge))
 	}

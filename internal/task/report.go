@@ -85,6 +85,8 @@ type Report struct {
 	Overflow *api.Fault `json:"-"`
 	// Streak is the round's longest, in any one of its sessions.
 	Streak Streak `json:"-"`
+	// SeenSteers has the ID of each Steer that one of the model's steps has had in full.
+	SeenSteers []string `json:"-"`
 
 	// MessageID names the prompt, and is empty until the engine has shown that it has the prompt.
 	MessageID string `json:"message_id,omitempty"`

@@ -32,6 +32,8 @@ func (e Prepared) applyTo(m *machine) {
 		return
 	}
 	m.Session = e.Session
+	m.cannotSteer = e.CannotSteer
+	m.UnseenSteers = nil // the job has taken them back from the session
 	m.warn(e.Warnings)
 	if m.Fallback.N > 0 {
 		e.Placement.ModelSource = fallbackSource
@@ -81,6 +83,7 @@ func (e Finished) applyTo(m *machine) {
 		e.Report.Ending = m.endingOfReply(e.Report.Answer, e.Output)
 	}
 	m.warn(e.Report.Warnings)
+	m.noteSeenSteers(e.Report.SeenSteers)
 	if m.Stage == Recovering {
 		m.finishRecovery(e)
 		return
@@ -154,6 +157,8 @@ func (m *machine) finishRound(e Finished) {
 		m.failOrRetry(api.Incomplete, noAnswerFault(report), goOnPrompt(report.Ending))
 	case report.Ending != Answered:
 		m.fail(api.Incomplete, noAnswerFault(report))
+	case m.hasSteeredText():
+		m.goOnWithSteeredText()
 	default:
 		m.testAnswer(e)
 	}
@@ -220,6 +225,8 @@ func (e Checked) applyTo(m *machine) {
 		m.recordStop()
 	case e.Copy.Fault != nil:
 		m.fail(api.Failed, e.Copy.Fault)
+	case m.hasSteeredText() && e.CannotStart == nil:
+		m.goOnAfterCheck(e.Check)
 	case m.Round.Prompt.Source == Recheck && len(e.Copy.Unresolved) > 0:
 		// A sync has come between the answer and its recheck.
 		m.failOrRetry(api.Failed, markersLeft(e.Copy.Unresolved), resolvePrompt(e.Copy.Unresolved))

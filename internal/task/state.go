@@ -59,6 +59,8 @@ type State struct {
 
 	// Pending is the text that waits to run, in order.
 	Pending []Prompt `json:"pending,omitempty"`
+	// UnseenSteers names the steered text that the session may hold, and that the model is not known to have seen.
+	UnseenSteers []string `json:"unseen_steers,omitempty"`
 	// CancelledPrompt is a later round's prompt that a cancel kept from going out. It goes before the next send.
 	CancelledPrompt string `json:"cancelled_prompt,omitempty"`
 	// Commands wait, in order, for the job to stop.
@@ -116,6 +118,8 @@ type State struct {
 	modelChanged bool
 	// refusalHasReason means that the next prompt is the caller's reason for refusing a question of the open round.
 	refusalHasReason bool
+	// cannotSteer means that the open round's engine takes no text during a turn.
+	cannotSteer bool
 	// yields counts the latest rounds in a row that yielded before any reply.
 	yields int
 }

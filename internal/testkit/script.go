@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -144,6 +145,18 @@ func (s *Script) Requests() []Request {
 
 // Calls counts Requests.
 func (s *Script) Calls() int { return len(s.Requests()) }
+
+// TimesShown counts a text in each of Requests.
+func (s *Script) TimesShown(text string) (counts []int) {
+	for _, request := range s.Requests() {
+		count := 0
+		for _, message := range request.Messages {
+			count += strings.Count(message.Text, text)
+		}
+		counts = append(counts, count)
+	}
+	return counts
+}
 
 func (s *Script) next(r Request) Reply {
 	reply := s.takeReply(r)

@@ -21,6 +21,9 @@ func (p *Printer) Receipts(receipts []api.Receipt) string {
 		if r.Interrupted {
 			parts = append(parts, p.Text("receipt.interrupted"))
 		}
+		if r.Steered {
+			parts = append(parts, p.Text("steer.receipt"))
+		}
 		if r.Queued > 0 {
 			parts = append(parts, p.Text("receipt.queued", "count", r.Queued))
 		}

@@ -16,6 +16,8 @@ func (p *Printer) Steps(t *api.Task, steps []api.Step) string {
 		switch step.Kind {
 		case "prompt":
 			text = p.Text("view.step_prompt", "round", step.Round, "text", OneLine(step.Text, 200))
+		case api.StepSteer:
+			text = p.Text("steer.step", "text", OneLine(step.Text, 200))
 		case "text":
 			text = p.Text("view.said", "text", OneLine(step.Text, 200))
 		case "compaction":

@@ -14,6 +14,8 @@ func (r *round) applyEvents() (someWereLost bool) {
 			someWereLost = true
 		case e.answer != nil:
 			r.answerAsk(*e.answer)
+		case e.steer != nil:
+			r.steers = append(r.steers, &steering{Steer: *e.steer})
 		case e.Type == "permission.asked" || e.Type == "question.asked":
 			if r.ownsAsk(e.session(), e.Properties.ask) {
 				r.emitAsk(e.Properties.ask)
@@ -29,6 +31,7 @@ func (r *round) applyEvents() (someWereLost bool) {
 
 func (r *round) applyEvent(e *event) {
 	log := r.logOf(e.session())
+	log.steps.note(log, e)
 	p := &e.Properties
 	switch e.Type {
 	case "message.updated":

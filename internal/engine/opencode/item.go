@@ -60,6 +60,7 @@ func (t *transcript) putPart(log *sessionLog, m *message, p *part) {
 		}
 	case partCompaction:
 		it.State = stepCompleted
+		m.keptFrom = cmp.Or(p.TailStartID, m.keptFrom)
 	}
 	differs := it.State != before.State || it.Text != before.Text
 	isBlankText := it.Kind == partText && it.Text == ""
@@ -82,6 +83,10 @@ func (t *transcript) itemOf(log *sessionLog, p *part) *item {
 }
 
 func (t *transcript) putText(m *message, it *item, p *part) {
+	if p.Metadata.SteerID != "" {
+		t.putSteer(m, it, p)
+		return
+	}
 	it.synthetic = p.Synthetic
 	// The stored text stays empty until it ends, and for good if its model call broke and was tried again.
 	messageIsWhole := m.Finish != "" && m.isCompleted()

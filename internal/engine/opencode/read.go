@@ -180,13 +180,17 @@ func countRoundMessages(stored []storedMessage, prompt string) int {
 	if text, typed := stored[0].typedText(); !typed || !strings.Contains(text, prompt) {
 		return 0
 	}
+	followsSummary := false
 	for i := 1; i < len(stored); i++ {
+		if stored[i].isSteer() {
+			continue
+		}
 		_, typed := stored[i].typedText()
 		// After an overflow's summary the engine itself repeats the prompt.
-		followsSummary := bool(stored[i-1].Info.Summary)
 		if typed && !followsSummary {
 			return i
 		}
+		followsSummary = bool(stored[i].Info.Summary)
 	}
 	return len(stored)
 }

@@ -33,6 +33,7 @@ func (t *transcript) report() task.Report {
 
 	said := t.root().whatWasSaid()
 	r.MessageID = t.root().promptID()
+	r.SeenSteers = t.root().seenSteers()
 	r.Text = strings.Join(said.texts, "\n\n")
 	r.Answer = said.answer
 	r.Finish = said.finish
@@ -146,6 +147,11 @@ func (log *sessionLog) whatWasSaid() (said speech) {
 		said.finish = m.Finish
 		said.answered = hasAnswer && m == log.last()
 
+		// What was said without the steered text is no part of the answer to it.
+		if log.missedSteer(i) {
+			hasAnswer = false
+			continue
+		}
 		compactionFollows := i+1 < len(log.messages) && log.messages[i+1].startsCompaction()
 		switch {
 		case isFinalReply && reply != "" && compactionFollows:
@@ -214,5 +220,5 @@ func (m *message) startsCompaction() bool { return m.has(partCompaction) }
 func (log *sessionLog) startsTurn(i int) bool {
 	m := log.messages[i]
 	followsSummary := i > 0 && bool(log.messages[i-1].Summary)
-	return m.Role == roleUser && !m.startsCompaction() && !followsSummary
+	return m.Role == roleUser && !m.startsCompaction() && (!followsSummary || log.isNewSteer(i))
 }

@@ -27,6 +27,9 @@ type round struct {
 	failedAt time.Time
 	retry    *task.Retry
 	asks     map[string]ask
+	steers   []*steering
+	// steerFailed leaves all steered text that is not yet posted to the next round.
+	steerFailed bool
 	// wasBusy is set once the session has been busy with the prompt.
 	wasBusy bool
 	// hasNews means that a report is due, and seemsOver that the engine should be asked whether the round is over.
@@ -148,6 +151,7 @@ func (r *round) follow(ctx context.Context) roundEnd {
 		case <-r.server.Done():
 			return roundEnd{fault: r.server.exitFault()}
 		}
+		r.postSteers(ctx)
 		if r.seemsOver {
 			r.seemsOver = false
 			end, over := r.checkEnded(ctx)
@@ -190,7 +194,7 @@ func (r *round) catchUp(ctx context.Context) error {
 func (r *round) checkNewest(ctx context.Context) error {
 	for _, log := range r.logs {
 		newest, _, err := r.session.readPage(ctx, log.id, 1, "")
-		isKnown := err == nil && len(newest) > 0 && newest[0].Info.ID == log.last().ID
+		isKnown := err == nil && len(newest) > 0 && newest[0].Info.ID == log.newest().ID
 		if !isKnown {
 			return r.catchUp(ctx)
 		}
@@ -202,9 +206,9 @@ func (r *round) checkNewest(ctx context.Context) error {
 // resync makes up for events that may have been lost. What fails here is tried again at a later poll.
 func (r *round) resync(ctx context.Context, read func(context.Context) error) {
 	itemsBefore := len(r.items)
-	lastBefore := r.root().last().ID
+	lastBefore := r.root().newest().ID
 	if r.findChildren(ctx) == nil && read(ctx) == nil {
-		if len(r.changed) > 0 || len(r.items) != itemsBefore || r.root().last().ID != lastBefore {
+		if len(r.changed) > 0 || len(r.items) != itemsBefore || r.root().newest().ID != lastBefore {
 			r.hasNews = true
 		}
 		r.findAsks(ctx)

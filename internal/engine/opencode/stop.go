@@ -38,7 +38,7 @@ func (r *round) stop() error {
 	// If this read fails the stop is still proven, and the events have told most of what it would.
 	transcriptIsFinal := r.catchUp(ctx) == nil
 	if transcriptIsFinal && len(r.children()) == 0 && r.root().hasReply() {
-		r.session.stoppedAt = r.root().last().ID
+		r.session.stoppedAt = r.root().newest().ID
 	}
 	for _, a := range r.asks {
 		r.sendAnswer(ctx, a, task.Respond{RefusesQuestion: true})

@@ -38,6 +38,7 @@ type sessionLog struct {
 	overflow   []byte
 	overflowAt int
 	requests   sessionRequests
+	steps      stepStarts
 	// description is what a child's parent called its work, and failure the child's session.error that no later reply has overtaken.
 	description string
 	failure     []byte
@@ -51,6 +52,8 @@ type message struct {
 	isFinal bool
 	// hasThought means that the model reasoned, in a part of its own.
 	hasThought bool
+	// steerID is set on steered text, and keptFrom on a compaction that has kept the messages from that one on whole.
+	steerID, keptFrom string
 }
 
 func newTranscript(sessionID string, redact func(string) string) transcript {
@@ -77,6 +80,7 @@ func (t *transcript) logOf(sessionID string) *sessionLog {
 		return log
 	}
 	log := &sessionLog{id: sessionID, byID: map[string]*message{}, status: sessionStatus{Type: statusIdle}}
+	log.steps.mayLackParent = map[string]bool{}
 	t.logs = append(t.logs, log)
 	return log
 }
@@ -96,8 +100,18 @@ func (log *sessionLog) put(info messageInfo) *message {
 	return m
 }
 
-// last is an empty message when there is none.
+// last passes over steered text, which says nothing of how the model's turn stands. It is an empty message when there is none.
 func (log *sessionLog) last() *message {
+	for _, m := range slices.Backward(log.messages) {
+		if !m.isSteer() {
+			return m
+		}
+	}
+	return &message{}
+}
+
+// newest is an empty message when there is none.
+func (log *sessionLog) newest() *message {
 	if len(log.messages) == 0 {
 		return &message{}
 	}
@@ -132,9 +146,9 @@ func (t *transcript) replace(log *sessionLog, stored []storedMessage) {
 	for i := range stored {
 		t.putStored(log, &stored[i])
 	}
-	// A message is final once the engine has begun a later reply.
+	// A message is final once the engine has begun a later reply. A summary does not count, since its compaction changes after it.
 	for i := len(log.messages) - 1; i > log.finalCount; i-- {
-		if log.messages[i].Role == roleAssistant {
+		if log.messages[i].isModelReply() {
 			for _, m := range log.messages[log.finalCount:i] {
 				m.isFinal = true
 			}

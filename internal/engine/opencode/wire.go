@@ -29,6 +29,8 @@ type event struct {
 	}
 	// answer is set, alone, on an event that carries de-run's answer to an ask.
 	answer *task.Respond
+	// steer is set, alone, on an event that carries text for the model.
+	steer *task.Steer
 }
 
 func (e *event) session() string {
@@ -50,7 +52,7 @@ const (
 
 type messageInfo struct {
 	ID, SessionID, ParentID string
-	Role, Finish            string
+	Role, Finish, Agent     string
 	// Summary is true on a compaction's reply, and an object on a user message.
 	Summary trueOrOther
 	Time    struct{ Created, Completed int64 }
@@ -119,8 +121,13 @@ type part struct {
 	Type, Text, Tool, CallID string
 	Synthetic, Ignored       bool
 	Time                     struct{ Start, End int64 }
-	Metadata                 struct{ ProviderExecuted bool }
-	State                    struct {
+	Metadata                 struct {
+		ProviderExecuted bool
+		steerMark
+	}
+	// TailStartID is the first message that a compaction has kept whole.
+	TailStartID string `json:"tail_start_id"`
+	State       struct {
 		Status, Error, Output string
 		Input                 json.RawMessage
 		Time                  struct{ Start int64 }

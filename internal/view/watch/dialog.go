@@ -10,6 +10,9 @@ import (
 	"de-run/internal/view"
 )
 
+// SteerVerb stands for `send --steer`.
+const SteerVerb api.Verb = "steer"
+
 // dialog is a command that waits for its text, or for a yes or a no.
 type dialog struct {
 	taskID string
@@ -22,7 +25,7 @@ type dialog struct {
 }
 
 func (d *dialog) takesText() bool {
-	return d.verb == api.Send || d.verb == api.Queue || d.verb == api.Reply
+	return d.verb == api.Send || d.verb == api.Queue || d.verb == SteerVerb || d.verb == api.Reply
 }
 
 func (d *dialog) actsOnWork() bool {
@@ -40,6 +43,8 @@ func commandForKey(key string, t *api.Task) (verb api.Verb, titleCode string) {
 		return api.Send, "watch.continue"
 	case key == "s":
 		return api.Send, "watch.interrupt"
+	case key == "t":
+		return SteerVerb, "watch.steer"
 	case key == "f":
 		return api.Queue, "watch.follow_up"
 	case key == "r":

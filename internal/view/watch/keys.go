@@ -31,7 +31,7 @@ func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 		return m.startRefresh()
 	case "d":
 		return m.toggleDiff()
-	case "s", "f", "a", "c", "p", "u", "x", "m", "r":
+	case "s", "t", "f", "a", "c", "p", "u", "x", "m", "r":
 		return m.openDialog(name)
 	}
 	if m.pageOpen {

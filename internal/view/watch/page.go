@@ -38,7 +38,7 @@ func (m *model) layOutPage() (lines []string) {
 	for i, step := range m.steps {
 		s := plain
 		switch {
-		case step.Kind == "prompt":
+		case step.Kind == "prompt", step.Kind == api.StepSteer:
 			s = bold
 		case step.Kind == "end":
 			s = styleOf(api.Status(step.State))

@@ -64,6 +64,8 @@ func (m *model) keysLine() string {
 	taskKeys := m.printer.Text("watch.keys_live")
 	t := m.selectedTask()
 	switch {
+	case t != nil && t.Ask != nil:
+		taskKeys = m.printer.Text("watch.keys_asking")
 	case t != nil && t.Status == api.OK:
 		taskKeys = m.printer.Text("watch.keys_ended")
 	case t != nil && t.Status.Ended():

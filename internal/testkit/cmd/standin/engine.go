@@ -111,15 +111,6 @@ func (e *engine) statuses(dir string) map[string]status {
 	return all
 }
 
-func (e *engine) takeSteering(sessionID string) []*message {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	running := e.busy[sessionID]
-	steering := running.steering
-	running.steering = nil
-	return steering
-}
-
 // endRound makes the session idle. A prompt that has just come stays unanswered.
 func (e *engine) endRound(sessionID string) {
 	e.mu.Lock()

@@ -55,7 +55,7 @@ func (r *round) run(ctx context.Context) {
 		return
 	}
 	for {
-		r.history.add(r.engine.takeSteering(id)...)
+		r.history.add(r.engine.beginStep(id)...)
 		next := r.callModelAndTools(ctx)
 		if next == nextCompaction {
 			next = r.compact(ctx)
@@ -111,7 +111,7 @@ func (r *round) addMessage(info messageInfo, parts ...part) *message {
 
 func (r *round) callModelAndTools(ctx context.Context) next {
 	chat := r.history.chat("You are a coding agent.\n" + r.agent.Prompt + r.instance.instructions() + "\n" + r.prompt.System)
-	reply := r.addMessage(messageInfo{Role: roleAssistant})
+	reply := r.addMessage(messageInfo{Role: roleAssistant, ParentID: r.history.newestUserID()})
 	got, failure := r.callModel(ctx, reply, chat, r.tools)
 	if failure != nil && failure.Name == errorOverflow && r.instance.config.compactsByItself() {
 		r.engine.announceError(r.session.ID, failure)
@@ -200,7 +200,7 @@ func (r *round) fail(reply *message, failure *engineError) next {
 
 // compact has the model sum the session up. Later calls see nothing from before the summary.
 func (r *round) compact(ctx context.Context) next {
-	r.addMessage(messageInfo{Role: roleUser}, part{Type: partCompaction})
+	compaction := r.addMessage(messageInfo{Role: roleUser}, part{Type: partCompaction})
 	chat := r.history.chat("Summarise this session.")
 	summary := r.addMessage(messageInfo{Role: roleAssistant, Summary: true})
 	got, failure := r.callModel(ctx, summary, chat, nil)
@@ -212,6 +212,7 @@ func (r *round) compact(ctx context.Context) next {
 	summary.Info.Cost = r.model.costOf(got.tokens)
 	r.engine.completeMessage(summary)
 	r.history = history{summary}
+	r.engine.keepSteering(compaction)
 	r.addMessage(messageInfo{Role: roleUser}, part{Type: partText, Text: "Continue if you have next steps.", Synthetic: true})
 	return nextCall
 }

@@ -33,6 +33,8 @@ func newServer(e *engine) *server {
 		"POST /session/{id}/prompt_async": s.inSession(s.prompt),
 		"POST /session/{id}/abort":        s.abort,
 	}
+	s.routes["POST /session/{id}/message"] = s.inSession(s.storeMessage)
+	s.routes["DELETE /session/{id}/message/{message}/part/{part}"] = s.inSession(s.deletePart)
 	if e.product.isDevEco() && !isOn(testkit.OldDevEco) {
 		s.routes["GET /global/product-agreement"] = failingWhile(testkit.FailDevEcoRoutes, showAgreement)
 		s.routes["POST /provider/refresh"] = failingWhile(testkit.FailDevEcoRoutes, s.inInstance(refreshProviders))

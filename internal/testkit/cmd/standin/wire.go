@@ -45,10 +45,11 @@ func parseModel(name string) modelRef {
 }
 
 type prompt struct {
-	Model  modelRef `json:"model"`
-	Agent  string   `json:"agent"`
-	System string   `json:"system"`
-	Parts  []part   `json:"parts"`
+	Model   modelRef `json:"model"`
+	Agent   string   `json:"agent"`
+	System  string   `json:"system"`
+	NoReply bool     `json:"noReply"`
+	Parts   []part   `json:"parts"`
 }
 
 type message struct {
@@ -64,6 +65,7 @@ const (
 type messageInfo struct {
 	ID        string       `json:"id"`
 	SessionID string       `json:"sessionID"`
+	ParentID  string       `json:"parentID,omitempty"`
 	Role      string       `json:"role"`
 	Finish    string       `json:"finish,omitempty"`
 	Summary   bool         `json:"summary,omitempty"`
@@ -110,6 +112,10 @@ type part struct {
 	Tool      string    `json:"tool,omitempty"`
 	CallID    string    `json:"callID,omitempty"`
 	State     toolState `json:"state,omitzero"`
+
+	// Metadata is the client's own, and TailStartID the first message that a compaction has kept whole.
+	Metadata    map[string]string `json:"metadata,omitempty"`
+	TailStartID string            `json:"tail_start_id,omitempty"`
 }
 
 type toolState struct {
