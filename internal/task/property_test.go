@@ -30,6 +30,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 		// A task that is mostly left alone gets further than one that is not.
 		calm := pick(t, "calm", 1, 4, 16)
 		step := func(e Event) {
+			e = drawSeen(t, w, e)
 			t.Logf("%T%+v", e, e)
 			for _, effect := range w.step(e) {
 				if r, ok := effect.(Record); ok {
@@ -38,6 +39,8 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 			}
 			reached[w.state.Round.ModelSource] = true
 			reached["retested"] = reached["retested"] || w.retests > 0
+			reached["steered"] = reached["steered"] || len(w.inSession) > 0
+			reached["steered late"] = reached["steered late"] || w.state.Round.Prompt.EndsInSteer
 			reached[string(w.state.Stage)], reached[string(w.state.Status())] = true, true
 		}
 		t.Repeat(map[string]func(*rapid.T){"step": func(t *rapid.T) {
@@ -60,7 +63,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 	for _, want := range []string{
 		"ok", "failed", "incomplete", "cancelled", "interrupted", "timeout", "orphaned", "interrupting",
 		"checking", "holding", "recovering", "order", "follow_up", "repair", "fix", "resume", "resolve", "retested",
-		"continue", "restart", "recheck", "fallback",
+		"continue", "restart", "recheck", "fallback", "steered", "steered late",
 	} {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no order of events reached %s", want)
@@ -91,10 +94,12 @@ func drawSpec(t *rapid.T) api.Spec {
 
 // drawDisturbance is what may come at any moment.
 func drawDisturbance(t *rapid.T, w *world) Event {
-	verb := pick(t, "verb", api.Send, api.Queue, api.Cancel, api.Recover, "change", "crash", "change", api.Queue, api.Allow, api.Deny, api.Reply, api.Stop, "tick", "late turn", api.Discard, "new verb")
+	verb := pick(t, "verb", "steer", api.Send, api.Queue, api.Cancel, api.Recover, "change", "crash", "change", api.Queue, api.Allow, api.Deny, api.Reply, api.Stop, "tick", "late turn", api.Discard, "new verb")
 	switch {
 	case verb == "crash":
 		return SupervisorDied{}
+	case verb == "steer":
+		return w.steerCommand(fmt.Sprintf("<text %d>", w.serial))
 	case verb == "change":
 		return drawChangingCommand(t, w)
 	case verb == "late turn":

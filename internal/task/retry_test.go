@@ -36,7 +36,7 @@ type retryWorld struct {
 	justRechecked bool
 	// answerWasChecked means that the last recorded round had a complete answer, and got as far as its check.
 	answerWasChecked bool
-	// fixIsFirstTry means that the last round that counts was a recheck, in which the model had no try.
+	// fixIsFirstTry means that the last round that counts was a recheck, in which the model had no try, or that a retry found a Fix due.
 	fixIsFirstTry bool
 }
 
@@ -193,6 +193,7 @@ func (w *world) confirmRetry(r api.Receipt) {
 	w.need(r.Status == api.Queued, "a task that is retried is %s", r.Status)
 	w.accept(api.Command{})
 	w.own = nil
+	w.fixIsFirstTry = w.fixIsFirstTry || w.state.Pending[0].Source == Fix
 	if w.state.Pending[0].Source == FollowUp {
 		w.last = ""
 	}

@@ -61,6 +61,16 @@ func (w *world) parse(line string) Event {
 		return Waiting{}
 	case "prepared":
 		return w.prepared()
+	case "prepared-no-steer":
+		return Prepared{Session: "ses", Placement: Placement{Model: w.jobModel}, CannotSteer: true}
+	case "steer":
+		return w.steerCommand(rest)
+	case "seen":
+		progress.SeenSteers = w.oldestSteers(number)
+	case "seen-and":
+		finished := w.finished(rest)
+		finished.Report.SeenSteers = w.oldestSteers(len(w.inSession))
+		return finished
 	case "yield":
 		return AskedToYield{}
 	case "paced":
@@ -144,7 +154,7 @@ func describeState(s *State) string {
 	if s.Stage == Ended && len(s.Pending) > 0 {
 		text += fmt.Sprintf(" with %d pending", len(s.Pending))
 	}
-	return text
+	return text + describeSteers(s)
 }
 
 func describeFault(f *api.Fault) string {
@@ -167,7 +177,7 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 			if p := s.Round.Prompt; p.isAutomatic() {
 				text += " " + string(p.Source)
 			} else {
-				text += " " + strings.NewReplacer(overrideMark, "+", goOnAfterSync, "go-on").Replace(p.Text)
+				text += " " + strings.NewReplacer(overrideMark, "+", goOnAfterSync, "go-on", continuePrompt().Text, "continue", fixPrompt(api.Check{ExitCode: 1}, false).Text, "fix").Replace(p.Text)
 			}
 			if merge := s.Round.Prompt.Merge; merge != nil {
 				text += fmt.Sprint(" after a merge ", merge.Marked, merge.Unmarked)
@@ -175,6 +185,8 @@ func describeEffects(s *State, effects []Effect) (words []string) {
 			if s.Round.Model != ownModel {
 				text += " on " + s.Round.Model
 			}
+		case Steer:
+			text += " " + e.Text
 		case MarkSpent:
 			text += fmt.Sprint(" ", e.Model, " ", e.Until.Sub(api.Time(s.UpdatedAt)))
 		case BackOff:

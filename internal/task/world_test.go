@@ -55,6 +55,7 @@ type world struct {
 
 	copyWorld
 	retryWorld
+	steerWorld
 
 	serial  int
 	waiting []api.Command
@@ -71,6 +72,8 @@ type text struct {
 	held bool
 	// awaitsSync holds from a send with a sync until a sync has been tried.
 	awaitsSync bool
+	// steerID is set on text that has steered a task at work.
+	steerID string
 }
 
 func newWorld(t failer, spec api.Spec, prompt string) *world {
@@ -107,6 +110,7 @@ func (w *world) answer(verb api.Verb, askID string) Event {
 // step delivers an event that the runner could deliver now.
 func (w *world) step(e Event) []Effect {
 	w.observe(e)
+	w.observeSteers(e)
 	w.roundSpec = w.state.Spec
 	w.roundEnded = w.state.Stage == Ended || w.state.Stage == Recovering || w.stopping
 	old, before := w.state, encode(w.state)
@@ -190,6 +194,7 @@ func (w *world) carryOut(effects []Effect) {
 		case Prepare, Recover:
 			w.start(e)
 			w.jobSyncs = w.state.SyncDue()
+			w.jobWithdraws = w.state.UnseenSteers
 			w.notePrepare()
 		case RunCheck:
 			w.start(e)
@@ -208,6 +213,8 @@ func (w *world) carryOut(effects []Effect) {
 			w.need(e.Allow || e.Text != "", "a refusal without words")
 			w.need(!e.Allow || w.asks[i].Redirect == "", "the original tree was allowed")
 			w.asks = slices.Delete(w.asks, i, i+1)
+		case Steer:
+			w.giveSteer(e)
 		case Record:
 			w.record(e.Round)
 		case Confirm:
@@ -233,6 +240,7 @@ func (w *world) submit() {
 	w.needSynced(prompt)
 	w.needRightModelAndTry(prompt)
 	w.need(w.state.RoundOpen, "a prompt goes out without its mark")
+	w.need(len(w.inSession) == 0, "a prompt goes out with %v still in the session", w.inSession)
 	w.need(!w.cancelled, "a %s prompt goes out after a cancel", prompt.Source)
 	w.need(prompt.Source != Fix || !w.checkCannotStart, "the model is to fix a check that cannot start")
 	if prompt.Source == Continue || prompt.Source == Restart || prompt.Source == Fix && w.fixIsFirstTry {
@@ -257,7 +265,7 @@ func (w *world) submit() {
 		t.sent++
 		w.need(t.sent == 1 && strings.Count(prompt.Text, t.words) == 1 && !t.held, "%s is submitted twice", t.words)
 		w.need(!t.given, "%s is submitted after it was given up", t.words)
-		w.need(!earlier, "%s overtakes earlier text", t.words)
+		w.need(!earlier || t.steerID != "", "%s overtakes earlier text", t.words)
 	}
 }
 
@@ -303,6 +311,7 @@ func (w *world) record(r Round) {
 		}
 	}
 	if r.Status == api.OK {
+		w.needNoUnseenSteer()
 		w.need(w.report.Ending == Answered && w.report.Fault == nil && r.Report.Answer == w.report.Answer, "ok without a complete answer")
 		w.need(w.report.Answer != writtenCall && w.report.Answer != onlyThought, "ok with a reply that is no answer")
 		w.need(spec.Schema == nil || w.report.Answer == fitting && string(r.Output) == fitting, "ok with an answer that does not fit")
@@ -338,6 +347,10 @@ func (w *world) confirm(r api.Receipt) {
 	if r.Fault != nil {
 		isPlainRefusal := slices.Contains([]string{"task.not_sent_to_orphan", "task.discarded", "copy.sync_in_place"}, r.Fault.Code)
 		w.need(!addsText(c) || isPlainRefusal, "the text of %s is nowhere, and its receipt does not say so", c.ID)
+		return
+	}
+	if r.Steered {
+		w.confirmSteer(c, r)
 		return
 	}
 	switch c.Verb {

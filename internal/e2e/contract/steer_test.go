@@ -1,7 +1,9 @@
 package contract
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,10 +62,9 @@ func TestSteeredTextThatMissesItsRoundIsShownOnceOrDropped(t *testing.T) {
 func TestSteeredTextOutlastsACompaction(t *testing.T) {
 	overflow := kit.Reply{Status: 400, Code: "context_length_exceeded", Text: "This model's maximum context length is 20000 tokens"}
 	answer := func(request kit.Request) kit.Reply {
-		for _, message := range request.Messages {
-			if strings.Contains(message.Text, "WORD FOR WORD") {
-				return kit.Say("steered answer")
-			}
+		shown := fmt.Sprint(request.Messages)
+		if strings.Contains(shown, "FIRST TEXT") && strings.Contains(shown, "SECOND TEXT") {
+			return kit.Say("steered answer")
 		}
 		return kit.Bash("true")
 	}
@@ -74,13 +75,15 @@ func TestSteeredTextOutlastsACompaction(t *testing.T) {
 			script := model.Script(full, kit.Reply{From: answer, Repeat: true})
 			id := c.Start(script)
 			harness.AwaitCalls(t, script, 1)
+			c.Steer(id, "FIRST TEXT")
 			// The text has the script's marker, since the engine may make it the only prompt that the model is shown.
-			c.Steer(id, "WORD FOR WORD "+script.Prompt)
+			c.Steer(id, "SECOND TEXT "+script.Prompt)
 			close(gate)
 			task := c.AwaitEnd(api.OK, id)
-			shown := script.TimesShown("WORD FOR WORD")
-			t.Log(name, shown)
-			assert.Equal(t, name, []any{task.Answer, task.Round, shown[len(shown)-1]}, []any{"steered answer", 1, 1})
+			first := script.TimesShown("FIRST TEXT")
+			second := script.TimesShown("SECOND TEXT")
+			t.Log(name, first, second)
+			assert.Equal(t, name, []any{task.Answer, task.Round, slices.Max(first), slices.Max(second)}, []any{"steered answer", 1, 1, 1})
 		}
 	})
 }
