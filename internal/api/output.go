@@ -36,7 +36,7 @@ func (s *Snapshot) Asking() bool {
 	return slices.ContainsFunc(s.Tasks, func(t Task) bool { return t.Ask != nil })
 }
 
-// AwaitsRecovery reports whether tasks are unfinished, and all of them wait for locks that orphans hold.
+// AwaitsRecovery reports whether tasks are unfinished, and all of them wait for orphans: for their locks, or as their children.
 func (s *Snapshot) AwaitsRecovery() bool {
 	canMove := func(t Task) bool { return !t.Status.Ended() && Value(t.Blocked).Orphan == "" }
 	return !s.Ended() && !slices.ContainsFunc(s.Tasks, canMove)

@@ -76,6 +76,8 @@ type Task struct {
 	Totals *Totals `json:"totals"`
 	// Attempt is null unless the task is one of several --attempts.
 	Attempt *Attempt `json:"attempt"`
+	// After has the IDs of the task's parents, and is left out if there are none.
+	After []string `json:"after,omitempty"`
 
 	// Cause is Error as one sentence.
 	Cause string `json:"-"`
@@ -154,13 +156,15 @@ type Round struct {
 
 // Blocked is why a live task is not moving.
 type Blocked struct {
-	// Kind is slot, lock, memory, starting, rate_limit, retry, stalled or ask.
+	// Kind is after, slot, lock, memory, starting, rate_limit, retry, stalled or ask.
 	Kind    string   `json:"kind"`
 	Message string   `json:"message"`
 	Until   *float64 `json:"until"`
 	// Holders are the tasks that hold the lock which this one waits for. Orphan is one of them that must be recovered first.
 	Holders []string `json:"holders,omitempty"`
 	Orphan  string   `json:"orphan,omitempty"`
+	// Asker is a task above this one in its plan that waits for the caller's answer. Orphan may be such a task too.
+	Asker string `json:"asker,omitempty"`
 }
 
 // BlockedByLock is the Kind of a wait for a --lock.

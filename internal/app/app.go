@@ -48,6 +48,8 @@ type App struct {
 	ownSandbox *api.CallerSandbox
 	// holders is nil until a task of the latest query needs it.
 	holders holdersByLock
+	// ancestors has the tasks that those of the latest query wait for, by ID.
+	ancestors map[string]ancestor
 }
 
 // New reads the settings, and opens nothing yet. The App can be closed even if there is an error.

@@ -83,6 +83,7 @@ func (a *App) loadAll(ids []string, history bool) (all []loadedTask, err error) 
 // queryRecords runs a query, and shows unfinished tasks as orphaned if no supervisor is alive to run them.
 func (a *App) queryRecords(query func(*store.Store) ([]store.Record, error)) (records []store.Record, err error) {
 	a.holders = nil
+	a.ancestors = nil
 	fetch := func(db *store.Store) (err error) {
 		records, err = query(db)
 		return err

@@ -55,7 +55,7 @@ func leaveNoRoom(holders []lockHolder, lock api.Lock) bool {
 
 // blockedByHolders names the tasks that keep a task from one of its locks, orphans before all others. It is nil if none do.
 func (a *App) blockedByHolders(state *task.State) (blocked *api.Blocked) {
-	needsLocks := state.Stage == task.Preparing || state.Stage == task.Checking
+	needsLocks := state.Stage == task.Preparing && !state.AwaitsParents || state.Stage == task.Checking
 	if !needsLocks || !state.LacksLocks() {
 		return nil
 	}

@@ -56,6 +56,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Name:      api.OrNull(spec.Name),
 		Engine:    spec.Engine.Name,
 		IsForItem: spec.Item != "",
+		After:     spec.After,
 		HasSchema: spec.Schema != nil,
 		Retriable: state.IsWorthRetrying(),
 
@@ -94,7 +95,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 	if block := state.Blocked(); block != nil {
 		t.Blocked = &api.Blocked{Kind: block.Kind, Message: a.messages.Render(block.Why), Until: api.OrNull(block.Until)}
 	}
-	t.Blocked = cmp.Or(a.blockedByHolders(state), t.Blocked)
+	t.Blocked = cmp.Or(a.blockedByParents(state), a.blockedByHolders(state), t.Blocked)
 	if len(state.Asks) > 0 {
 		t.Ask = &state.Asks[0].Ask
 	}

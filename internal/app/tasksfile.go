@@ -95,7 +95,7 @@ func (f *tasksFile) applyTo(inputs []api.TaskInput) error {
 		if err != nil {
 			return withLocation(err, api.NewMessage("usage.in_item", "file", f.name, "n", i+1))
 		}
-		defaults.applyTo(&inputs[i])
+		defaults.forTaskWith(&own).applyTo(&inputs[i])
 		own.applyTo(&inputs[i])
 	}
 	return nil
@@ -109,6 +109,16 @@ type taskKeys struct {
 
 func (k *taskKeys) has(key string) bool {
 	return slices.ContainsFunc(k.given, func(option *api.Option) bool { return option.Key == key })
+}
+
+// forTaskWith returns the defaults that hold for a task. Its own parents replace theirs, or the parent of all the others would wait for itself.
+func (k *taskKeys) forTaskWith(own *taskKeys) *taskKeys {
+	if !own.has("after") {
+		return k
+	}
+	defaults := *k
+	defaults.values.After = nil
+	return &defaults
 }
 
 func (k *taskKeys) applyTo(input *api.TaskInput) {

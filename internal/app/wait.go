@@ -70,7 +70,7 @@ func (w namedWait) check() (snapshot *api.Snapshot, over bool, err error) {
 	return snapshot, over, err
 }
 
-// Wait returns when the tasks have ended, when one of them asks, when the rest wait for an orphan's lock, or, with expired set, at the timeout.
+// Wait returns when the tasks have ended, when one of them or a task above it asks, when the rest wait for an orphan, or, with expired set, at the timeout.
 func (a *App) Wait(ctx context.Context, options WaitOptions) (snapshot *api.Snapshot, expired bool, err error) {
 	target, err := a.waitTargetOf(options)
 	if err != nil {
@@ -84,9 +84,10 @@ func (a *App) Wait(ctx context.Context, options WaitOptions) (snapshot *api.Snap
 	}
 	var progressShownAt time.Time
 	var orphanLocks orphanLockCheck
+	var heldUpChildren heldUpChildCheck
 	err = a.pollUntil(waitCtx, func() (over bool, err error) {
 		progressDue := options.OnProgress != nil && time.Since(progressShownAt) >= a.Timing.Caller.Progress
-		if !progressDue && !target.mayBeOver() && !orphanLocks.isDue(a) {
+		if !progressDue && !target.mayBeOver() && !orphanLocks.isDue(a) && !heldUpChildren.isDue(a) {
 			return false, nil
 		}
 		snapshot, over, err = target.check()
@@ -133,6 +134,10 @@ func (a *App) waitMayBeOver(ids []string, anyTask bool) bool {
 
 func (a *App) checkWait(ids []string, anyTask bool) (snapshot *api.Snapshot, over bool, err error) {
 	tasks, err := a.loadAll(ids, withHistory)
+	if err != nil {
+		return nil, false, err
+	}
+	tasks, err = a.withAskers(tasks)
 	if err != nil {
 		return nil, false, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -62,13 +63,15 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 		api.TaskInput
 		RoundTimeout *int `json:"round_timeout"`
 		// Checks is one command, or a list of them.
-		Checks json.RawMessage `json:"check"`
+		Checks  json.RawMessage `json:"check"`
+		Parents parentList      `json:"after"`
 	}{TaskInput: api.NewTaskInput()}
 	err := decodeStrictly(raw, &input)
 	// The decoder's path to a wrong value names the embedded structs, of which callers know nothing.
 	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		typeErr.Field = strings.TrimPrefix(strings.TrimPrefix(typeErr.Field, "TaskInput."), "Options.")
 	}
+	input.After = input.Parents
 	if string(input.Schema) == "null" {
 		input.Schema = nil
 	}
@@ -84,6 +87,16 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 	}
 	*t = taskInput(input.TaskInput)
 	return err
+}
+
+// parentList is one name, or a list of them.
+type parentList []string
+
+func (l *parentList) UnmarshalJSON(raw []byte) error {
+	if raw[0] == '"' {
+		raw = slices.Concat([]byte("["), raw, []byte("]"))
+	}
+	return json.Unmarshal(raw, (*[]string)(l))
 }
 
 // taskInputSchema has a property for each option.

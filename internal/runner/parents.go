@@ -29,16 +29,11 @@ func (j job) awaitHandover(ctx context.Context) (task.HandedOver, error) {
 	if err := ctx.Err(); err != nil {
 		return task.HandedOver{}, err
 	}
-	plans := &j.services.Plans
-	turn := plans.Await(j.state.Spec.After)
-	defer turn.Release()
-	for _, parentID := range j.state.Spec.After {
-		parent, err := j.readParent(parentID)
-		if err != nil {
-			return task.HandedOver{}, err
-		}
-		plans.Found(parentID, standingAs(parentID, parent))
+	turn, err := j.services.Plans.Await(j.state.Spec.After, j.lookUpParent)
+	if err != nil {
+		return task.HandedOver{}, err
 	}
+	defer turn.Release()
 	select {
 	case <-turn.Granted():
 		return j.handOver(ctx)
@@ -47,6 +42,14 @@ func (j job) awaitHandover(ctx context.Context) (task.HandedOver, error) {
 	case <-ctx.Done():
 		return task.HandedOver{}, ctx.Err()
 	}
+}
+
+func (j job) lookUpParent(parentID string) (sched.Standing, error) {
+	parent, err := j.readParent(parentID)
+	if err != nil {
+		return sched.Unknown, err
+	}
+	return standingAs(parentID, parent), nil
 }
 
 // standingOf leaves an orphan undecided, since its recovery may find an answer.

@@ -82,10 +82,11 @@ func (p *Plans) Withdraw(id ID) {
 	}
 }
 
-// Found takes a standing that was looked up after Await. Moved outvotes it, since the parent may have moved after the look.
-func (p *Plans) Found(name string, standing Standing) []Effect {
+// Found takes a standing that a child looked up after its Await. The parent may have moved since
+// the look, so it counts only if the child has waited all along, and nothing else is known.
+func (p *Plans) Found(id ID, name string, standing Standing) []Effect {
 	known := p.parents[name]
-	if known == nil || known.standing != Unknown {
+	if known == nil || !known.children[id] || known.standing != Unknown {
 		return nil
 	}
 	return p.Moved(name, standing)

@@ -29,6 +29,9 @@ func TestScenarios(t *testing.T) {
 			if d.Cmd == "pace" {
 				return playPace(t, d)
 			}
+			if d.Cmd == "plan" {
+				return playPlan(t, d)
+			}
 			play := scenario{t: t, scheduler: New(), now: start}
 			var trace strings.Builder
 			for line := range strings.SplitSeq(d.Input, "\n") {

@@ -69,7 +69,8 @@ var reads = map[string]func(*testing.T, *Store){
 		holders, err := s.LockHolders(Live)
 		expect(t, "holders", 0)(len(holders), err)
 	},
-	"HasUnread": func(t *testing.T, s *Store) { expect(t, "unread", true)(s.HasUnread("task_a_1")) },
+	"HasHeldUpChild": func(t *testing.T, s *Store) { expect(t, "found", false)(s.HasHeldUpChild()) },
+	"HasUnread":      func(t *testing.T, s *Store) { expect(t, "unread", true)(s.HasUnread("task_a_1")) },
 	"Version": func(t *testing.T, s *Store) {
 		_, err := s.Version()
 		assert.NoError(t, err)

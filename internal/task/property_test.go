@@ -38,6 +38,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 				}
 			}
 			reached[w.state.Round.ModelSource] = true
+			reached["inherited"] = reached["inherited"] || w.answersTaken
 			reached["retested"] = reached["retested"] || w.retests > 0
 			reached["steered"] = reached["steered"] || len(w.inSession) > 0
 			reached["steered late"] = reached["steered late"] || w.state.Round.Prompt.EndsInSteer
@@ -63,7 +64,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 	for _, want := range []string{
 		"ok", "failed", "incomplete", "cancelled", "interrupted", "timeout", "orphaned", "interrupting",
 		"checking", "holding", "recovering", "order", "follow_up", "repair", "fix", "resume", "resolve", "retested",
-		"continue", "restart", "recheck", "fallback", "steered", "steered late",
+		"continue", "restart", "recheck", "fallback", "steered", "steered late", "inherited",
 	} {
 		if !reached[want] && !t.Failed() {
 			t.Errorf("no order of events reached %s", want)
@@ -83,6 +84,7 @@ func drawSpec(t *rapid.T) api.Spec {
 	if rapid.Bool().Draw(t, "schema") {
 		spec.Schema = []byte(testSchema)
 	}
+	spec.After = pick(t, "after", nil, nil, []string{"task_0_1"})
 	spec.Retries = pick(t, "retries", nil, new(0), new(1))
 	spec.FallbackModels = pick(t, "fallbacks", nil, []string{"spare1"}, []string{"spare1", "spare2"})
 	spec.Rounds = rapid.IntRange(0, 3).Draw(t, "rounds")
@@ -126,7 +128,7 @@ func drawWork(t *rapid.T, w *world) []Event {
 			return []Event{AskedToYield{}}
 		}
 	case "progress":
-		if w.doing(Prepare{}) {
+		if w.doing(Prepare{}) && !w.state.AwaitsParents {
 			return []Event{SlotGranted{}}
 		}
 		if w.doing(Submit{}) {
@@ -173,6 +175,9 @@ func drawEnding(t *rapid.T, w *world) []Event {
 	case nil:
 		return []Event{BackOffEnded{}}
 	case Prepare:
+		if w.state.AwaitsParents {
+			return []Event{pick[Event](t, "parents", HandedOver{Text: parentsAnswers}, parentHasFailed)}
+		}
 		if w.jobSyncs != "" && (!w.stopping || rapid.Bool().Draw(t, "has slot")) {
 			return []Event{w.synced(pick(t, "merge", "clean", "marked", "clean", "unmarked", "refused"))}
 		}

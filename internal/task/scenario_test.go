@@ -24,6 +24,9 @@ func TestScenarios(t *testing.T) {
 			if d.HasArg("lock") {
 				spec.Lock = []string{"phone"}
 			}
+			if d.HasArg("after") {
+				spec.After = []string{"task_0_1"}
+			}
 			if d.HasArg("schema") {
 				spec.Schema = []byte(testSchema)
 			}
@@ -55,6 +58,10 @@ func (w *world) parse(line string) Event {
 		return SlotGranted{}
 	case "locks":
 		return LocksGranted{}
+	case "handed-over":
+		return HandedOver{Text: parentsAnswers}
+	case "parent-failed":
+		return parentHasFailed
 	case "no-slot":
 		return Waiting{Block: SlotBlock()}
 	case "wait-over":

@@ -56,6 +56,7 @@ type world struct {
 	copyWorld
 	retryWorld
 	steerWorld
+	planWorld
 
 	serial  int
 	waiting []api.Command
@@ -119,6 +120,7 @@ func (w *world) step(e Event) []Effect {
 	w.need(slices.Equal(before, encode(old)), "the step changed the old state")
 	w.carryOut(effects)
 	w.inspect()
+	w.inspectPlan()
 	if _, isTick := e.(Ticked); isTick {
 		w.needSharedClock()
 	}
@@ -143,6 +145,9 @@ func (w *world) observe(e Event) {
 	case Progressed:
 		w.taken = w.taken || e.Report.MessageID != ""
 	case Prepared, PrepareFailed, LocksGranted:
+		ends(Prepare{})
+	case HandedOver:
+		w.observeHandover()
 		ends(Prepare{})
 	case ReadyToRecheck:
 		ends(Prepare{})
@@ -238,6 +243,7 @@ func (w *world) submit() {
 	w.report = Report{}
 	prompt := w.state.Round.Prompt
 	w.needSynced(prompt)
+	w.needParentsAnswers(prompt)
 	w.needRightModelAndTry(prompt)
 	w.need(w.state.RoundOpen, "a prompt goes out without its mark")
 	w.need(len(w.inSession) == 0, "a prompt goes out with %v still in the session", w.inSession)

@@ -15,18 +15,26 @@ type Plans struct {
 	isClosed bool
 }
 
-// Await is a child's turn, which comes when all of its parents have succeeded. If it is given up, the reason names the
-// parent that has failed. The caller must look each parent up after this call, and pass what it finds to Found.
-func (p *Plans) Await(parents []string) *Turn {
-	turn := &Turn{granted: make(chan struct{}), givenUp: make(chan struct{})}
+// Await is a child's turn, which comes when all of its parents have succeeded. If it is given up, the reason
+// names the parent that has failed. lookUp reads a parent's standing from the store, and its error ends the wait.
+func (p *Plans) Await(parents []string, lookUp func(taskID string) (sched.Standing, error)) (*Turn, error) {
+	var id sched.ID
+	turn := &Turn{granted: make(chan struct{}), givenUp: make(chan struct{}), release: func() { p.withdraw(id) }}
 	p.change(func() []sched.Effect {
 		p.lastID++
-		id := p.lastID
-		turn.release = func() { p.withdraw(id) }
+		id = p.lastID
 		p.waiting[id] = turn
 		return p.plans.Await(id, parents)
 	})
-	return turn
+	for _, taskID := range parents {
+		standing, err := lookUp(taskID)
+		if err != nil {
+			turn.Release()
+			return nil, err
+		}
+		p.change(func() []sched.Effect { return p.plans.Found(id, taskID, standing) })
+	}
+	return turn, nil
 }
 
 func (p *Plans) withdraw(id sched.ID) {
@@ -35,11 +43,6 @@ func (p *Plans) withdraw(id sched.ID) {
 		p.plans.Withdraw(id)
 		return nil
 	})
-}
-
-// Found takes a parent's standing as it was read from the store.
-func (p *Plans) Found(taskID string, standing sched.Standing) {
-	p.change(func() []sched.Effect { return p.plans.Found(taskID, standing) })
 }
 
 // Moved takes a task's new standing, once that is stored.

@@ -27,7 +27,9 @@ func (b *batch) idsFor(tasks []*api.Task) string {
 	var ids []string
 	for _, t := range tasks {
 		id, _ := api.SplitID(t.TaskID)
-		if len(b.snapshot.AskedFor) > 0 && !slices.Contains(b.snapshot.AskedFor, id) {
+		// A child that is retried without its parents fails again.
+		needsItsRun := api.Value(t.ErrorKind) == api.KindDependency
+		if len(b.snapshot.AskedFor) > 0 && !slices.Contains(b.snapshot.AskedFor, id) && !needsItsRun {
 			id = t.TaskID
 		}
 		if !slices.Contains(ids, id) {

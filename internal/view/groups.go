@@ -139,7 +139,7 @@ func (p *Printer) reasonLine(tasks []*api.Task, reason string) string {
 	return line + " | " + p.Blocked(&blocked) + "\n" + p.recoverLine(tasks)
 }
 
-// recoverLine has the command that frees a lock for the first of the tasks that an orphan shuts out. A reason may be cut before it gets to that.
+// recoverLine has the command that frees the first of the tasks that an orphan holds up. A reason may be cut before it gets to that.
 func (p *Printer) recoverLine(tasks []*api.Task) string {
 	for _, t := range tasks {
 		if orphan := api.Value(t.Blocked).Orphan; orphan != "" {

@@ -12,14 +12,14 @@ func (p *Printer) Started(snapshot *api.Snapshot) string {
 	var rows [][]string
 	for i := range snapshot.Tasks[:min(len(snapshot.Tasks), 20)] {
 		t := &snapshot.Tasks[i]
-		rows = append(rows, []string{p.Status(t.Status), t.TaskID, ShortName(t, 40)})
+		rows = append(rows, []string{p.Status(t.Status), t.TaskID, ShortName(t, 40), p.parentsCell(t)})
 	}
 	out := Table("", rows)
 	if more := len(snapshot.Tasks) - len(rows); more > 0 {
 		out += p.Line("view.more", "count", more)
 	}
 	arguments := snapshot.RunID
-	if len(snapshot.Tasks) > 1 && !areAttemptsAtOneTask(snapshot.Tasks) {
+	if len(snapshot.Tasks) > 1 && !areAttemptsAtOneTask(snapshot.Tasks) && !isPlan(snapshot) {
 		arguments += " --any"
 	}
 	return out + p.labelledLine("view.next", p.Command("de-run wait "+arguments))
