@@ -26,6 +26,8 @@ type retryWorld struct {
 	mayContinue bool
 	// yielded means that the last round was stopped to wait for its provider.
 	yielded bool
+	// wasRejected means that the last prompt was turned away unstarted. The state forgets that if the task is orphaned.
+	wasRejected bool
 	// continued counts the rounds in a row that have continued another on lastModel.
 	continued int
 	lastModel string
@@ -126,6 +128,8 @@ func (w *world) notePrepare() {
 // needRightModelAndTry holds a prompt that goes out against the options.
 func (w *world) needRightModelAndTry(prompt Prompt) {
 	s := &w.state
+	isResend := w.wasRejected
+	w.wasRejected = false
 	w.need(prompt.Source != Recheck, "a recheck goes to the model")
 	w.need(prompt.Changes == nil, "a prompt goes out before its changes are made")
 	w.need(s.Round.Model == cmp.Or(s.NamedModel(), ownModel), "the round runs on %s, which was chosen before a change", s.Round.Model)
@@ -142,7 +146,7 @@ func (w *world) needRightModelAndTry(prompt Prompt) {
 		return
 	}
 	// A prompt that is sent again had no effect the first time. Going on after a yield is no retry.
-	if s.Resends == 0 && s.retriesUsed() > 0 && !w.yielded {
+	if !isResend && s.retriesUsed() > 0 && !w.yielded {
 		w.continued++
 	}
 	w.need(w.continued <= s.retryLimit(), "retry %d on one model", w.continued)

@@ -191,6 +191,7 @@ func (w *world) carryOut(effects []Effect) {
 	// A round that the provider turned away had no effect, and is taken back without a record.
 	if w.state.Stage == BackingOff && w.report.Ending == Rejected {
 		w.takeBack(w.state.Round.Prompt, false)
+		w.wasRejected = true
 		w.report = Report{}
 	}
 	w.noticeRetest(effects)

@@ -57,36 +57,33 @@ func (b *bench) growth() {
 	manyCalls := func(n int) string {
 		return b.model.Script(append(slices.Repeat([]testkit.Reply{call}, n), testkit.Say(answer))...).Prompt
 	}
-	for _, job := range []struct {
-		name string
-		size int
-		args func(n int) []string
-	}{
-		{name: "tool calls in a round", size: 2000, args: func(n int) []string { return []string{"--prompt", manyCalls(n), "--max-repeats", "0"} }},
-		{name: "tasks in a run", size: 1000, args: func(n int) []string { return slices.Repeat([]string{"--prompt", oneCall}, n) }},
-	} {
-		var costs [2][4]float64
-		for i, n := range []int{job.size / 10, job.size} {
-			u := b.newUser("DE_RUN_ENGINE=" + standIn)
-			u.deRun("--prompt", oneCall, "--wait")
-			supervisor := u.supervisor()
-			before := cpu(supervisor)
-			began := time.Now()
-			cmd := u.command(b.binary, append(job.args(n), "--wait")...)
-			check(cmd.Run())
-			costs[i] = [4]float64{
-				time.Since(began).Seconds(), cpu(supervisor) - before + (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(),
-				megabytes("VmHWM", supervisor),
-			}
-			u.deRun("shutdown")
-			costs[i][3] = u.diskMegabytes()
-			fmt.Printf("  %d %s: %.2f s, of which ours %.2f s of CPU; %.0f MB of memory at most; %.2f MB on disk\n",
-				n, job.name, costs[i][0], costs[i][1], costs[i][2], costs[i][3])
+	b.compareSizes(standIn, "tool calls in a round", 2000, func(n int) []string { return []string{"--prompt", manyCalls(n), "--max-repeats", "0"} })
+	b.compareSizes(standIn, "tasks in a run", 1000, func(n int) []string { return slices.Repeat([]string{"--prompt", oneCall}, n) })
+}
+
+// compareSizes runs a job on a warm stand-in, at a tenth of its size and at its size.
+func (b *bench) compareSizes(standIn, name string, size int, args func(n int) []string) {
+	var costs [2][4]float64
+	for i, n := range []int{size / 10, size} {
+		u := b.newUser("DE_RUN_ENGINE=" + standIn)
+		u.deRun("--prompt", testkit.InlinePrompt(testkit.Read("0.txt"), testkit.Say(answer)), "--wait")
+		supervisor := u.supervisor()
+		before := cpu(supervisor)
+		began := time.Now()
+		cmd := u.command(b.binary, append(args(n), "--wait")...)
+		check(cmd.Run())
+		costs[i] = [4]float64{
+			time.Since(began).Seconds(), cpu(supervisor) - before + (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(),
+			megabytes("VmHWM", supervisor),
 		}
-		// Ten times the work may cost ten times as much, and a fifth more for noise.
-		for i, name := range []string{"time", "our CPU", "memory", "disk"} {
-			atMost(name+" for ten times the "+job.name, costs[1][i]/costs[0][i], 12, "x")
-		}
+		u.deRun("shutdown")
+		costs[i][3] = u.diskMegabytes()
+		fmt.Printf("  %d %s: %.2f s, of which ours %.2f s of CPU; %.0f MB of memory at most; %.2f MB on disk\n",
+			n, name, costs[i][0], costs[i][1], costs[i][2], costs[i][3])
+	}
+	// Ten times the work may cost ten times as much, and a fifth more for noise.
+	for i, cost := range []string{"time", "our CPU", "memory", "disk"} {
+		atMost(cost+" for ten times the "+name, costs[1][i]/costs[0][i], 12, "x")
 	}
 }
 
