@@ -55,7 +55,7 @@ func (j job) readAnswers() (parents []task.State, answers []task.Answer, err err
 		}
 		answer := parent.Answer(j.services.Home.ParentAnswer(j.state.ID, parentID, parent.Ends))
 		if answer.Size > len(answer.Start) {
-			if err := writeWhole(task.TextFile{Path: answer.Path, Text: parent.AnswerText()}); err != nil {
+			if err := writeWhole(task.AnswerFile(answer.Path, parent.AnswerText())); err != nil {
 				return nil, nil, err
 			}
 		}

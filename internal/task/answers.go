@@ -1,7 +1,9 @@
 package task
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,6 +48,15 @@ func (s *State) Answer(path string) Answer {
 	return Answer{TaskID: s.ID, Title: s.Spec.Title, Start: strings.Clone(firstBytes(text, MaxAnswerBytes)), Size: len(text), Path: path}
 }
 
+// AnswerFile is the file for a whole answer. JSON gets a line for each value, since an engine's read tool cuts long lines.
+func AnswerFile(path, answer string) TextFile {
+	var indented bytes.Buffer
+	if strings.Contains(answer, "\n") || json.Indent(&indented, []byte(answer), "", "") != nil {
+		return TextFile{Path: path, Text: answer}
+	}
+	return TextFile{Path: path, Text: indented.String()}
+}
+
 // QuoteAnswers returns the text that goes below a child's prompt. The answers that find no room there go to the file restPath.
 func QuoteAnswers(answers []Answer, restPath string) (text string, files []TextFile) {
 	q := quoter{tag: tagFor(answers)}
@@ -61,7 +72,7 @@ func QuoteAnswers(answers []Answer, restPath string) (text string, files []TextF
 		shown++
 		isCutOnlyHere := answer.Size > room && answer.Size == len(answer.Start)
 		if isCutOnlyHere {
-			files = append(files, TextFile{Path: answer.Path, Text: answer.Start})
+			files = append(files, AnswerFile(answer.Path, answer.Start))
 		}
 	}
 	if rest := answers[shown:]; len(rest) > 0 {

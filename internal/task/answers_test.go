@@ -8,8 +8,6 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"pgregory.net/rapid"
-
 	"de-run/internal/api"
 	"de-run/internal/testkit/assert"
 )
@@ -58,37 +56,46 @@ func TestAnAnswerIsCutOnlyPastItsLimit(t *testing.T) {
 	assert.Contains(t, text, "cut at 16000 of 16001 bytes", "/whole/1", "\nshort\n")
 }
 
+func TestAFileOfJSONHasShortLines(t *testing.T) {
+	assert.Equal(t, "JSON", AnswerFile("", `{"n":[1,2]}`).Text, "{\n\"n\": [\n1,\n2\n]\n}")
+	assert.Equal(t, "prose", AnswerFile("", `{"n":1} is it`).Text, `{"n":1} is it`)
+}
+
 func TestEveryAnswerIsInThePromptOrInAFileThatItNames(t *testing.T) {
 	const roomAroundAnswers = 700
-	rapid.Check(t, func(t *rapid.T) {
-		var texts []string
-		lengths := rapid.SliceOfN(rapid.SampledFrom([]int{1, 20, 170, 2000, 5333, 5334}), 1, 8).Draw(t, "lengths")
-		for i, length := range slices.Repeat(lengths, pick(t, "width", 1, 1, 1, 1, 1, 3, 3, 25)) {
-			texts = append(texts, fmt.Sprint(i, strings.Repeat("字", length)))
+	// The lengths are in characters of three bytes.
+	for _, lengths := range [][]int{{1}, {170}, {5333}, {5334}, {1, 20, 170, 2000, 5333, 9000}} {
+		for _, width := range []int{1, 4, 30, 1000 / len(lengths)} {
+			t.Run(fmt.Sprint(lengths, width), func(t *testing.T) {
+				var texts []string
+				for i, length := range slices.Repeat(lengths, width) {
+					texts = append(texts, fmt.Sprint(i, strings.Repeat("字", length)))
+				}
+				answers := answersOf(texts...)
+				text, files := QuoteAnswers(answers, "/rest")
+				written := map[string]string{}
+				for _, file := range files {
+					written[file.Path] = file.Text
+				}
+				assert.Equal(t, "the prompt is within its limit", len(text) <= maxAnswersBytes+roomAroundAnswers, true)
+				assert.Equal(t, "its characters are whole", utf8.ValidString(text), true)
+				assert.Equal(t, "it names a file for the rest", strings.Contains(text, "/rest\n"), written["/rest"] != "")
+				all := text + written["/rest"]
+				quoted := quotedIn(all)
+				assert.Equal(t, "answers quoted", len(quoted), len(texts))
+				namedFiles := map[string]bool{}
+				for _, after := range strings.Split(all, "in this file: ")[1:] {
+					path, _, _ := strings.Cut(after, "\n")
+					namedFiles[path] = true
+				}
+				for i, answer := range answers {
+					isInItsFile := written[answer.Path] == texts[i] || answer.Size > MaxAnswerBytes
+					isCutWell := strings.HasPrefix(texts[i], quoted[i]) && isInItsFile && namedFiles[answer.Path]
+					if quoted[i] != texts[i] && !isCutWell {
+						t.Fatalf("a part of answer %d is nowhere", i)
+					}
+				}
+			})
 		}
-		answers := answersOf(texts...)
-		text, files := QuoteAnswers(answers, "/rest")
-		written := map[string]string{}
-		for _, file := range files {
-			written[file.Path] = file.Text
-		}
-		if len(text) > maxAnswersBytes+roomAroundAnswers || !utf8.ValidString(text) {
-			t.Fatalf("the text has %d bytes, or a broken character", len(text))
-		}
-		if strings.Contains(text, "/rest\n") != (written["/rest"] != "") {
-			t.Fatalf("the prompt and the files disagree about the rest")
-		}
-		all := text + written["/rest"]
-		quoted := quotedIn(all)
-		if len(quoted) != len(texts) {
-			t.Fatalf("%d of %d answers are quoted", len(quoted), len(texts))
-		}
-		for i, answer := range answers {
-			isInItsFile := written[answer.Path] == texts[i] || answer.Size > MaxAnswerBytes
-			isCutWell := strings.HasPrefix(texts[i], quoted[i]) && isInItsFile
-			if quoted[i] != texts[i] && (!isCutWell || !strings.Contains(all, answer.Path+"\n")) {
-				t.Fatalf("a part of answer %d is nowhere", i)
-			}
-		}
-	})
+	}
 }

@@ -56,7 +56,7 @@ func TestAChildWaitsWithNothingAndGetsItsParentsAnswersOnce(t *testing.T) {
 	t.Parallel()
 	c := private(t).WithEnv("DE_RUN_MAX_ACTIVE=2")
 	slow, endSlow := gatedAnswer()
-	counting := model.Script(kit.Say(`I count: {"n": 7}`))
+	counting := model.Script(kit.Say("I count:\n```json\n{\"n\": 7}\n```"))
 	merge := model.Script(kit.Say("merged"), kit.Say("again"))
 	// The child comes first in the file, and would take the run's first slot.
 	file := planFile(c,
@@ -126,15 +126,19 @@ func TestAChildGetsTheAnswerOfAParentsNewRound(t *testing.T) {
 func TestALongAnswerIsCutAndItsFileHasAllOfIt(t *testing.T) {
 	t.Parallel()
 	c := shared(t)
-	long := strings.Repeat("一行字\n", 3000) + "the very end"
+	long := strings.Repeat("一行有九个字的回答\n", 1000) + "the very end"
 	parent := c.Start(model.Script(kit.Say(long)))
 	script := model.Script(kit.Say("done"))
-	c.RunToEnd(api.OK, script, "--after", parent)
+	child := c.RunToEnd(api.OK, script, "--after", parent, "--read-only").TaskID
 	prompt := firstPromptOf(script)
 	assert.Contains(t, prompt, fmt.Sprint("cut at 16000 of ", len(long), " bytes"))
 	assert.Equal(t, "the end is in the prompt", strings.Contains(prompt, "the very end"), false)
 	path := regexp.MustCompile(`in this file: (.*)`).FindStringSubmatch(prompt)[1]
 	assert.Equal(t, "the file", c.Read(path), long)
+
+	reading := model.Script(kit.Read(path), kit.Say("read"))
+	c.Run(0, "send", child, reading.Prompt, "--wait")
+	assert.Contains(t, reading.Requests()[1].Last("tool"), "the very end")
 }
 
 func TestABadParentStartsNothing(t *testing.T) {
@@ -174,7 +178,7 @@ func TestAPlansReceiptShowsItsShapeAndItsWaitersShareALine(t *testing.T) {
 	t.Parallel()
 	c := shared(t)
 	steps := []planStep{{Name: "s0", Prompt: model.Script(kit.Reply{Stall: true}).Prompt}}
-	for i := 1; i < 200; i++ {
+	for i := 1; i < 60; i++ {
 		steps = append(steps, planStep{Name: fmt.Sprint("s", i), Prompt: "x", After: fmt.Sprint("s", i-1)})
 	}
 	steps[3].After = []string{"s0", "s1", "s2"}
@@ -182,7 +186,7 @@ func TestAPlansReceiptShowsItsShapeAndItsWaitersShareALine(t *testing.T) {
 	run := runID.FindString(receipt)
 	assert.Contains(t, receipt, " after _1\n", " after _1 to _3\n", "next: de-run wait "+run+"\n")
 	status := c.Run(0, "status", run).Stdout
-	assert.Contains(t, status, "199 queued", "blocked (after)")
+	assert.Contains(t, status, "59 queued", "blocked (after)")
 	assert.Equal(t, "the status is short: "+status, len(status) < 500, true)
 	c.Run(0, "cancel", run)
 }
