@@ -63,22 +63,31 @@ func (a *App) ancestor(taskID string) ancestor {
 	found := ancestor{label: taskID}
 	records, _ := a.db.Get(taskID, false) // a parent that cannot be read fails its child, which then says why
 	if len(records) > 0 && records[0].Err == nil {
-		found = a.ancestorFrom(&records[0].State)
+		state := &records[0].State
+		// Attempts are ok together, once one has won. With an error this is the task itself.
+		leader, _ := a.db.StandingFor(state)
+		found = a.ancestorFrom(leader)
+		found.label = labelOf(state)
+		if len(state.Asks) > 0 {
+			found.asker = taskID
+		}
 	}
 	a.ancestors[taskID] = found
 	return found
 }
 
-func (a *App) ancestorFrom(state *task.State) ancestor {
-	found := ancestor{label: state.ID, isOK: state.Status() == api.OK}
-	if name := state.Spec.Name; name != "" {
-		found.label += " (" + name + ")"
+func labelOf(state *task.State) string {
+	if state.Spec.Name == "" {
+		return state.ID
 	}
+	return state.ID + " (" + state.Spec.Name + ")"
+}
+
+func (a *App) ancestorFrom(state *task.State) ancestor {
+	found := ancestor{isOK: state.Status() == api.OK}
 	switch {
 	case state.Status() == api.Orphaned:
 		found.orphan = state.ID
-	case len(state.Asks) > 0:
-		found.asker = state.ID
 	case state.WaitsForParents():
 		_, found.holdUp = a.unfinishedParents(state)
 	default:

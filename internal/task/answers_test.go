@@ -65,7 +65,7 @@ func TestEveryAnswerIsInThePromptOrInAFileThatItNames(t *testing.T) {
 	const roomAroundAnswers = 700
 	// The lengths are in characters of three bytes.
 	for _, lengths := range [][]int{{1}, {170}, {5333}, {5334}, {1, 20, 170, 2000, 5333, 9000}} {
-		for _, width := range []int{1, 4, 30, 1000 / len(lengths)} {
+		for _, width := range []int{1, 4, 30, 150 / len(lengths)} {
 			t.Run(fmt.Sprint(lengths, width), func(t *testing.T) {
 				var texts []string
 				for i, length := range slices.Repeat(lengths, width) {

@@ -70,7 +70,7 @@ func TestAChildWaitsWithNothingAndGetsItsParentsAnswersOnce(t *testing.T) {
 	waiting := c.Task(0, "status", child)
 	assert.Equal(t, "the reason", *waiting.Blocked, api.Blocked{Kind: "after", Message: "waiting for " + slowID + " (slow)"})
 	assert.Equal(t, "a parent's end wrote nothing for the child", waiting.UpdatedAt, started.Tasks[0].UpdatedAt)
-	assert.Contains(t, c.WithEnv("DE_RUN_LANG=zh").Run(0, "status", child).Stdout, "(after)", "等待 "+slowID)
+	assert.Contains(t, c.WithEnv("DE_RUN_LANG=zh").Run(0, "status", child).Stdout, "（after）", "等待 "+slowID)
 
 	// Neither the second slot nor a waiting child's lock is taken.
 	locked := c.Start(model.Script(kit.Say("done")), "--after", "slow", "--lock", "phone")
