@@ -101,6 +101,10 @@ const geminiSettings = `{"security": {"auth": {"selectedType": %q}}, "privacy": 
 // qwenWithoutMemory keeps Qwen Code from running agents of its own after the last reply.
 const qwenWithoutMemory = `, "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false}`
 
+// qwenWithTerminal runs commands as an interactive Qwen Code does. The headless one stops reading when a
+// command exits, and not at the end of its output, so on a busy machine it now and then shows the model nothing.
+const qwenWithTerminal = `, "tools": {"shell": {"enableInteractiveShell": true}}`
+
 func runShellCommand(command string) testkit.Reply {
 	return testkit.Call("run_shell_command", testkit.Args{"command": command})
 }
@@ -129,7 +133,7 @@ func QwenCode() Agent {
 		program:    ".bin/qwen",
 		configFile: ".qwen/settings.json", movedConfigFile: "settings.json",
 		offline: func(model *testkit.Model) (string, []string) {
-			return fmt.Sprintf(geminiSettings, "openai", qwenWithoutMemory), []string{"OPENAI_BASE_URL=" + model.URL(), "OPENAI_API_KEY=" + dummyKey, "OPENAI_MODEL=m"}
+			return fmt.Sprintf(geminiSettings, "openai", qwenWithoutMemory+qwenWithTerminal), []string{"OPENAI_BASE_URL=" + model.URL(), "OPENAI_API_KEY=" + dummyKey, "OPENAI_MODEL=m"}
 		},
 		headlessArgs: []string{"--yolo", "-p"},
 		shellCall:    runShellCommand,
