@@ -92,6 +92,17 @@ func (c *taskCaller) record(words ...any) {
 	c.commandLog = append(c.commandLog, time.Now().Format("15:04:05.000 ")+strings.TrimSpace(fmt.Sprintln(words...)))
 }
 
+// story is all that is known of a task that has not ended: its prompts, its commands, and de-run's own account.
+func (c *taskCaller) story() string {
+	lines := []string{fmt.Sprint(c.flags)}
+	for _, p := range c.prompts {
+		lines = append(lines, fmt.Sprint(p, ": ", p.Calls(), " model calls"))
+	}
+	lines = append(lines, c.commandLog...)
+	lines = append(lines, c.Try("status", c.name, "--json").Stdout, c.Try("log", c.name).Stdout)
+	return strings.Join(lines, "\n")
+}
+
 // anyDisturbance is for work that a killed command began, which may run on into a later batch.
 var anyDisturbance = disturbance{name: "any disturbance", endsProcesses: true, freezes: true, fillsDisk: true}
 
@@ -357,7 +368,7 @@ func (c *taskCaller) awaitEnd() (task api.Task) {
 		c.record("wait:", task.Status, string(task.Error))
 		switch {
 		case task.Status == "":
-			c.breach(breachLost, "%s: wait did not return\n%s", c.name, strings.Join(c.commandLog, "\n"))
+			c.breach(breachLost, "%s: wait did not return\n%s", c.name, c.story())
 			return task
 		case task.Status == api.Orphaned:
 			c.recover()

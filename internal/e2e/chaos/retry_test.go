@@ -10,9 +10,10 @@ import (
 	kit "de-run/internal/testkit"
 )
 
-// These end a round at once. The engines would themselves try again after a 503, so the overload comes as a 400.
+// These end a round soon. The engines would themselves try again after a 503, so the overload comes as a 400.
+// OpenCode 1.19 goes by the text, and tries five more times: with no Retry-After, that would take it 70 s a round.
 var (
-	overloaded   = kit.Reply{Status: 400, Text: "The service is overloaded"}
+	overloaded   = kit.Reply{Status: 400, Text: "The service is overloaded", RetryAfter: 1}
 	loginRefused = kit.Reply{Status: 401, Text: "bad key"}
 	spentQuotas  = []kit.Reply{{Status: 402, Text: "Insufficient balance"}, {Status: 429, Text: "later", RetryAfter: 3600}}
 )
