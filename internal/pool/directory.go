@@ -166,6 +166,7 @@ func (p *Pool) unload(e *engineProcess, d *directory) {
 	err := panics.Catch(d.loaded.Unload)
 	d.loaded = nil
 	if err != nil {
+		p.config.Log.Warn("an engine did not confirm that it had unloaded a directory, so it takes no more tasks", "dir", d.path, "cause", err)
 		d.unloadFailed = true
 		p.mu.Lock()
 		defer p.mu.Unlock()

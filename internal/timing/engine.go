@@ -18,7 +18,7 @@ type Engine struct {
 
 	// Call limits an ordinary call to the engine.
 	Call time.Duration
-	// SlowCall limits a directory's first calls, which may wait for a plugin to install, and a run of the engine's own command line.
+	// SlowCall limits a directory's first calls, which may wait for a plugin to install, its unloading, and a run of the engine's own command line.
 	SlowCall time.Duration
 	// BuildCommand limits a shell command in a HarmonyOS project, where a cold build takes longer than the engine's own two minutes.
 	BuildCommand time.Duration

@@ -60,8 +60,9 @@ func (d *directory) loadCatalog(ctx context.Context, loginChanged bool) error {
 }
 
 // Unload waits for the event that marks the end, since the call may return before the work is done.
+// It has as long as a load, since the engine's one thread may be loading other directories first.
 func (d *directory) Unload() error {
-	ctx, cancel := context.WithTimeout(d.server.ctx, d.server.timing.Call)
+	ctx, cancel := context.WithTimeout(d.server.ctx, d.server.timing.SlowCall)
 	defer cancel()
 	inbox := newInbox()
 	d.server.stream.watch(d.path, inbox)
