@@ -130,7 +130,8 @@ type fixture struct {
 // batchRunner runs batches one after another in one home.
 type batchRunner struct {
 	fixture
-	tasks []*taskCaller
+	tasks   []*taskCaller
+	steered []*steeredTask
 }
 
 func (b *batchRunner) runBatch(n int, d disturbance) {
@@ -144,6 +145,7 @@ func (b *batchRunner) runBatch(n int, d disturbance) {
 		callers.Go(task.run)
 	}
 	b.tasks = append(b.tasks, tasks...)
+	b.startSteeredTasks(n, d, calm, &callers)
 	var over atomic.Bool
 	go func() {
 		callers.Wait()
@@ -188,6 +190,7 @@ func (b *batchRunner) finish() {
 		task.audit()
 	}
 	b.auditLocks()
+	b.auditSteeredTasks()
 }
 
 func (f fixture) breach(promise, format string, args ...any) {

@@ -207,10 +207,10 @@ func TestKeysActOnTheSelectedTaskWhereverItMoves(t *testing.T) {
 	if x := f.View().Cursor.X; x != 8 {
 		t.Errorf("the cursor is in column %d", x)
 	}
-	f.press(tea.KeyEnter, "k", "flater", tea.KeyEnter, "snever", tea.KeyEscape, "cn", "c", tea.KeyEnter, tea.KeyEscape, "a")
+	f.press(tea.KeyEnter, "k", "flater", tea.KeyEnter, "tnow", tea.KeyEnter, "snever", tea.KeyEscape, "cn", "c", tea.KeyEnter, tea.KeyEscape, "a")
 	f.assertShows("not waiting for an answer")
 	f.press("cy")
-	f.assertSent("send task_a_2 继续，qc", "queue task_a_3 later", "cancel task_a_3")
+	f.assertSent("send task_a_2 继续，qc", "queue task_a_3 later", "steer task_a_3 now", "cancel task_a_3")
 }
 
 func TestRetryIsOfferedForATaskThatIsNotOK(t *testing.T) {
