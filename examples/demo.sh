@@ -7,46 +7,26 @@ This is real OpenCode running real tools, but the model is SCRIPTED: it needs no
 account or network, and replays the replies that each prompt carries between @@.
 END
 
-show() {
-	printf '\n$ de-run %s\n' "$*"
-	de-run "$@"
+# The jobs call de-run through this function, which shows each command as it would be typed.
+de-run() {
+	local word line='$ de-run'
+	for word; do
+		[[ $word =~ ^[-./_[:alnum:]]+$ ]] || word="'$word'"
+		line+=" $word"
+	done
+	printf '\n%s\n' "$line"
+	command de-run "$@"
 }
 
+cp -R "$(dirname "$0")" "$HOME/examples"
 mkdir "$HOME/shop"
 cd "$HOME/shop"
-git init -q
-echo 'total() { echo $(($1 - $2)); }' >cart.sh
-git add cart.sh
-git -c user.name=demo -c user.email= commit -qm 'Add the cart'
+bash ../examples/shop.sh
 
-cat >"$HOME/review.txt" <<'END'
-Review cart.sh. @@[
-  {"tools": [{"name": "read", "args": {"filePath": "cart.sh"}}]},
-  {"text": "cart.sh:1 subtracts where it should add."}]@@
-END
-cat >"$HOME/fix.txt" <<'END'
-Fix the total. @@[
-  {"text": "I will rebuild everything first.",
-   "tools": [{"name": "bash", "args": {"command": "sleep 300", "description": "build"}}]}]@@
-END
-cat >"$HOME/redirect.txt" <<'END'
-Skip the build and correct the operator. @@[
-  {"tools": [{"name": "write", "args": {"filePath": "cart.sh", "content": "total() { echo $(($1 + $2)); }\n"}}]},
-  {"text": "total now adds its arguments."}]@@
-END
-cat >../tasks.json <<'END'
-[{"name": "review", "prompt_file": "~/review.txt", "read_only": true},
- {"name": "fix", "prompt_file": "~/fix.txt", "worktree": true, "check": ". ./cart.sh; test $(total 2 2) = 4"}]
-END
-
-show --tasks ../tasks.json
-show wait review
-until de-run status fix | grep -q 'sleep 300'; do
-	de-run wait fix --timeout 0.2 >/dev/null || [ $? = 124 ]
+for job in best-of-three plan migrate; do
+	printf '\n\n%s\n' "$(sed -n 2p "../examples/$job.sh")"
+	bash -c "$(declare -f de-run); . \"\$0\"" "../examples/$job.sh"
 done
-show status fix
-show send fix --prompt-file ../redirect.txt
-show wait fix
-show diff fix
-show apply fix
-show list
+
+printf '\n\n# All of it is now in your files, uncommitted.\n\n$ git status --short | wc -l\n'
+git status --short | wc -l
