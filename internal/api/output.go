@@ -18,6 +18,8 @@ type Snapshot struct {
 
 	// AskedFor has the IDs of the runs and tasks that the caller named, from which the next commands are made.
 	AskedFor []string `json:"-"`
+	// IsFromWait means that the caller has asked for news, and not to read everything again.
+	IsFromWait bool `json:"-"`
 }
 
 // Summary counts the tasks of a Snapshot.

@@ -49,6 +49,10 @@ func presentAttempt(state *task.State) *api.Attempt {
 	return &api.Attempt{N: n - rivals.First + 1, Of: rivals.Count(), Winner: api.OrNull(state.Winner)}
 }
 
+func withoutLosers(tasks []loadedTask) []loadedTask {
+	return slices.DeleteFunc(tasks, func(t loadedTask) bool { return t.HasLost() })
+}
+
 // withoutOutrunAttempts leaves out the attempts that wait --any has no need to tell of: those
 // that have lost, and those that have ended while a rival may still win. An orphan needs the caller either way.
 func withoutOutrunAttempts(tasks []loadedTask) []loadedTask {

@@ -143,7 +143,7 @@ func answerVerb(allow, deny bool, text string) (api.Verb, error) {
 }
 
 // loadCommandTarget returns the one task that a command is for, and refuses a task of the Python tool.
-// A run's ID will do if the run has only one task.
+// A run's ID will do if the run has only one task, or only a winner and the attempts that it beat.
 func (a *App) loadCommandTarget(ref string) (*loadedTask, error) {
 	id, err := a.Resolve(ref)
 	if err != nil {
@@ -152,6 +152,9 @@ func (a *App) loadCommandTarget(ref string) (*loadedTask, error) {
 	tasks, err := a.load(id, withoutHistory)
 	if err != nil {
 		return nil, err
+	}
+	if isRunID(id) {
+		tasks = withoutLosers(tasks)
 	}
 	target := &tasks[0]
 	switch {

@@ -1,10 +1,6 @@
 package app
 
-import (
-	"slices"
-
-	"de-run/internal/api"
-)
+import "de-run/internal/api"
 
 func isRangeID(id string) bool {
 	_, _, isRange := api.SplitRangeID(id)
@@ -28,7 +24,6 @@ func (a *App) idOfNamesakes(taskID string) (string, error) {
 
 // loadRange returns the tasks of a range, with each winner in the place of all its attempts.
 func (a *App) loadRange(rangeID string, history bool) ([]loadedTask, error) {
-	runID, numbers, _ := api.SplitRangeID(rangeID)
-	tasks, err := a.loadStored(runID, history)
-	return slices.DeleteFunc(tasks, func(t loadedTask) bool { return !numbers.Has(t.TaskID) || t.HasLost() }), err
+	tasks, err := a.loadStored(rangeID, history)
+	return withoutLosers(tasks), err
 }

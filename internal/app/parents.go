@@ -72,12 +72,10 @@ func (f parentFinder) tasksOf(ref string) ([]string, error) {
 	if f.app.isInLegacyRun(id) {
 		return nil, api.Usage("plan.legacy_parent", "id", id)
 	}
-	runID, numbers, isRange := api.SplitRangeID(id)
-	records, err := f.app.queryRecords(func(db *store.Store) ([]store.Record, error) { return db.Get(cmp.Or(runID, id), false) })
+	records, err := f.app.queryRecords(func(db *store.Store) ([]store.Record, error) { return db.Get(id, false) })
 	if err != nil {
 		return nil, err
 	}
-	records = slices.DeleteFunc(records, func(record store.Record) bool { return isRange && !numbers.Has(record.State.ID) })
 	if len(records) == 0 {
 		return nil, api.Usage("plan.unknown_parent", "id", id)
 	}

@@ -66,6 +66,7 @@ func (w namedWait) check() (snapshot *api.Snapshot, over bool, err error) {
 	snapshot, over, err = w.app.checkWait(w.ids, w.anyTask)
 	if err == nil {
 		snapshot.AskedFor = w.ids
+		snapshot.IsFromWait = true
 	}
 	return snapshot, over, err
 }
@@ -115,7 +116,7 @@ func (a *App) waitMayBeOver(ids []string, anyTask bool) bool {
 	someLive := false
 	for _, id := range ids {
 		flags, err := a.db.RunFlags(id)
-		if err != nil || flags.Asking || isRangeID(id) {
+		if err != nil || flags.Asking {
 			return true
 		}
 		if anyTask {

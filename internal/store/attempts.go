@@ -9,10 +9,9 @@ import (
 
 // Winner returns the ID of the winner among an attempt and its rivals, or "" if none is stored.
 func (s *Store) Winner(attempt *task.State) (string, error) {
-	runID, _ := api.SplitID(attempt.ID)
-	rivals := attempt.Spec.Attempts
-	winners, err := collect(s.db, scanValue[string], `SELECT id FROM tasks WHERE run_id = ? AND n BETWEEN ? AND ?
-		AND iif(json_valid(state), state ->> '$.winner' = id, 0)`, runID, rivals.First, rivals.Last)
+	isRival, arg := withID(attempt.Spec.Attempts.ID(attempt.ID))
+	winners, err := collect(s.db, scanValue[string], `SELECT id FROM tasks WHERE `+isRival+`
+		AND iif(json_valid(state), state ->> '$.winner' = id, 0)`, arg)
 	if len(winners) == 0 {
 		return "", s.fault(err)
 	}
@@ -40,12 +39,7 @@ func (s *Store) StandingFor(state *task.State) (*task.State, error) {
 	if rivals.Count() == 0 || state.HasWon() {
 		return state, nil
 	}
-	runID, _ := api.SplitID(state.ID)
-	var records []Record
-	err := s.transact(func(tx *sql.Tx) (err error) {
-		records, err = s.selectRecords(tx, false, `run_id = ? AND n BETWEEN ? AND ? ORDER BY n`, runID, rivals.First, rivals.Last)
-		return err
-	})
+	records, err := s.Get(rivals.ID(state.ID), false)
 	if err != nil || len(records) == 0 {
 		return state, err
 	}

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +19,14 @@ func idColumn(id string) string {
 	return "id"
 }
 
+// withID is the condition that a task is one of those that the ID of a run, a range or a task stands for. Its ?1 is arg.
+func withID(id string) (condition, arg string) {
+	if runID, numbers, isRange := api.SplitRangeID(id); isRange {
+		return fmt.Sprintf(`run_id = ?1 AND n BETWEEN %d AND %d`, numbers.First, numbers.Last), runID
+	}
+	return idColumn(id) + ` = ?1`, id
+}
+
 // inProject is the condition that a task is in the project given as ?1. An empty project means every project.
 func inProject(project string) string {
 	if project == "" {
@@ -26,10 +35,11 @@ func inProject(project string) string {
 	return `project = ?1`
 }
 
-// Get returns a task, or all the tasks of a run in order.
+// Get returns a task, or all the tasks of a run or a range in order.
 func (s *Store) Get(id string, withHistory bool) (records []Record, err error) {
+	hasID, arg := withID(id)
 	err = s.transact(func(tx *sql.Tx) (err error) {
-		records, err = s.selectRecords(tx, withHistory, idColumn(id)+` = ? ORDER BY n`, id)
+		records, err = s.selectRecords(tx, withHistory, hasID+` ORDER BY n`, arg)
 		return err
 	})
 	return records, err
@@ -75,17 +85,19 @@ type RunFlags struct{ Live, Asking bool }
 
 // RunFlags costs the same for a run of any size.
 func (s *Store) RunFlags(id string) (flags RunFlags, err error) {
+	hasID, arg := withID(id)
 	anyTask := func(condition string) string {
-		return `EXISTS (SELECT 1 FROM tasks WHERE ` + idColumn(id) + ` = ?1 AND ` + condition + `)`
+		return `EXISTS (SELECT 1 FROM tasks WHERE ` + hasID + ` AND ` + condition + `)`
 	}
-	err = s.db.QueryRow(`SELECT `+anyTask(`shelf = 'live'`)+`, `+anyTask(`asking`), id).Scan(&flags.Live, &flags.Asking)
+	err = s.db.QueryRow(`SELECT `+anyTask(`shelf = 'live'`)+`, `+anyTask(`asking`), arg).Scan(&flags.Live, &flags.Asking)
 	return flags, s.fault(err)
 }
 
 // HasUnread reports whether a run or a task has ended since it was last read.
 func (s *Store) HasUnread(id string) (found bool, err error) {
-	err = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM tasks WHERE `+idColumn(id)+` = ?
-		AND shelf IN ('finished', 'orphaned') AND seen < ends)`, id).Scan(&found)
+	hasID, arg := withID(id)
+	err = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM tasks WHERE `+hasID+`
+		AND shelf IN ('finished', 'orphaned') AND seen < ends)`, arg).Scan(&found)
 	return found, s.fault(err)
 }
 

@@ -64,10 +64,11 @@ func (b *batch) text() string {
 		}
 	}
 	b.out.WriteString(b.reasonLines(b.unprinted(live)))
-	for _, t := range unreadFirst(succeeded) {
+	toShow := b.skipItemsReadBefore(succeeded)
+	for _, t := range unreadFirst(toShow) {
 		b.addSuccess(t)
 	}
-	b.out.WriteString(b.nextForWork(succeeded) + b.endingLines(b.unprinted(slices.Concat(failures, succeeded))))
+	b.out.WriteString(b.nextForWork(succeeded) + b.endingLines(b.unprinted(slices.Concat(failures, toShow))))
 	return b.Truncate(b.out.String())
 }
 
@@ -172,12 +173,16 @@ func (b *batch) failureText(t *api.Task, causeIsPrinted bool) string {
 
 // addSuccess prints an answer whole, or leaves it for the next call. Only one that no call has room for is cut.
 func (b *batch) addSuccess(t *api.Task) {
+	label := b.label(t)
 	below := b.changeLines(t) + b.ownWarningLines(t)
+	if counts := changeToOwnItem(t); counts != "" && !b.Verbose {
+		label += counts
+		below = b.ownWarningLines(t)
+	}
 	if b.isGlance {
-		b.add(t, b.label(t)+": "+OneLine(AnswerText(t), 80)+"\n"+below)
+		b.add(t, label+": "+OneLine(AnswerText(t), 80)+"\n"+below)
 		return
 	}
-	label := b.label(t)
 	size := outputSize(AnswerText(t))
 	room := 0
 	switch {

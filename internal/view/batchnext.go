@@ -26,11 +26,10 @@ func (b *batch) waitAnyCommand() string {
 func (b *batch) idsFor(tasks []*api.Task) string {
 	var ids []string
 	for _, t := range tasks {
-		id, _ := api.SplitID(t.TaskID)
+		id := b.askedForID(t)
 		// A child that is retried without its parents fails again.
-		needsItsRun := api.Value(t.ErrorKind) == api.KindDependency
-		if len(b.snapshot.AskedFor) > 0 && !slices.Contains(b.snapshot.AskedFor, id) && !needsItsRun {
-			id = t.TaskID
+		if api.Value(t.ErrorKind) == api.KindDependency {
+			id, _ = api.SplitID(t.TaskID)
 		}
 		if !slices.Contains(ids, id) {
 			ids = append(ids, id)

@@ -9,6 +9,9 @@ import (
 
 // Started lists the tasks of a new run, and says how to wait for them.
 func (p *Printer) Started(snapshot *api.Snapshot) string {
+	if areManyItems(snapshot.Tasks) {
+		return p.startedItems(snapshot)
+	}
 	var rows [][]string
 	for i := range snapshot.Tasks[:min(len(snapshot.Tasks), 20)] {
 		t := &snapshot.Tasks[i]

@@ -93,7 +93,7 @@ func TestTheFirstOKAttemptWinsAndStandsForAll(t *testing.T) {
 
 	// The winner stays the winner, and keeps its work, through a round that fails.
 	r.decide(2, "fail")
-	task := r.Task(1, "send", "best", kit.InlinePrompt(kit.Write("more", "x"), kit.Say("more")), "--wait")
+	task := r.Task(1, "send", r.runID, kit.InlinePrompt(kit.Write("more", "x"), kit.Say("more")), "--wait")
 	assert.Equal(t, "after a failure", []any{task.HasWon(), *task.Work}, []any{true, api.WorkUnapplied})
 	r.Run(1, "wait", r.runID)
 }
