@@ -69,5 +69,7 @@ type TaskInput struct {
 	Each []string `json:"each,omitempty" arg:"GLOB|-" flag:"not_blank"`
 	// Attempts is how often the task is run side by side. It implies Worktree.
 	Attempts *int `json:"attempts,omitempty" arg:"N" min:"1" max:"20" needs:"check"`
+	// Files are the paths of the files that go with the prompt.
+	Files []string `json:"file" arg:"PATH" flag:"not_blank"`
 	Options
 }

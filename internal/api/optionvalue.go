@@ -100,6 +100,10 @@ func (o *Option) Copy(to, from *TaskInput) {
 		to.After = slices.Concat(to.After, from.After)
 		return
 	}
+	if o.Key == "file" {
+		to.Files = slices.Concat(to.Files, from.Files)
+		return
+	}
 	o.field(to).Set(o.field(from))
 	if o.Key == checkKey {
 		to.MoreChecks = from.MoreChecks

@@ -175,6 +175,8 @@ type Model struct {
 	Model           string `json:"model"`
 	Name            string `json:"name"`
 	ProviderDefault bool   `json:"provider_default"`
+	// Images means that the model can see pictures.
+	Images bool `json:"images"`
 }
 
 // Session is a row of --sessions.

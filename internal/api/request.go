@@ -12,6 +12,8 @@ type Request struct {
 	Health   *struct{} `json:"health,omitempty"`
 	Clean    *Clean    `json:"clean,omitempty"`
 	Shutdown *Shutdown `json:"shutdown,omitempty"`
+	// Contents are those of the files in Commands.
+	Contents Contents `json:"contents,omitempty"`
 }
 
 // Start asks for a run.
@@ -20,12 +22,16 @@ type Start struct {
 	Tasks []NewTask `json:"tasks"`
 	// MayCopyLate is for a caller that cannot wait long. If the copies are slow, the run is stored before they are made.
 	MayCopyLate bool `json:"may_copy_late,omitempty"`
+	// Contents are those of the files in Tasks.
+	Contents Contents `json:"contents,omitempty"`
 }
 
 // NewTask is one task of a Start.
 type NewTask struct {
 	Spec   Spec   `json:"spec"`
 	Prompt string `json:"prompt"`
+	// Files go with Prompt.
+	Files []Attachment `json:"files,omitempty"`
 }
 
 // Verb is what a Command does.
@@ -51,6 +57,9 @@ type Command struct {
 	TaskID string `json:"task_id"`
 	Verb   Verb   `json:"verb"`
 	Text   string `json:"text,omitempty"`
+	// Files go with the Text of a send. Contents has their bytes, which travel in the Request and are never stored with the command.
+	Files    []Attachment `json:"files,omitempty"`
+	Contents Contents     `json:"-"`
 	// AskID is the ask that an answer is meant for. Without it, that is the oldest.
 	AskID string `json:"ask_id,omitempty"`
 	// Sync, on Send or Queue, merges the caller's files into the copy before the round. Text may then be empty.

@@ -221,6 +221,8 @@ type Step struct {
 	ExitCode *int    `json:"exit_code,omitempty"`
 	Error    string  `json:"error,omitempty"`
 	At       float64 `json:"at"`
+	// Files names the files that went with a prompt.
+	Files []string `json:"files,omitempty"`
 }
 
 // StepRunning is the State of a tool call that has not returned.

@@ -16,6 +16,8 @@ import (
 type SendOptions struct {
 	// Text is nil only with Sync.
 	Text *PromptSource
+	// Files are the paths of the files that go with Text.
+	Files []string
 	// Queue adds a follow-up, and interrupts nothing.
 	Queue bool
 	// Steer gives a task at work the text at its next step, and interrupts nothing.
@@ -54,10 +56,18 @@ func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.R
 		command.Text, err = a.readPrompt(ctx, *options.Text)
 	case !options.Sync:
 		err = api.Usage("usage.no_prompt")
+	case len(options.Files) > 0:
+		err = api.Usage("attach.needs_text")
 	}
 	if err != nil {
 		return nil, err
 	}
+	reader := a.newAttachmentReader()
+	command.Files, err = reader.readAll(ctx, options.Files)
+	if err != nil {
+		return nil, err
+	}
+	command.Contents = reader.contents
 	return a.commandTask(ctx, target, command)
 }
 
@@ -190,7 +200,7 @@ func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands [
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	response, err := a.callSupervisor(ctx, api.Request{Commands: commands})
+	response, err := a.callSupervisor(ctx, api.Request{Commands: commands, Contents: commands[0].Contents})
 	receipts := response.Receipts
 	if gaveNoAnswer(err) {
 		receipts = unconfirmedReceipts(commands, targets)

@@ -42,7 +42,8 @@ func (a *App) Start(ctx context.Context, batch Batch) (*api.Snapshot, error) {
 	if err := a.checkDepth(); err != nil {
 		return nil, err
 	}
-	tasks, warnings, err := a.planRun(ctx, batch)
+	files := a.newAttachmentReader()
+	tasks, warnings, err := a.planRun(ctx, batch, files)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +53,7 @@ func (a *App) Start(ctx context.Context, batch Batch) (*api.Snapshot, error) {
 	}
 	needsCopies := slices.ContainsFunc(tasks, func(t api.NewTask) bool { return t.Spec.Worktree })
 	start := &api.Start{RunID: runID, Tasks: tasks, MayCopyLate: batch.MayCopyLate && needsCopies}
+	start.Contents = files.contents
 	response, err := a.callSupervisor(ctx, api.Request{Start: start})
 	if err != nil {
 		return nil, err
@@ -72,7 +74,7 @@ func AfterStart(runID string, err error) error {
 }
 
 // planRun turns a batch into the tasks that the supervisor is asked for.
-func (a *App) planRun(ctx context.Context, batch Batch) ([]api.NewTask, []api.Message, error) {
+func (a *App) planRun(ctx context.Context, batch Batch, files *attachmentReader) ([]api.NewTask, []api.Message, error) {
 	parallel, parallelWarnings, err := chooseParallel(batch.Parallel)
 	if err != nil {
 		return nil, nil, err
@@ -84,6 +86,9 @@ func (a *App) planRun(ctx context.Context, batch Batch) ([]api.NewTask, []api.Me
 	a.fillSessionDirs(ctx, inputs)
 	tasks, err := a.planTasks(ctx, inputs, batch.TasksFile)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := files.attach(ctx, inputs, tasks, batch.TasksFile); err != nil {
 		return nil, nil, err
 	}
 	if err := batch.Flags.CheckUsed(inputs); err != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 func (c *invocation) send(flags *pflag.FlagSet) runFunc {
-	options := addOptionFlags(flags, "prompt", "prompt_file")
+	options := addOptionFlags(flags, "prompt", "prompt_file", "file")
 	changeFlags := addChangeFlags(flags)
 	queue := flags.Bool("queue", false, "")
 	steer := flags.Bool("steer", false, "")
@@ -33,6 +33,7 @@ func (c *invocation) send(flags *pflag.FlagSet) runFunc {
 			return err
 		}
 		send := app.SendOptions{Queue: *queue, Steer: *steer, Sync: *sync, Changes: c.changesOf(changeFlags)}
+		send.Files = options.Texts("file")
 		if len(sources) == 1 {
 			send.Text = &sources[0]
 		}

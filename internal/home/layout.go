@@ -35,6 +35,9 @@ func (d Dir) RunLog(runID string) string { return d.join("runs", runID, "worker.
 // LateCopies says what became of the copies of a run that was stored before they were made.
 func (d Dir) LateCopies(runID string) string { return d.join("runs", runID, "late-copies.json") }
 
+// Attachment holds a file that goes with prompts of the run. It is named by the sum of its content.
+func (d Dir) Attachment(runID, sum string) string { return d.join("runs", runID, "attached-"+sum) }
+
 // Task holds a task's snapshots and worktree.
 func (d Dir) Task(taskID string) string {
 	runID, n := api.SplitID(taskID)

@@ -8,11 +8,12 @@ import (
 )
 
 type sendInput struct {
-	ID     string `json:"id" jsonschema:"mcp.task"`
-	Prompt string `json:"prompt,omitempty"`
-	Sync   bool   `json:"sync,omitempty" jsonschema:"mcp.sync"`
-	Queue  bool   `json:"queue,omitempty" jsonschema:"mcp.queue"`
-	Steer  bool   `json:"steer,omitempty" jsonschema:"mcp.steer"`
+	ID     string   `json:"id" jsonschema:"mcp.task"`
+	Prompt string   `json:"prompt,omitempty"`
+	Sync   bool     `json:"sync,omitempty" jsonschema:"mcp.sync"`
+	Queue  bool     `json:"queue,omitempty" jsonschema:"mcp.queue"`
+	Steer  bool     `json:"steer,omitempty" jsonschema:"mcp.steer"`
+	Files  []string `json:"file,omitempty"`
 	changeInput
 	Wait        bool     `json:"wait,omitempty" jsonschema:"mcp.then_wait"`
 	WaitTimeout *float64 `json:"wait_timeout,omitempty" jsonschema:"mcp.then_wait_timeout"`
@@ -27,6 +28,7 @@ func (c *call) send(ctx context.Context, in sendInput) (reply, error) {
 	sendCtx, cancel := context.WithTimeout(ctx, c.app.Timing.Caller.MCPCall)
 	defer cancel()
 	options := app.SendOptions{Queue: in.Queue, Steer: in.Steer, Sync: in.Sync, Changes: in.changes()}
+	options.Files = in.Files
 	if in.Prompt != "" || !in.Sync {
 		options.Text = &app.PromptSource{Text: in.Prompt}
 	}

@@ -68,6 +68,9 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	if err == nil {
 		err = j.refuseSpent(handle.session.Placement().Model)
 	}
+	if err == nil {
+		err = j.handOverFiles(handle.session)
+	}
 	if err != nil {
 		mayHaveBaseline := handle.lease != nil
 		handle.release(j.services.Pool)
@@ -85,6 +88,7 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	placement.ProcessTag = process.Tag
 	prepared := task.Prepared{Session: handle.session.ID(), Placement: placement, Warnings: modelWarnings(handle.session)}
 	prepared.CannotSteer = !canSteer(handle.session)
+	prepared.Files = j.state.NextFiles()
 	return jobEvent{event: prepared, handle: handle}
 }
 
@@ -181,6 +185,9 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 		err = j.lockSession(handle, handle.session.ID())
 	}
 	if err := errors.Join(err, baseline.Wait()); err != nil {
+		return err
+	}
+	if err := j.checkModelSees(handle); err != nil {
 		return err
 	}
 	if err := j.withdrawSteers(ctx, handle.session); err != nil {

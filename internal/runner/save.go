@@ -69,7 +69,7 @@ func lifecycleSteps(state *task.State, effects []task.Effect) (steps []api.Step)
 	for _, effect := range effects {
 		switch e := effect.(type) {
 		case task.Submit:
-			add(&state.Round, api.Step{Kind: "prompt", Text: api.Clip(state.Round.Prompt.Text, 1000)})
+			add(&state.Round, api.Step{Kind: "prompt", Text: api.Clip(state.Round.Prompt.Text, 1000), Files: namesOf(state.Round.Prompt.Files)})
 		case task.Record:
 			if check := e.Round.Check; check != nil {
 				add(&e.Round, api.Step{Kind: "check", Text: check.Command, ExitCode: &check.ExitCode})

@@ -87,6 +87,9 @@ func (s *supervisor) handle(ctx context.Context, req *api.Request, resp *api.Res
 	case req.Start != nil:
 		resp.Notes, err = s.startRun(ctx, req.Start, req.Env)
 	case req.Commands != nil:
+		if err := s.storeContentsOfSend(req); err != nil {
+			return err
+		}
 		resp.Receipts, err = s.runCommands(req.Commands, req.Env)
 		if err == nil && slices.ContainsFunc(req.Commands, asksForRound) {
 			resp.Notes = s.notesOnRate(req.Env)

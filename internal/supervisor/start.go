@@ -36,6 +36,10 @@ func (s *supervisor) startRun(ctx context.Context, run *api.Start, env api.Env) 
 	if err := os.MkdirAll(s.Home.Run(run.RunID), 0o700); err != nil {
 		return nil, api.Fail(api.KindCrash, "store.unwritable", "path", s.Home, "cause", err)
 	}
+	if err := s.storeContents(run.RunID, run.Contents); err != nil {
+		_ = s.removeRunFiles(run.RunID, env) // clean removes what this cannot
+		return nil, err
+	}
 	copies := s.beginCopying(run, env)
 	notes, err = s.awaitCopies(ctx, run, copies)
 	if err == nil {
@@ -81,6 +85,7 @@ func (s *supervisor) acceptRun(run *api.Start, env api.Env) error {
 	var refusal error
 	for i, newTask := range run.Tasks {
 		state, effects := task.New(api.TaskID(run.RunID, i+1), newTask.Spec, newTask.Prompt, time.Now())
+		state.AttachToFirstPrompt(newTask.Files)
 		var slot *turns.Turn
 		if !state.AwaitsParents {
 			slot = s.RequestSlot(&state, env)

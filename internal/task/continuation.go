@@ -152,7 +152,8 @@ func (m *machine) fallBack(failedModel string, fault *api.Fault) {
 // endUnsent ends a task that could not get ready, unless another model may help.
 func (m *machine) endUnsent(fault *api.Fault) {
 	failedModel := fault.Args["model"]
-	if isOfOneModel(fault) && m.nextFallback(failedModel) > 0 {
+	needsOtherModel := isOfOneModel(fault) || m.fallbackCannotSee(fault)
+	if needsOtherModel && m.nextFallback(failedModel) > 0 {
 		m.fallBack(failedModel, fault)
 		return
 	}

@@ -40,6 +40,8 @@ type (
 		Placement Placement
 		// CannotSteer means that the session takes no text during a round.
 		CannotSteer bool
+		// Files are those that the session was given for the prompt.
+		Files []api.Attachment
 		// Warnings are kept for the task's life.
 		Warnings []api.Message
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 func (m *machine) promptOf(command api.Command, source Source) Prompt {
-	prompt := Prompt{Text: cmp.Or(command.Text, goOnAfterSync), Source: source}
+	prompt := Prompt{Text: cmp.Or(command.Text, goOnAfterSync), Source: source, Files: command.Files}
 	if command.Sync && m.Spec.Worktree {
 		prompt.SyncDue = command.ID
 	}
@@ -28,6 +28,7 @@ func (m *machine) replacePending(command api.Command) (dropped []string) {
 		prompts = append(prompts, next.Text)
 	}
 	next.Text = joinPrompts(prompts)
+	next.Files = joinFiles(m.unsentFiles(), next.Files)
 	for _, unsent := range m.Pending {
 		if unsent.Source == CallerPrompt {
 			next.SyncDue = cmp.Or(next.SyncDue, unsent.SyncDue)
@@ -37,6 +38,7 @@ func (m *machine) replacePending(command api.Command) (dropped []string) {
 	dropped = m.pendingFrom(FollowUp)
 	m.Pending = append(m.steeredPrompts(), next)
 	m.CancelledPrompt = ""
+	m.CancelledFiles = nil
 	m.changeOptions(command.Changes)
 	return dropped
 }
@@ -50,6 +52,7 @@ func (m *machine) appendFollowUp(command api.Command) {
 // takeNextPrompt never gives a cancelled prompt a round of its own: it goes with the follow-up that overrides it.
 func (m *machine) takeNextPrompt() Prompt {
 	prompt := m.Pending[0]
+	prompt.Files = m.NextFiles()
 	cancelled := m.cancelledPrompt()
 	m.Pending = m.Pending[1:]
 	followsCancelled := cancelled != "" && (prompt.Source == FollowUp || prompt.isSteered())
@@ -58,6 +61,7 @@ func (m *machine) takeNextPrompt() Prompt {
 		return prompt
 	}
 	m.CancelledPrompt = ""
+	m.CancelledFiles = nil
 	prompt.Text = joinPrompts([]string{cancelled, prompt.Text})
 	prompt.Source = CallerPrompt
 	return prompt
@@ -67,6 +71,7 @@ func (m *machine) takeNextPrompt() Prompt {
 // A caller's prompt is set aside, or a later "continue" would have nothing to continue.
 func (m *machine) dropPending() (dropped []string) {
 	unsent := joinPrompts(m.unsentPrompts())
+	m.CancelledFiles = m.unsentFiles()
 	if m.Round.N == 0 {
 		m.Round.Prompt = Prompt{Text: unsent, Source: CallerPrompt}
 	} else {

@@ -11,6 +11,8 @@ import (
 type Prompt struct {
 	Text   string `json:"text"`
 	Source Source `json:"source"`
+	// Files go with Text.
+	Files []api.Attachment `json:"files,omitempty"`
 	// SyncDue is the ID of a command that wants the caller's files merged into the copy first. Merge takes its place once they are.
 	SyncDue string `json:"sync,omitempty"`
 	Merge   *Merge `json:"merge,omitempty"`

@@ -26,8 +26,8 @@ func (e Prepared) applyTo(m *machine) {
 		m.enterStopped()
 		return
 	}
-	// A send has asked for a sync, or for another model, since the job began.
-	if m.SyncDue() != "" || m.modelChanged {
+	// A send has asked for a sync or for another model, or has brought other files, since the job began.
+	if m.SyncDue() != "" || m.modelChanged || !slices.Equal(e.Files, m.NextFiles()) {
 		m.enter(Preparing, Prepare{})
 		return
 	}
@@ -45,6 +45,7 @@ func (e Prepared) applyTo(m *machine) {
 // openRound makes the next pending prompt the open round's.
 func (m *machine) openRound(placement Placement) {
 	prompt := m.takeNextPrompt()
+	m.noteSent(prompt.Files)
 	if !prompt.isAutomatic() {
 		m.FailedChecks = 0
 		m.CancelUnconfirmed = false

@@ -63,6 +63,10 @@ type State struct {
 	UnseenSteers []string `json:"unseen_steers,omitempty"`
 	// CancelledPrompt is a later round's prompt that a cancel kept from going out. It goes before the next send.
 	CancelledPrompt string `json:"cancelled_prompt,omitempty"`
+	// CancelledFiles are the files of a cancelled prompt, the first included.
+	CancelledFiles []api.Attachment `json:"cancelled_files,omitempty"`
+	// SentPicture names the first picture that went to the session.
+	SentPicture string `json:"sent_picture,omitempty"`
 	// Commands wait, in order, for the job to stop.
 	Commands []api.Command `json:"commands,omitempty"`
 	// SendOverdue means that text has waited in Commands for so long that its sender may have left.

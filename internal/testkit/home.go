@@ -113,10 +113,12 @@ const (
 )
 
 // Config enables one provider, mock, whose default model is m. To gpt-3.5 the engine offers its patch tool.
+// Only alt can see pictures.
 func Config(modelURL string) string {
 	model := fmt.Sprintf(`{"tool_call":true,"limit":{"context":100000,"output":4000},"cost":{"input":%d,"output":%d}}`, InputPrice, OutputPrice)
+	seeing := `{"modalities":{"input":["text","image"],"output":["text"]},` + model[1:]
 	return fmt.Sprintf(`{"share":"disabled","enabled_providers":["mock"],"provider":{"mock":{"npm":"@ai-sdk/openai-compatible",`+
-		`"options":{"baseURL":%q,"apiKey":%q},"models":{"m":%[3]s,"alt":%[3]s,"gpt-3.5":%[3]s}}}}`, modelURL, APIKey, model)
+		`"options":{"baseURL":%q,"apiKey":%q},"models":{"m":%[3]s,"alt":%[4]s,"gpt-3.5":%[3]s}}}}`, modelURL, APIKey, model, seeing)
 }
 
 // StubInstall makes a config directory look installed, or the engine would run npm in it.

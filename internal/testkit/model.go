@@ -112,16 +112,25 @@ type chatRequest struct {
 }
 
 // chatContent is a string, or a list of parts.
-type chatContent string
+type chatContent struct {
+	text     string
+	pictures []string
+}
 
 func (c *chatContent) UnmarshalJSON(raw []byte) error {
 	if raw[0] != '[' {
-		return json.Unmarshal(raw, (*string)(c))
+		return json.Unmarshal(raw, &c.text)
 	}
-	var parts []struct{ Text string }
+	var parts []struct {
+		Text  string
+		Image struct{ URL string } `json:"image_url"`
+	}
 	err := json.Unmarshal(raw, &parts)
 	for _, p := range parts {
-		*c += chatContent(p.Text)
+		c.text += p.Text
+		if p.Image.URL != "" {
+			c.pictures = append(c.pictures, p.Image.URL)
+		}
 	}
 	return err
 }
@@ -140,7 +149,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		req.Tools = append(req.Tools, t.Function.Name)
 	}
 	for _, msg := range chat.Messages {
-		req.Messages = append(req.Messages, Message{Role: msg.Role, Text: string(msg.Content)})
+		req.Messages = append(req.Messages, Message{Role: msg.Role, Text: msg.Content.text})
+		req.Pictures = append(req.Pictures, msg.Content.pictures...)
 	}
 	reply := m.Answer(req)
 	if reply.Finish != "reset" && !awaitGate(r, reply.Gate) {

@@ -110,6 +110,8 @@ type Request struct {
 	Model, Key string
 	Tools      []string
 	Messages   []Message
+	// Pictures has the data URL of each picture in the conversation.
+	Pictures []string
 }
 
 // Message is one message of a Request, reduced to its text.

@@ -16,7 +16,10 @@ func (p *Printer) Models(m *api.Models) string {
 	}
 	var rows [][]string
 	for _, model := range m.Models {
-		row := []string{OneLine(model.Model, 80), OneLine(model.Name, 40)}
+		row := []string{OneLine(model.Model, 80), OneLine(model.Name, 40), ""}
+		if model.Images {
+			row[2] = p.Text("attach.sees")
+		}
 		if model.Model != api.Value(m.DefaultModel) {
 			rows = append(rows, row)
 			continue

@@ -15,7 +15,7 @@ func (p *Printer) Steps(t *api.Task, steps []api.Step) string {
 		var text string
 		switch step.Kind {
 		case "prompt":
-			text = p.Text("view.step_prompt", "round", step.Round, "text", OneLine(step.Text, 200))
+			text = p.Text("view.step_prompt", "round", step.Round, "text", OneLine(step.Text, 200)) + p.attachedNames(step)
 		case api.StepSteer:
 			text = p.Text("steer.step", "text", OneLine(step.Text, 200))
 		case "text":
@@ -30,6 +30,13 @@ func (p *Printer) Steps(t *api.Task, steps []api.Step) string {
 		fmt.Fprintf(&out, "%3d %s%s\n", step.N, p.childMark(step), text)
 	}
 	return out.String()
+}
+
+func (p *Printer) attachedNames(step *api.Step) string {
+	if len(step.Files) == 0 {
+		return ""
+	}
+	return " " + p.Text("attach.names", "names", OneLine(strings.Join(step.Files, ", "), 200))
 }
 
 // RunSteps is Steps under a heading that names the task, for the log of a run that has several.

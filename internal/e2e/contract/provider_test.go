@@ -61,7 +61,7 @@ func TestModelIsChosenInTheManualsOrder(t *testing.T) {
 		assert.Contains(t, script.Requests()[1].Messages[0].Text, "YOU REVIEW")
 
 		models := harness.RunJSON[api.Models](c, 0, "models", "--dir", project.Dir)
-		assert.Equal(t, "models", models.Models, []api.Model{{Model: "mock/alt", Name: "alt"}, {Model: "mock/gpt-3.5", Name: "gpt-3.5"}, {Model: "mock/m", Name: "m", ProviderDefault: true}})
+		assert.Equal(t, "models", models.Models, []api.Model{{Model: "mock/alt", Name: "alt", Images: true}, {Model: "mock/gpt-3.5", Name: "gpt-3.5"}, {Model: "mock/m", Name: "m", ProviderDefault: true}})
 		assert.Equal(t, "default", *models.DefaultModel+" "+*models.DefaultSource, "mock/alt config")
 		for _, args := range [][]string{nil, {"--help"}} {
 			assert.Contains(t, strings.Join(strings.Fields(project.Run(0, args...).Stdout), " "), "de-run wait", "mock/alt alt (default)")

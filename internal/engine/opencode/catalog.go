@@ -38,7 +38,10 @@ func (d *directory) loadModels(ctx context.Context) error {
 		Providers []struct {
 			ID, Key string
 			Options struct{ APIKey string }
-			Models  map[string]struct{ Name string }
+			Models  map[string]struct {
+				Name         string
+				Capabilities struct{ Input struct{ Image bool } }
+			}
 		}
 		Default map[string]string
 	}
@@ -57,6 +60,7 @@ func (d *directory) loadModels(ctx context.Context) error {
 				Model:           provider.ID + "/" + id,
 				Name:            cmp.Or(model.Name, id),
 				ProviderDefault: listing.Default[provider.ID] == id,
+				Images:          model.Capabilities.Input.Image,
 			})
 		}
 	}

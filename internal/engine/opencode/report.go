@@ -105,9 +105,9 @@ func activity(calls []*item) api.Activity {
 }
 
 // promptID is empty until the prompt's text is stored. A message is stored
-// before its text, and an engine that is killed in between does not have the prompt.
+// before its files and its text, and an engine that is killed in between does not have the prompt.
 func (log *sessionLog) promptID() string {
-	hasText := len(log.messages) > 1 || len(log.last().items) > 0
+	hasText := len(log.messages) > 1 || slices.ContainsFunc(log.last().items, func(it *item) bool { return !it.synthetic })
 	if !hasText {
 		return ""
 	}

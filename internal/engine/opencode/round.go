@@ -97,18 +97,15 @@ func (r *round) endWithEngine() roundEnd {
 
 // submit returns a fault only when the prompt was certainly not taken. After a lost reply, the transcript tells.
 func (s *session) submit(texts []string) *api.Fault {
-	type textPart struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
-	}
 	request := struct {
-		Model  modelRef   `json:"model"`
-		Agent  string     `json:"agent,omitempty"`
-		System string     `json:"system,omitempty"`
-		Parts  []textPart `json:"parts"`
-	}{Model: parseModel(s.placement.Model), Agent: s.agentName, System: s.systemText}
+		Model  modelRef     `json:"model"`
+		Agent  string       `json:"agent,omitempty"`
+		System string       `json:"system,omitempty"`
+		Parts  []promptPart `json:"parts"`
+	}{Model: parseModel(s.placement.Model), Agent: s.agentName, System: s.systemText, Parts: fileParts(s.files)}
+	s.files = nil // the session outlives its prompt by hours
 	for _, text := range texts {
-		request.Parts = append(request.Parts, textPart{Type: partText, Text: text})
+		request.Parts = append(request.Parts, promptPart{Type: partText, Text: text})
 	}
 	err := s.server.post(context.Background(), s.route("/prompt_async"), s.dirs.Dir, request, nil)
 	if reply, ok := errors.AsType[*httpError](err); ok && reply.status < http.StatusInternalServerError {

@@ -25,6 +25,8 @@ type session struct {
 	agentName  string
 	systemText string
 	rules      []rule
+	// files go with the prompt.
+	files []engine.File
 	// loadedDir is the directory as it was loaded. The engine may spell it otherwise.
 	loadedDir string
 	// inbox takes the round's events, and the answers to its asks.

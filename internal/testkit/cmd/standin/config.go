@@ -33,8 +33,9 @@ type providerConfig struct {
 }
 
 type modelConfig struct {
-	Limit struct{ Context, Output int }
-	Cost  prices
+	Limit      struct{ Context, Output int }
+	Cost       prices
+	Modalities struct{ Input []string }
 }
 
 // prices are for a million tokens.

@@ -41,7 +41,7 @@ func (h *history) dropOldestReply() {
 func (h history) chat(system string) []chatMessage {
 	chat := []chatMessage{{Role: "system", Content: system}}
 	for _, m := range h {
-		said := chatMessage{Role: m.Info.Role, Content: m.text()}
+		said := chatMessage{Role: m.Info.Role, Content: m.text(), pictures: m.pictures()}
 		var results []chatMessage
 		for _, p := range m.Parts {
 			if p.Type == partTool {

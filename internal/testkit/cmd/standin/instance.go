@@ -181,6 +181,7 @@ func (in *instance) model(ref modelRef) (model, bool) {
 		modelRef: ref, baseURL: provider.Options.BaseURL, key: provider.Options.APIKey,
 		usableTokens: configured.Limit.Context - configured.Limit.Output,
 		prices:       configured.Cost,
+		seesPictures: configured.seesPictures(),
 	}, found
 }
 

@@ -26,6 +26,7 @@ type model struct {
 	baseURL, key string
 	usableTokens int
 	prices       prices
+	seesPictures bool
 }
 
 func (m model) isFullAt(tokens int) bool { return m.usableTokens > 0 && tokens >= m.usableTokens }
@@ -46,6 +47,7 @@ type chatMessage struct {
 	Content    string     `json:"content"`
 	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+	pictures   []string
 }
 
 // toolCall is a call, or with only a name the offer of a tool.
@@ -103,6 +105,9 @@ func proxyFor(r *http.Request) (*url.URL, error) {
 
 // complete makes one call. A refusal by the provider is an *engineError.
 func (m model) complete(ctx context.Context, chat []chatMessage, tools []tool, onText func(delta string)) (completion, error) {
+	if !m.seesPictures {
+		chat = withoutPictures(chat)
+	}
 	body := chatRequest{Model: m.ModelID, Stream: true, Messages: chat}
 	for _, t := range tools {
 		body.Tools = append(body.Tools, toolCall{Type: "function", Function: function{Name: t.name}})

@@ -106,17 +106,17 @@ type providerListing struct {
 }
 
 type listedProvider struct {
-	ID     string              `json:"id"`
-	Key    string              `json:"key,omitempty"`
-	Models map[string]struct{} `json:"models"`
+	ID     string                 `json:"id"`
+	Key    string                 `json:"key,omitempty"`
+	Models map[string]listedModel `json:"models"`
 }
 
 func listProviders(in *instance) any {
 	listing := providerListing{Providers: []listedProvider{}, Default: map[string]string{}}
 	for id, provider := range in.providers() {
-		listed := listedProvider{ID: id, Key: provider.Options.APIKey, Models: map[string]struct{}{}}
+		listed := listedProvider{ID: id, Key: provider.Options.APIKey, Models: map[string]listedModel{}}
 		for model := range provider.Models {
-			listed.Models[model] = struct{}{}
+			listed.Models[model] = provider.Models[model].listed()
 			// The real engine's default is the model whose name sorts last.
 			listing.Default[id] = max(listing.Default[id], model)
 		}

@@ -107,6 +107,7 @@ type part struct {
 	MessageID string    `json:"messageID"`
 	Type      string    `json:"type"`
 	Text      string    `json:"text,omitempty"`
+	URL       string    `json:"url,omitempty"`
 	Synthetic bool      `json:"synthetic,omitempty"`
 	Time      times     `json:"time,omitzero"`
 	Tool      string    `json:"tool,omitempty"`
