@@ -19,6 +19,14 @@ const TextMediaType = "text/plain"
 // IsPicture reports whether only a model that can see may get the file.
 func (a Attachment) IsPicture() bool { return a.MediaType != TextMediaType }
 
+// NamesOf lists the files' names.
+func NamesOf(files []Attachment) (names []string) {
+	for _, file := range files {
+		names = append(names, file.Name)
+	}
+	return names
+}
+
 // Contents has the bytes of a request's attachments, by their Sum.
 type Contents map[string][]byte
 

@@ -90,7 +90,7 @@ func (o *Option) SetFromJSON(input *TaskInput, raw []byte) error {
 	return o.decodeInto(o.field(input), raw)
 }
 
-// Copy gives one input the option's value in another. Locks and parents add up, so that a task's own cannot displace one that was meant for every task.
+// Copy gives one input the option's value in another. Locks, parents and files add up, so that a task's own cannot displace one that was meant for every task.
 func (o *Option) Copy(to, from *TaskInput) {
 	if o.Key == lockKey {
 		to.Lock = slices.Concat(to.Lock, from.Lock)

@@ -223,6 +223,10 @@ type Step struct {
 	At       float64 `json:"at"`
 	// Files names the files that went with a prompt.
 	Files []string `json:"files,omitempty"`
+	// LastLines are those that a command has printed, while it runs.
+	LastLines []string `json:"last_lines,omitempty"`
+	// Detail is set only on the way to the store. Readers get it in a FullStep.
+	Detail *StepDetail `json:"-"`
 }
 
 // StepRunning is the State of a tool call that has not returned.

@@ -90,7 +90,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		t.IdleSince = api.OrNull(report.IdleSince)
 	}
 	if state.RoundOpen && !t.Status.Ended() {
-		t.Activity = presentActivity(state)
+		t.Activity = a.presentActivity(state)
 	}
 	if block := state.Blocked(); block != nil {
 		t.Blocked = &api.Blocked{Kind: block.Kind, Message: a.messages.Render(block.Why), Until: api.OrNull(block.Until)}
@@ -131,11 +131,12 @@ func (a *App) presentWork(state *task.State) *api.Work {
 }
 
 // presentActivity shows a running check as the latest call.
-func presentActivity(state *task.State) *api.Activity {
+func (a *App) presentActivity(state *task.State) *api.Activity {
 	activity := state.Round.Report.Activity
 	activity.Calls = append([]api.Step{}, activity.Calls...)
 	if state.Stage == task.Checking {
 		activity.Calls = append(activity.Calls, api.Step{Kind: "check", Text: strings.Join(state.Spec.Checks(), " && "), State: api.StepRunning, At: state.UpdatedAt})
+		activity.Calls[len(activity.Calls)-1].LastLines = a.lastLinesOfCheck(state.ID)
 	}
 	return &activity
 }

@@ -60,7 +60,12 @@ func (c *invocation) usage(flags *pflag.FlagSet) runFunc {
 func (c *invocation) log(flags *pflag.FlagSet) runFunc {
 	since := flags.Int("since", 0, "")
 	follow := flags.Bool("follow", false, "")
+	var step *int
+	addOptionalInt(flags, "step", &step)
 	return func(ctx context.Context, refs []string) error {
+		if step != nil {
+			return c.printStep(flags, refs[0], *step)
+		}
 		if c.json {
 			return c.app.Log(ctx, refs[0], *since, *follow, c.printStepsAsJSON)
 		}
@@ -84,6 +89,26 @@ func (c *invocation) log(flags *pflag.FlagSet) runFunc {
 		}
 		return c.print(c.printer().Log(gathered.String()))
 	}
+}
+
+func (c *invocation) printStep(flags *pflag.FlagSet, ref string, n int) error {
+	for _, other := range []string{"since", "follow"} {
+		if flags.Changed(other) {
+			return api.Usage("usage.exclusive", "flag", "--step", "other", "--"+other)
+		}
+	}
+	t, step, err := c.app.Step(ref, n)
+	if err != nil {
+		return err
+	}
+	if !c.json {
+		return c.print(c.printer().FullStep(t, step))
+	}
+	line, err := view.JSONLines([]*api.FullStep{step})
+	if err != nil {
+		return err
+	}
+	return c.print(line)
 }
 
 func (c *invocation) printStepsAsJSON(_ *api.Task, steps []api.Step, _ bool) error {

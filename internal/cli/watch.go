@@ -69,15 +69,22 @@ func (s *watchSource) TaskAndSteps(taskID string) (*api.Task, []api.Step, error)
 	return &snapshot.Tasks[0], allSteps, err
 }
 
+func (s *watchSource) Step(taskID string, n int) (*api.FullStep, error) {
+	a := s.newApp()
+	defer a.Close()
+	_, step, err := a.Step(taskID, n)
+	return step, err
+}
+
 func (s *watchSource) Command(ctx context.Context, command api.Command) (*api.Receipt, error) {
 	taskID, verb, text := command.TaskID, command.Verb, command.Text
 	a := s.newApp()
 	defer a.Close()
 	switch verb {
 	case api.Send, api.Queue:
-		return a.Send(ctx, taskID, app.SendOptions{Text: &app.PromptSource{Text: text}, Queue: verb == api.Queue})
+		return a.Send(ctx, taskID, app.SendOptions{Text: &app.PromptSource{Text: text}, Files: api.NamesOf(command.Files), Queue: verb == api.Queue})
 	case watch.SteerVerb:
-		return a.Send(ctx, taskID, app.SendOptions{Text: &app.PromptSource{Text: text}, Steer: true})
+		return a.Send(ctx, taskID, app.SendOptions{Text: &app.PromptSource{Text: text}, Files: api.NamesOf(command.Files), Steer: true})
 	case watch.SyncVerb:
 		return a.Send(ctx, taskID, app.SendOptions{Sync: true})
 	case api.Retry:

@@ -50,5 +50,23 @@ func (own taskKeys) over(defaults taskKeys) taskKeys {
 			merged[key] = value
 		}
 	}
+	// As in a tasks file, a task's own files cannot displace those that were meant for every task.
+	if own.has("file") && defaults.has("file") {
+		merged["file"] = joinLists(defaults["file"], own["file"])
+	}
 	return merged
+}
+
+// joinLists returns a value that is no list as it is, for the decoder to refuse.
+func joinLists(first, second json.RawMessage) json.RawMessage {
+	var joined []json.RawMessage
+	for _, value := range []json.RawMessage{first, second} {
+		var list []json.RawMessage
+		if json.Unmarshal(value, &list) != nil {
+			return value
+		}
+		joined = append(joined, list...)
+	}
+	raw, _ := json.Marshal(joined) // its parts were decoded from JSON
+	return raw
 }

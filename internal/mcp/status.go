@@ -15,6 +15,7 @@ type statusInput struct {
 	IDs    []string `json:"ids,omitempty" jsonschema:"mcp.ids"`
 	Log    bool     `json:"log,omitempty" jsonschema:"mcp.show_log"`
 	Since  int      `json:"since,omitempty" jsonschema:"mcp.since"`
+	Step   *int     `json:"step,omitempty" jsonschema:"mcp.step"`
 	Models bool     `json:"models,omitempty" jsonschema:"mcp.models"`
 	Dir    string   `json:"dir,omitempty" jsonschema:"mcp.project"`
 	Recent *int     `json:"recent,omitempty" jsonschema:"mcp.recent"`
@@ -26,7 +27,7 @@ type statusInput struct {
 // status also does the work of the verbs usage, models, log and list.
 func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
 	if in.Usage != "" || in.Period != "" {
-		c.warnOfIgnored("usage", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "since": in.Since != 0, "models": in.Models, "recent": in.Recent != nil, "inbox": in.Inbox})
+		c.warnOfIgnored("usage", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "since": in.Since != 0, "step": in.Step != nil, "models": in.Models, "recent": in.Recent != nil, "inbox": in.Inbox})
 		return c.usage(app.ConsumptionOptions{By: cmp.Or(in.Usage, api.ByTask), Since: cmp.Or(in.Period, app.DefaultSince), Dir: in.Dir})
 	}
 	if in.Since != 0 && !in.Log {
@@ -37,10 +38,13 @@ func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
 	}
 	switch {
 	case in.Models:
-		c.warnOfIgnored("models", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "recent": in.Recent != nil, "inbox": in.Inbox})
+		c.warnOfIgnored("models", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "step": in.Step != nil, "recent": in.Recent != nil, "inbox": in.Inbox})
 		return c.models(ctx, in.Dir)
-	case in.Log && len(in.IDs) != 1:
+	case (in.Log || in.Step != nil) && len(in.IDs) != 1:
 		return reply{}, api.Usage("mcp.log_of_one")
+	case in.Step != nil:
+		c.warnOfIgnored("step", map[string]bool{"since": in.Since != 0})
+		return c.step(in.IDs[0], *in.Step)
 	case in.Log:
 		return c.log(ctx, in.IDs[0], in.Since)
 	case len(in.IDs) == 0:
@@ -139,6 +143,14 @@ func shortRowsOf(rows []api.Row) []shortRow {
 		}
 	}
 	return short
+}
+
+func (c *call) step(ref string, n int) (reply, error) {
+	t, step, err := c.app.Step(ref, n)
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{text: c.printer.FullStep(t, step), value: step}, nil
 }
 
 type stepList struct {

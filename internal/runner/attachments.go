@@ -59,10 +59,3 @@ func (s *Services) readFiles(taskID string, attachments []api.Attachment) (files
 	}
 	return files, nil
 }
-
-func namesOf(files []api.Attachment) (names []string) {
-	for _, file := range files {
-		names = append(names, file.Name)
-	}
-	return names
-}

@@ -184,7 +184,7 @@ func (r *Runner) tryExit(closing <-chan struct{}) bool {
 
 func (r *Runner) handleJobEvent(e jobEvent) {
 	r.hasJob = !e.isLast
-	r.pendingSteps = append(r.pendingSteps, e.steps...)
+	r.addPendingSteps(e.steps)
 	if e.handle != nil {
 		r.handle = e.handle
 	}

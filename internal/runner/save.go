@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/proc"
 	"de-run/internal/store"
 	"de-run/internal/task"
 )
@@ -18,6 +19,18 @@ func (r *Runner) saveLater() {
 	delay := r.services.Timing.Runner.SaveDelay
 	const pausePerSaveTime = 20
 	r.saveDue = time.After(delay + pausePerSaveTime*min(r.lastSaveTook, delay/2))
+}
+
+// addPendingSteps keeps only the latest form of a step that changes again and again, as a running command's does.
+func (r *Runner) addPendingSteps(steps []api.Step) {
+	for _, step := range steps {
+		last := len(r.pendingSteps) - 1
+		if last >= 0 && r.pendingSteps[last].Key == step.Key {
+			r.pendingSteps[last] = step
+			continue
+		}
+		r.pendingSteps = append(r.pendingSteps, step)
+	}
 }
 
 func (r *Runner) saveAndRunEffects() {
@@ -69,13 +82,20 @@ func lifecycleSteps(state *task.State, effects []task.Effect) (steps []api.Step)
 	for _, effect := range effects {
 		switch e := effect.(type) {
 		case task.Submit:
-			add(&state.Round, api.Step{Kind: "prompt", Text: api.Clip(state.Round.Prompt.Text, 1000), Files: namesOf(state.Round.Prompt.Files)})
+			add(&state.Round, api.Step{Kind: "prompt", Text: api.Clip(state.Round.Prompt.Text, 1000), Files: api.NamesOf(state.Round.Prompt.Files)})
 		case task.Record:
 			if check := e.Round.Check; check != nil {
-				add(&e.Round, api.Step{Kind: "check", Text: check.Command, ExitCode: &check.ExitCode})
+				add(&e.Round, api.Step{Kind: "check", Text: check.Command, ExitCode: &check.ExitCode, Detail: detailOfCheck(check)})
 			}
 			add(&e.Round, api.Step{Kind: "end", State: string(e.Round.Status)})
 		}
 	}
 	return steps
+}
+
+// detailOfCheck takes an output that about fills what is kept of a check's for one that was cut.
+func detailOfCheck(check *api.Check) *api.StepDetail {
+	detail := api.NewStepDetail(check.Command, check.Output)
+	detail.OutputCut = detail.OutputCut || len(check.Output) > proc.TailBytes*9/10
+	return detail
 }

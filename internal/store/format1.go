@@ -53,6 +53,7 @@ func format1Keys() keyTree {
 func format1SafeKeys() keyTree {
 	keys := format1Keys().with("warnings", nil).with("wait", nil)
 	keys["round"]["report"].with("consumption", nil)
+	keys["round"]["report"]["activity"]["calls"].with("last_lines", nil)
 	keys["asks"].with("only_options", nil) // an ask lasts only as long as the supervisor that stored it
 	return keys
 }

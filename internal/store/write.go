@@ -120,7 +120,7 @@ func (s *Store) saveState(tx *sql.Tx, t *task.State) error {
 func saveSteps(tx *sql.Tx, taskID string, steps []api.Step) error {
 	for _, step := range steps {
 		_, err := tx.Exec(`INSERT INTO steps VALUES (?1, (SELECT ifnull(max(n), 0) + 1 FROM steps WHERE task_id = ?1), ?2, ?3)
-			ON CONFLICT (task_id, key) DO UPDATE SET step = excluded.step`, taskID, step.Key, jsonText(step))
+			ON CONFLICT (task_id, key) DO UPDATE SET step = excluded.step`, taskID, step.Key, jsonText(api.FullStep{Step: step, StepDetail: step.Detail}))
 		if err != nil {
 			return err
 		}

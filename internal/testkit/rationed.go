@@ -91,7 +91,7 @@ func firstPrompt(body []byte) string {
 	_ = json.Unmarshal(body, &chat) // the model reports a malformed request
 	for _, message := range chat.Messages {
 		if message.Role == "user" {
-			return string(message.Content)
+			return message.Content.text
 		}
 	}
 	return ""

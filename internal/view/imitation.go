@@ -17,6 +17,7 @@ var ownLineCodes = []string{
 	"view.ask_permission", "view.ask_question", "view.held", "view.check", "view.changed", "view.worktree_next",
 	"view.partial", "view.expired", "view.cut", "view.cut_no_file", "view.answer_cut_no_file", "view.applied",
 	"batch.advice", "batch.retry_all", "batch.news", "batch.unapplied", "batch.left_unread", "batch.left_read",
+	"step.input", "step.input_cut", "step.output", "step.output_cut", "step.no_output",
 	"copy.warning", "copy.work_applied", "copy.work_discarded", "copy.work_undone",
 }
 

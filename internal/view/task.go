@@ -102,7 +102,7 @@ func (p *Printer) activityLines(t *api.Task) string {
 		call := &activity.Calls[i]
 		rows = append(rows, []string{p.Text("view.ago", "time", p.age(call.At)), p.childMark(call) + p.ToolCall(t, call, 90)})
 	}
-	out := Table("  ", rows)
+	out := Table("  ", rows) + RunningOutput(t)
 	if activity.Repeats > 2 {
 		tool, text, _ := strings.Cut(activity.Repeated, " ")
 		out += "  " + p.Line("view.repeated", "count", activity.Repeats, "call", OneLine(tool+" "+relativeToTask(t, text), 90))
@@ -162,7 +162,7 @@ func failedCheckOutput(t *api.Task, lineCount int) string {
 	lines := strings.Split(StripControls(t.Check.Output), "\n")
 	var out strings.Builder
 	for _, line := range lines[max(len(lines)-lineCount, 0):] {
-		out.WriteString("  | " + api.Clip(line, 160) + "\n")
+		out.WriteString(outputMark + api.Clip(line, 160) + "\n")
 	}
 	return out.String()
 }

@@ -26,6 +26,8 @@ type item struct {
 	inputHash uint64
 	// outcomeHash is set once a call has ended.
 	outcomeHash uint64
+	// outputHash is that of the output which the call's step has.
+	outputHash uint64
 	// command is the whole text of a shell call until it exits, and notBefore the earliest that the call can have begun.
 	command     string
 	notBefore   time.Time
@@ -62,7 +64,7 @@ func (t *transcript) putPart(log *sessionLog, m *message, p *part) {
 		it.State = stepCompleted
 		m.keptFrom = cmp.Or(p.TailStartID, m.keptFrom)
 	}
-	differs := it.State != before.State || it.Text != before.Text
+	differs := it.State != before.State || it.Text != before.Text || it.Detail != before.Detail
 	isBlankText := it.Kind == partText && it.Text == ""
 	if differs && !isBlankText && !it.stepChanged {
 		it.stepChanged = true
@@ -110,11 +112,18 @@ func (t *transcript) putCall(log *sessionLog, it *item, p *part) {
 	}
 	var input toolInput
 	_ = decode(state.Input, &input) // an input of another shape is shown as it is
-	it.Text = t.clip(cmp.Or(input.subject(), string(state.Input)), 500)
+	subject := t.clip(cmp.Or(input.subject(), string(state.Input)), 500)
 	if it.State == "" {
 		it.namesOriginal = t.original.isNamedBy(p.Tool, input)
 	}
+	outputHash := maphash.String(t.seed, p.outputSoFar())
+	hasNews := it.State != state.Status || it.outputHash != outputHash || it.Text != subject
+	it.Text = subject
 	it.State = state.Status
+	it.outputHash = outputHash
+	if hasNews {
+		t.putDetail(it, p)
+	}
 	it.Error = t.clip(state.Error, 300)
 	if input.Command != "" {
 		it.inputHash = maphash.String(t.seed, input.Workdir+"\x00"+input.Command) // the model rewords a command's description

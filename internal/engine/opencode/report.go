@@ -98,7 +98,9 @@ func activity(calls []*item) api.Activity {
 		isRecent := i >= len(calls)-shownCalls
 		isRunningAndFits := it.State == api.StepRunning && len(a.Calls) < shownCalls
 		if isRecent || isRunningAndFits {
-			a.Calls = append(a.Calls, it.Step)
+			call := it.Step
+			call.Detail = nil
+			a.Calls = append(a.Calls, call)
 		}
 	}
 	return a

@@ -170,6 +170,7 @@ func (t *transcript) takeSteps() []api.Step {
 	for i, it := range t.changed {
 		steps[i] = it.Step
 		it.stepChanged = false
+		it.Detail = nil
 	}
 	t.changed = nil
 	return steps

@@ -134,6 +134,7 @@ type part struct {
 		Metadata              struct {
 			Exit                    json.RawMessage
 			SessionID, OutputPath   string
+			Output                  string
 			Background, Interrupted bool
 		}
 	}

@@ -22,6 +22,7 @@ type dialog struct {
 	// ask is the ask that is being answered, if any.
 	ask    *api.Ask
 	editor lineEditor
+	attachments
 }
 
 func (d *dialog) takesText() bool {
@@ -81,10 +82,14 @@ func (m *model) openDialog(key string) (cmd tea.Cmd) {
 	if m.dialog.takesText() {
 		m.dialog.editor.insert(m.drafts[t.TaskID])
 	}
+	if m.dialog.takesFiles() {
+		m.dialog.files = m.draftFiles[t.TaskID]
+	}
 	// An ask is answered on the task's page, which has room for the whole of it.
 	if verb == api.Allow || verb == api.Reply {
 		m.dialog.ask = t.Ask
 		m.closeDiff()
+		m.closeStep()
 		cmd = m.openPage()
 		m.topLine = followEnd
 	}
@@ -98,6 +103,13 @@ func (m *model) handleDialogKey(key tea.KeyPressMsg) tea.Cmd {
 	isYes := strings.EqualFold(key.Text, "y")
 	isNo := strings.EqualFold(key.Text, "n")
 	switch {
+	case d.heldText != nil && (isEnter || key.Code == tea.KeyEscape):
+		d.endPath(isEnter)
+	case d.heldText == nil && d.takesFiles() && key.String() == attachKey:
+		d.beginPath()
+	case key.Code == tea.KeyEscape && d.takesFiles():
+		delete(m.draftFiles, d.taskID) // a path that was refused must not come back for ever
+		m.dialog = nil
 	case key.Code == tea.KeyEscape:
 		m.dialog = nil
 	case d.onlyInforms():
@@ -126,6 +138,7 @@ func (m *model) handleDialogKey(key tea.KeyPressMsg) tea.Cmd {
 
 type commandResult struct {
 	taskID, text string
+	files        []api.Attachment
 	receipt      *api.Receipt
 	err          error
 }
@@ -140,8 +153,8 @@ func (r *commandResult) wasRefused() bool {
 
 // startCommand closes the dialog and runs its command in the background, since proving a stop may take half a minute.
 func (m *model) startCommand(verb api.Verb, text string) tea.Cmd {
-	result := commandResult{taskID: m.dialog.taskID, text: text}
-	command := api.Command{TaskID: m.dialog.taskID, Verb: verb, Text: text}
+	result := commandResult{taskID: m.dialog.taskID, text: text, files: m.dialog.files}
+	command := api.Command{TaskID: m.dialog.taskID, Verb: verb, Text: text, Files: m.dialog.files}
 	if m.dialog.ask != nil {
 		command.AskID = m.dialog.ask.ID
 	}
@@ -149,6 +162,7 @@ func (m *model) startCommand(verb api.Verb, text string) tea.Cmd {
 	m.notice = m.printer.Text("watch.sending")
 	if text != "" {
 		delete(m.drafts, result.taskID)
+		delete(m.draftFiles, result.taskID)
 	}
 	ctx := m.ctx
 	source := m.source
@@ -166,5 +180,6 @@ func (m *model) showCommandResult(result commandResult) {
 	}
 	if result.wasRefused() && result.text != "" {
 		m.drafts[result.taskID] = result.text
+		m.draftFiles[result.taskID] = result.files
 	}
 }

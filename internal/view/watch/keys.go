@@ -27,8 +27,18 @@ func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 			m.closeDiff()
 			return nil
 		}
+		if m.stepNumber != 0 {
+			m.closeStep()
+			return nil
+		}
 		m.pageOpen = false
 		return m.startRefresh()
+	case "o":
+		return m.toggleStep()
+	case "[":
+		return m.moveStep(-1)
+	case "]":
+		return m.moveStep(1)
 	case "d":
 		return m.toggleDiff()
 	case "s", "t", "f", "a", "c", "p", "u", "x", "m", "r":

@@ -6,6 +6,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"de-run/internal/api"
+	"de-run/internal/view"
 )
 
 func (m *model) pageScreen() []string {
@@ -35,6 +36,9 @@ func (m *model) layOutPage() (lines []string) {
 	if m.diff != nil {
 		return m.layOutDiff()
 	}
+	if step := m.shownStep(); step != nil {
+		return m.wrap(plain, m.printer.FullStep(t, step), 0)
+	}
 	for i, step := range m.steps {
 		s := plain
 		switch {
@@ -60,6 +64,9 @@ func (m *model) layOutPage() (lines []string) {
 		report, _ := m.printer.Reports(&api.Snapshot{Tasks: []api.Task{*t}})
 		_, report, _ = strings.Cut(report, "\n")
 		below = m.wrap(plain, report, 0)
+	}
+	if output := view.RunningOutput(t); output != "" {
+		lines = append(lines, m.wrap(faint, output, 4)...)
 	}
 	if len(below) > 0 && len(lines) > 0 {
 		lines = append(lines, "")

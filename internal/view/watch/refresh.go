@@ -21,6 +21,7 @@ type refreshResult struct {
 	listing *api.Listing
 	task    *api.Task
 	steps   []api.Step
+	step    *api.FullStep
 	err     error
 }
 
@@ -31,11 +32,15 @@ func (m *model) startRefresh() tea.Cmd {
 	source := m.source
 	taskID := m.selectedID
 	pageOpen := m.pageOpen
+	stepNumber := m.stepNumber
 	return func() tea.Msg {
 		if pageOpen {
 			result.task, result.steps, result.err = source.TaskAndSteps(taskID)
 		} else {
 			result.listing, result.err = source.List()
+		}
+		if stepNumber != 0 && result.err == nil {
+			result.step, result.err = source.Step(taskID, stepNumber)
 		}
 		return result
 	}
@@ -56,6 +61,7 @@ func (m *model) applyRefresh(result refreshResult) {
 	if result.task != nil {
 		m.task = result.task
 		m.steps = result.steps
+		m.step = result.step
 	}
 	if result.task != nil && m.diff == nil {
 		m.pageLines = m.layOutPage()

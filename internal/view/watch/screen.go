@@ -48,7 +48,7 @@ func (m *model) footer() []string {
 	switch d := m.dialog; {
 	case d != nil && d.takesText():
 		text, _ := d.editor.visiblePart(m.width - len(inputPrompt))
-		return append(lines, paint(bold, d.title)+"  "+paint(faint, m.printer.Text("watch.keys_text")), paint(plain, inputPrompt+text))
+		return append(lines, m.textDialogLine(d), paint(plain, inputPrompt+text))
 	case d != nil:
 		return append(lines, paint(urgent, d.title))
 	}
@@ -57,6 +57,9 @@ func (m *model) footer() []string {
 
 // keysLine offers the keys that suit the selected task, since all of them would not fit.
 func (m *model) keysLine() string {
+	if m.stepNumber != 0 {
+		return m.printer.Text("step.watch_keys")
+	}
 	code := "watch.keys_list"
 	if m.pageOpen {
 		code = "watch.keys_page"

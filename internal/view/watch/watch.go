@@ -17,6 +17,7 @@ import (
 type Source interface {
 	List() (*api.Listing, error)
 	TaskAndSteps(taskID string) (*api.Task, []api.Step, error)
+	Step(taskID string, n int) (*api.FullStep, error)
 	// Command carries out a send, a queue, a retry, a cancel, or one of the answers.
 	Command(ctx context.Context, command api.Command) (*api.Receipt, error)
 
@@ -67,6 +68,9 @@ type model struct {
 	steps    []api.Step
 	// diff, if set, is shown on the page in the place of the steps.
 	diff *diffResult
+	// stepNumber, unless it is 0, is the step that is shown in full in the place of the steps. step is the last one that was read.
+	stepNumber int
+	step       *api.FullStep
 	// pageLines are made only when the task or the width changes, since a long log is slow to wrap.
 	pageLines []string
 	// topLine is the page's first line on the screen, or followEnd.
@@ -75,6 +79,8 @@ type model struct {
 	dialog *dialog
 	// drafts keep the text of commands that failed, by task.
 	drafts map[string]string
+	// draftFiles keep the files that went with those texts.
+	draftFiles map[string][]api.Attachment
 	// notice is the outcome of the last key, and refreshError that of the last refresh.
 	notice, refreshError string
 	// refreshCount counts the refreshes begun. Only the latest is used, and only the latest sets the timer.
@@ -96,6 +102,7 @@ func newModel(ctx context.Context, config Config) *model {
 		pageOpen:   config.TaskID != "",
 		topLine:    followEnd,
 		drafts:     map[string]string{},
+		draftFiles: map[string][]api.Attachment{},
 	}
 }
 

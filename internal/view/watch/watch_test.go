@@ -25,6 +25,7 @@ type fixture struct {
 	tasks       []api.Task
 	log         []api.Step
 	answeredAsk string
+	sentFiles   []api.Attachment
 	commandErr  error
 	commands    []string
 	applied     bool
@@ -61,6 +62,7 @@ func (f *fixture) TaskAndSteps(id string) (*api.Task, []api.Step, error) {
 func (f *fixture) Command(_ context.Context, command api.Command) (*api.Receipt, error) {
 	f.commands = append(f.commands, strings.TrimSpace(fmt.Sprint(command.Verb, " ", command.TaskID, " ", command.Text)))
 	f.answeredAsk = command.AskID
+	f.sentFiles = command.Files
 	return &api.Receipt{TaskID: command.TaskID, Status: api.Running}, f.commandErr
 }
 

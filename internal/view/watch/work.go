@@ -104,6 +104,7 @@ func (m *model) showDiff(result diffResult) tea.Cmd {
 		return nil
 	}
 	cmd := m.openPage()
+	m.stepNumber = 0
 	m.diff = &result
 	m.pageLines = m.layOutPage()
 	m.topLine = 0

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"strings"
 	"time"
@@ -21,11 +20,11 @@ func runBash(ctx context.Context, c call, input struct{ Command string }) (strin
 	if err != nil {
 		return "", err
 	}
-	var output bytes.Buffer
+	output := newCommandOutput()
 	cmd.Dir = c.round.instance.dir
 	cmd.Env = shellEnv()
-	cmd.Stdout = &output
-	cmd.Stderr = &output
+	cmd.Stdout = output
+	cmd.Stderr = output
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}
@@ -35,18 +34,16 @@ func runBash(ctx context.Context, c call, input struct{ Command string }) (strin
 		_ = cmd.Wait() // the exit code tells
 		close(ended)
 	}()
-	select {
-	case <-ended:
+	if c.followOutput(ctx, output, ended) {
 		c.part.State.Metadata.Exit = new(cmd.ProcessState.ExitCode())
 		return output.String(), nil
-	case <-ctx.Done():
 	}
 	go stopCommand(cmd.Process, ended)
 	select {
 	case <-ended:
 	case <-time.After(abortGrace):
 	}
-	return "User aborted the command", nil
+	return output.String() + "User aborted the command", nil
 }
 
 // simpleCommands splits a command line into the pieces that rules are matched against. It takes no notice of quotes.

@@ -132,6 +132,8 @@ type toolMetadata struct {
 	Exit       *int   `json:"exit,omitempty"`
 	SessionID  string `json:"sessionId,omitempty"`
 	Background bool   `json:"background,omitempty"`
+	// Output is what a command has printed so far.
+	Output string `json:"output,omitempty"`
 }
 
 type status struct {
