@@ -13,6 +13,10 @@ import (
 func (p *part) outputSoFar() string {
 	state := &p.State
 	output := cmp.Or(state.Output, state.Metadata.Output)
+	// Of a long output the engine may give the model only the last piece that it read. The metadata then has more of the end.
+	if p.Tool == toolShell && len(state.Metadata.Output) > len(output) {
+		output = state.Metadata.Output
+	}
 	if output == "" || state.Error == "" {
 		return output + state.Error
 	}
