@@ -83,6 +83,8 @@ func TestAReleasedFlagWinsAPrefixOverANewOne(t *testing.T) {
 		"c":       "check",
 		"round":   "rounds",
 		"d":       "dir",
+		"f":       "fallback-model",
+		"fi":      "file",
 		"m":       "",
 		"max":     "max-parallel",
 		"checkp":  "checkpoint",

@@ -37,7 +37,12 @@ func flagsByRelease(verbName string) [][]string {
 		"watch":    "dir",
 		"skill":    "dir force",
 	}[verbName]
-	return [][]string{strings.Fields(pythonTool), strings.Fields(firstRelease)}
+	// These came before plans, attachments and steering, whose flags share prefixes with them.
+	sinceFirstRelease := map[string]string{
+		"start": "copy fallback-model lock max-repeats no-device retries round-timeout wait-timeout",
+		"send":  "check max-steps max-tokens model round-timeout rounds sync wait-timeout",
+	}[verbName]
+	return [][]string{strings.Fields(pythonTool), strings.Fields(firstRelease), strings.Fields(sinceFirstRelease)}
 }
 
 // resolveFlag returns the flag of which a word is the name or a prefix.

@@ -42,7 +42,8 @@ type RoundReader interface {
 type Steerer interface {
 	// Steer offers text, followed by task.SteerNotice, to the model's next step. It neither stops nor starts work, even after
 	// the round's end. It does not block, and may be called from any goroutine. Reports name what was seen in SeenSteers.
-	Steer(steer task.Steer)
+	// files are the contents of steer.Files.
+	Steer(steer task.Steer, files []File)
 	// Withdraw, before Run, removes what the session holds of the named text, which the last round was given and did not see.
 	Withdraw(ctx context.Context, ids []string, last *task.Round) error
 }

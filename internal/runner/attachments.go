@@ -9,6 +9,17 @@ import (
 	"de-run/internal/task"
 )
 
+// model is the session's, or nil if the engine does not list it.
+func (h *sessionHandle) model() *api.Model {
+	name := h.session.Placement().Model
+	models := h.lease.Directory.Models().Models
+	i := slices.IndexFunc(models, func(model api.Model) bool { return model.Model == name })
+	if i < 0 {
+		return nil
+	}
+	return &models[i]
+}
+
 // checkModelSees refuses a model that would be left to answer without a picture of the task's.
 func (j job) checkModelSees(handle *sessionHandle) error {
 	picture := j.state.PictureToSee()
@@ -16,12 +27,11 @@ func (j job) checkModelSees(handle *sessionHandle) error {
 		return nil
 	}
 	name := handle.session.Placement().Model
-	models := handle.lease.Directory.Models().Models
-	i := slices.IndexFunc(models, func(model api.Model) bool { return model.Model == name })
+	model := handle.model()
 	switch {
-	case i < 0:
+	case model == nil:
 		return api.Fail(api.KindModel, "attach.unknown_model", "model", name, "file", api.Clip(picture, 300))
-	case !models[i].Images:
+	case !model.Images:
 		return api.Fail(api.KindModel, task.CodeCannotSee, "model", name, "file", api.Clip(picture, 300))
 	}
 	return nil

@@ -89,6 +89,7 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	prepared := task.Prepared{Session: handle.session.ID(), Placement: placement, Warnings: modelWarnings(handle.session)}
 	prepared.CannotSteer = !canSteer(handle.session)
 	prepared.Files = j.state.NextFiles()
+	prepared.SeesPictures = api.Value(handle.model()).Images
 	return jobEvent{event: prepared, handle: handle}
 }
 

@@ -13,8 +13,10 @@ func canSteer(session engine.Session) bool {
 }
 
 func (r *Runner) steer(steer task.Steer) {
-	if steerer, isSteerer := r.session.(engine.Steerer); isSteerer {
-		steerer.Steer(steer)
+	// Text whose files cannot be read stays pending, and the next round says why.
+	files, err := r.services.readFiles(r.taskID, steer.Files)
+	if steerer, isSteerer := r.session.(engine.Steerer); isSteerer && err == nil {
+		steerer.Steer(steer, files)
 	}
 }
 

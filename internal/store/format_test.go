@@ -101,7 +101,7 @@ var reads = map[string]func(*testing.T, *Store){
 	},
 	"LiveRuns":    func(t *testing.T, s *Store) { expect(t, "IDs", []string{"run_b"})(s.LiveRuns()) },
 	"FirstPrompt": func(t *testing.T, s *Store) { expect(t, "prompt", "")(s.FirstPrompt("task_a_1")) },
-	"StepCount": func(t *testing.T, s *Store) { expect(t, "count", 1)(s.StepCount("task_a_1")) },
+	"StepCount":   func(t *testing.T, s *Store) { expect(t, "count", 1)(s.StepCount("task_a_1")) },
 	"Step": func(t *testing.T, s *Store) {
 		expect(t, "step", &api.FullStep{Step: api.Step{TaskID: "task_a_1", N: 1, Text: "hi"}})(s.Step("task_a_1", 1))
 	},

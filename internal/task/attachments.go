@@ -15,13 +15,21 @@ func (s *State) AttachToFirstPrompt(files []api.Attachment) { s.Pending[0].Files
 
 // NextFiles are the files that go out with the next prompt.
 func (s *State) NextFiles() []api.Attachment {
-	switch {
-	case len(s.Pending) == 0:
+	if len(s.Pending) == 0 {
 		return nil
-	case s.Pending[0].Source == FollowUp:
-		return joinFiles(s.CancelledFiles, s.Pending[0].Files)
 	}
-	return s.Pending[0].Files
+	next := s.Pending[0]
+	files := next.Files
+	if next.Source == FollowUp || next.isSteered() {
+		files = joinFiles(s.CancelledFiles, files)
+	}
+	for _, prompt := range s.Pending[1:] {
+		if !prompt.isSteered() {
+			break
+		}
+		files = joinFiles(files, prompt.Files)
+	}
+	return files
 }
 
 // unsentFiles are the files of unsentPrompts.
@@ -60,6 +68,15 @@ func firstPicture(files []api.Attachment) string {
 		}
 	}
 	return ""
+}
+
+// refuseUnseenPicture says why the open round's model cannot be steered with the files, or is nil.
+func (s *State) refuseUnseenPicture(files []api.Attachment) *api.Fault {
+	picture := firstPicture(files)
+	if picture == "" || s.Stage != Running || s.seesPictures {
+		return nil
+	}
+	return api.Fail(api.KindModel, "attach.cannot_steer", "model", s.Round.Model, "file", api.Clip(picture, 300))
 }
 
 // CodeCannotSee is the code of the fault of a picture for a model that cannot see.

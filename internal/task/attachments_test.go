@@ -14,6 +14,11 @@ func TestFilesGoWhereTheirTextGoes(t *testing.T) {
 	with := func(verb api.Verb, name string) Event {
 		return Commanded{Command: api.Command{Verb: verb, Text: name, Files: []api.Attachment{{Name: name, MediaType: api.TextMediaType}}}}
 	}
+	steer := func(name string) Event {
+		commanded := with(api.Send, name).(Commanded)
+		commanded.Steer = true
+		return commanded
+	}
 	cancel := Commanded{Command: api.Command{Verb: api.Cancel}}
 	retry := Commanded{Command: api.Command{Verb: api.Retry}}
 	unready := PrepareFailed{Fault: api.Fail(api.KindEngine, "supervisor.failed")}
@@ -32,6 +37,7 @@ func TestFilesGoWhereTheirTextGoes(t *testing.T) {
 		"a cancel, then a retry":              {[]Event{cancel, unready, retry, ready, answered, with(api.Queue, "b"), ready}, "a|b"},
 		"a cancel, then a follow-up":          {[]Event{cancel, unready, with(api.Queue, "b"), with(api.Queue, "c"), ready, answered, ready}, "a b|c"},
 		"a later prompt is cancelled":         {[]Event{ready, answered, with(api.Send, "b"), cancel, unready, with(api.Send, "c"), ready}, "a|b c"},
+		"steered text misses its round":       {[]Event{ready, with(api.Queue, "d"), steer("b"), steer("c"), answered, ready}, "a|b c"},
 		"the engine never had the prompt":     {[]Event{ready, neverTaken, retry, ready}, "a|a"},
 	} {
 		state, _ := New("task_a_1", api.Spec{}, "a", time.Time{})

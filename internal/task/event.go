@@ -42,6 +42,8 @@ type (
 		CannotSteer bool
 		// Files are those that the session was given for the prompt.
 		Files []api.Attachment
+		// SeesPictures means that the model can see.
+		SeesPictures bool
 		// Warnings are kept for the task's life.
 		Warnings []api.Message
 	}

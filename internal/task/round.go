@@ -33,6 +33,7 @@ func (e Prepared) applyTo(m *machine) {
 	}
 	m.Session = e.Session
 	m.cannotSteer = e.CannotSteer
+	m.seesPictures = e.SeesPictures
 	m.UnseenSteers = nil // the job has taken them back from the session
 	m.warn(e.Warnings)
 	if m.Fallback.N > 0 {

@@ -124,6 +124,8 @@ type State struct {
 	refusalHasReason bool
 	// cannotSteer means that the open round's engine takes no text during a turn.
 	cannotSteer bool
+	// seesPictures means that the open round's model can see.
+	seesPictures bool
 	// yields counts the latest rounds in a row that yielded before any reply.
 	yields int
 }

@@ -13,7 +13,10 @@ import (
 const SteerNotice = "\n\n(This came while you were working. Follow it, go on with the task, and end with your whole final answer.)"
 
 // Steer hands text to the open round, for the model's next step. It stops nothing and starts nothing.
-type Steer struct{ ID, Text string }
+type Steer struct {
+	ID, Text string
+	Files    []api.Attachment
+}
 
 func (Steer) effect() {}
 
@@ -21,13 +24,16 @@ func (p Prompt) isSteered() bool { return p.Source == Steered }
 
 // steer takes text for a task at work. A check has no step for it, so the text then waits for the check's end.
 func (m *machine) steer(command api.Command) api.Receipt {
+	if fault := m.refuseUnseenPicture(command.Files); fault != nil {
+		return api.Receipt{Fault: fault}
+	}
 	place := m.placeForSteer()
 	// A caller who is not sure that its text was taken repeats it.
 	isRepeat := place > 0 && m.Pending[place-1].isSteered() && m.Pending[place-1].Text == command.Text
-	if isRepeat {
+	if isRepeat && slices.Equal(m.Pending[place-1].Files, command.Files) {
 		return api.Receipt{Steered: true}
 	}
-	prompt := Prompt{Text: command.Text, Source: Steered, SteerID: command.ID}
+	prompt := Prompt{Text: command.Text, Source: Steered, SteerID: command.ID, Files: command.Files}
 	m.Pending = slices.Insert(slices.Clone(m.Pending), place, prompt)
 	switch {
 	case m.Stage == Checking:
@@ -35,7 +41,7 @@ func (m *machine) steer(command api.Command) api.Receipt {
 		m.warn([]api.Message{api.NewMessage("steer.after_turn")})
 	default:
 		m.UnseenSteers = append(slices.Clip(m.UnseenSteers), command.ID)
-		m.emit(Steer{ID: command.ID, Text: command.Text})
+		m.emit(Steer{ID: command.ID, Text: command.Text, Files: command.Files})
 	}
 	return api.Receipt{Steered: true}
 }
@@ -58,6 +64,11 @@ func (m *machine) noteSeenSteers(ids []string) {
 	wasSeen := func(id string) bool { return slices.Contains(ids, id) }
 	if !slices.ContainsFunc(m.UnseenSteers, wasSeen) {
 		return
+	}
+	for _, prompt := range m.Pending {
+		if wasSeen(prompt.SteerID) {
+			m.noteSent(prompt.Files)
+		}
 	}
 	m.UnseenSteers = slices.DeleteFunc(slices.Clone(m.UnseenSteers), wasSeen)
 	m.Pending = slices.DeleteFunc(slices.Clone(m.Pending), func(prompt Prompt) bool { return wasSeen(prompt.SteerID) })

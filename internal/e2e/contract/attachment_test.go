@@ -30,6 +30,32 @@ func TestAttachedFilesReachAModelThatCanSeeThem(t *testing.T) {
 	})
 }
 
+func TestSteeredFilesAreShownOnce(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+		picture, pictureURL := kit.Picture(8)
+		laterPicture, laterURL := kit.Picture(9)
+		folder := t.TempDir()
+		steer := func(id, text, picture string) {
+			c.Run(0, "send", id, text, "--steer", "--file", c.Write(folder+"/notes.txt", "NOTES "+text), "--file", c.Write(folder+"/shot.png", picture))
+			harness.Eventually(t, "the engine to store "+text, func() bool { return strings.Contains(c.Run(0, "log", id).Stdout, "steered: "+text) })
+		}
+		first, second := make(chan struct{}), make(chan struct{})
+		script := model.Script(kit.Reply{Text: "too early", Gate: first}, kit.Reply{Status: 400, Text: "no", Gate: second}, kit.Say("done"))
+		id := c.Start(script, "--model", "mock/alt")
+		harness.AwaitCalls(t, script, 1)
+		steer(id, "ONE", picture)
+		close(first)
+		harness.AwaitCalls(t, script, 2)
+		steer(id, "TWO", laterPicture)
+		close(second)
+		c.AwaitEnd(api.Failed, id)
+		c.Run(0, "retry", id, "--wait")
+		requests := script.Requests()
+		assert.Equal(t, "pictures", [][]string{requests[1].Pictures, requests[2].Pictures}, [][]string{{pictureURL}, {pictureURL, laterURL}})
+		assert.Equal(t, "times shown", [][]int{script.TimesShown("NOTES ONE"), script.TimesShown("NOTES TWO")}, [][]int{{0, 1, 1}, {0, 0, 1}})
+	})
+}
+
 func TestACommandsOutputIsShownWhileItRunsAndAfterwards(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
 		release := t.TempDir() + "/go"

@@ -147,6 +147,14 @@ func TestAModelThatCannotSeeNeverAnswersForAPicture(t *testing.T) {
 	assert.Equal(t, "models called", modelsCalled(script), "alt alt")
 	assert.Equal(t, "pictures", script.Requests()[1].Pictures, []string{pictureURL})
 
+	gate := make(chan struct{})
+	running := model.Script(kit.Reply{Text: "undisturbed", Gate: gate})
+	id := c.Start(running)
+	harness.AwaitCalls(t, running, 1)
+	assert.Contains(t, c.Receipt(2, "send", id, "look", "--steer", "--file", "shot").Error, "cannot see")
+	close(gate)
+	assert.Equal(t, "answer after a refused picture", c.AwaitEnd(api.OK, id).Answer, "undisturbed")
+
 	withText := model.Script(badGateway, kit.Say("read"))
 	c.RunToEnd(api.OK, withText, "--file", c.Write("a.txt", "words"), "--model", "mock/alt", "--retries", "0", "--fallback-model", "mock/m")
 }

@@ -8,11 +8,12 @@ import (
 
 // promptPart is a text or a picture of a prompt.
 type promptPart struct {
-	Type      string `json:"type"`
-	Text      string `json:"text,omitempty"`
-	Synthetic bool   `json:"synthetic,omitempty"`
-	Mime      string `json:"mime,omitempty"`
-	URL       string `json:"url,omitempty"`
+	Type      string    `json:"type"`
+	Text      string    `json:"text,omitempty"`
+	Synthetic bool      `json:"synthetic,omitempty"`
+	Mime      string    `json:"mime,omitempty"`
+	URL       string    `json:"url,omitempty"`
+	Metadata  steerMark `json:"metadata,omitzero"`
 }
 
 func (s *session) TakeFiles(files []engine.File) { s.files = files }

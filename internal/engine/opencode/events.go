@@ -15,7 +15,7 @@ func (r *round) applyEvents() (someWereLost bool) {
 		case e.answer != nil:
 			r.answerAsk(*e.answer)
 		case e.steer != nil:
-			r.steers = append(r.steers, &steering{Steer: *e.steer})
+			r.steers = append(r.steers, e.steer)
 		case e.Type == "permission.asked" || e.Type == "question.asked":
 			if r.ownsAsk(e.session(), e.Properties.ask) {
 				r.emitAsk(e.Properties.ask)

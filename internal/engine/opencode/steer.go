@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 	"de-run/internal/task"
 )
 
@@ -19,21 +20,16 @@ const maxSteerPosts = 2
 // steering is the text that the round has been given for its model.
 type steering struct {
 	task.Steer
+	files []engine.File
 	posts int
 }
 
 type steerRequest struct {
-	Model   modelRef    `json:"model"`
-	Agent   string      `json:"agent,omitempty"`
-	System  string      `json:"system,omitempty"`
-	NoReply bool        `json:"noReply"`
-	Parts   []steerPart `json:"parts"`
-}
-
-type steerPart struct {
-	Type     string    `json:"type"`
-	Text     string    `json:"text"`
-	Metadata steerMark `json:"metadata"`
+	Model   modelRef     `json:"model"`
+	Agent   string       `json:"agent,omitempty"`
+	System  string       `json:"system,omitempty"`
+	NoReply bool         `json:"noReply"`
+	Parts   []promptPart `json:"parts"`
 }
 
 // steerMark names steered text in the engine's own record, where it outlasts a crash. The model is not shown it.
@@ -42,7 +38,9 @@ type steerMark struct {
 }
 
 // Steer goes through the inbox, so that no text is posted beside a stop or a look at the round's end.
-func (s *session) Steer(steer task.Steer) { s.inbox.put(&event{steer: &steer}) }
+func (s *session) Steer(steer task.Steer, files []engine.File) {
+	s.inbox.put(&event{steer: &steering{Steer: steer, files: files}})
+}
 
 // postSteers waits for the round's first reply, since the engine could otherwise store the text before the prompt.
 func (r *round) postSteers(ctx context.Context) {
@@ -57,19 +55,20 @@ func (r *round) postSteers(ctx context.Context) {
 		}
 		steer.posts++
 		// A call that failed may have stored the text, so it is not made again. Later text must not overtake it.
-		r.steerFailed = r.postSteer(steer.Steer) != nil
+		r.steerFailed = r.postSteer(steer) != nil
 	}
 }
 
 // postSteer repeats the prompt's settings, since each step takes them from the newest user message.
-func (r *round) postSteer(steer task.Steer) error {
+func (r *round) postSteer(steer *steering) error {
 	s := r.session
+	text := promptPart{Type: partText, Text: steer.Text + task.SteerNotice, Metadata: steerMark{SteerID: steer.ID}}
 	request := steerRequest{
 		Model:   parseModel(s.placement.Model),
 		Agent:   cmp.Or(r.root().currentAgent(), s.agentName),
 		System:  s.systemText,
 		NoReply: true,
-		Parts:   []steerPart{{Type: partText, Text: steer.Text + task.SteerNotice, Metadata: steerMark{SteerID: steer.ID}}},
+		Parts:   append(fileParts(steer.files), text),
 	}
 	return s.server.post(context.Background(), s.route("/message"), s.dirs.Dir, request, nil)
 }
@@ -84,7 +83,7 @@ func (log *sessionLog) currentAgent() string {
 	return ""
 }
 
-// Withdraw deletes the text and leaves its message, which a reply or a compaction may refer to. The model is shown no empty message.
+// Withdraw deletes the text with its files, and leaves its message, which a reply or a compaction may refer to. The model is shown no empty message.
 func (s *session) Withdraw(ctx context.Context, ids []string, last *task.Round) error {
 	lastSession := &session{server: s.server, id: s.id, placement: last.Placement, dirs: s.dirs}
 	r := newReader(lastSession, 0)
@@ -93,11 +92,12 @@ func (s *session) Withdraw(ctx context.Context, ids []string, last *task.Round) 
 		return s.server.callFault(err)
 	}
 	for _, m := range stored {
+		if !slices.ContainsFunc(m.Parts, func(p part) bool { return slices.Contains(ids, p.Metadata.SteerID) }) {
+			continue
+		}
+		// The text, which bears the mark, is the last part. It outlasts the files, so a withdrawal that fails can be repeated.
 		for i := range m.Parts {
 			p := &m.Parts[i]
-			if !slices.Contains(ids, p.Metadata.SteerID) {
-				continue
-			}
 			route := s.route("/message/" + m.Info.ID + "/part/" + p.ID)
 			if _, err := s.server.call(ctx, http.MethodDelete, route, s.dirs.Dir, nil, nil); err != nil {
 				return api.Fail(api.KindEngine, "steer.not_withdrawn", "cause", err, "log", s.server.logPath)

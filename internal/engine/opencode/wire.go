@@ -30,7 +30,7 @@ type event struct {
 	// answer is set, alone, on an event that carries de-run's answer to an ask.
 	answer *task.Respond
 	// steer is set, alone, on an event that carries text for the model.
-	steer *task.Steer
+	steer *steering
 }
 
 func (e *event) session() string {
