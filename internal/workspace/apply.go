@@ -114,8 +114,12 @@ func (s Space) apply(ctx context.Context, st *state, options ApplyOptions) (Outc
 func (s Space) applyEdits(ctx context.Context, st *state, options ApplyOptions) (Outcome, error) {
 	g := s.snapshotGit(st)
 	edits, err := g.edits(ctx, st.Applied, st.Last)
-	if err != nil || len(edits) == 0 {
+	if err != nil {
 		return nothingToDo(), err
+	}
+	lacksLayers := s.lacksLayers(st)
+	if len(edits) == 0 && !lacksLayers {
+		return nothingToDo(), s.noteAllApplied(st)
 	}
 	if err := s.checkOrigin(st); err != nil {
 		return Outcome{}, err
@@ -138,15 +142,29 @@ func (s Space) applyEdits(ctx context.Context, st *state, options ApplyOptions) 
 		return outcome, nil
 	}
 	applied, err := s.editTree(ctx, g, st.Last, p.unmade())
-	if err != nil || applied == st.Applied {
+	if err != nil || applied == st.Applied && len(edits) > 0 {
 		return p.doneOutcome(), err
+	}
+	announced, err := s.announce(ctx, st, p.unmade())
+	if err != nil {
+		return Outcome{}, err
 	}
 	return p.doneOutcome(), s.carryOut(ctx, st, p, func(record string) {
 		st.Applies = append(st.Applies, merged{
 			Record: record, Before: st.Applied, After: applied, First: st.Applied == st.Base, Unchecked: options.stampedCheck(),
+			Token: announced.token, Brought: announced.brought,
 		})
 		st.Applied = applied
+		st.InApplied = announced.inApplied
 	})
+}
+
+// noteAllApplied saves what only git could tell, so that Work knows that other tasks have brought all of the work.
+func (s Space) noteAllApplied(st *state) error {
+	if !st.HasLayers {
+		return nil
+	}
+	return s.save(st)
 }
 
 func (o ApplyOptions) stampedCheck() *Check {

@@ -14,15 +14,18 @@ func (s Space) findUnapplied(ctx context.Context, st *state) (removed []string, 
 	if err := s.snapshot(ctx, st); err != nil {
 		return nil, err
 	}
+	if err := s.alignApplied(ctx, st); err != nil {
+		return nil, err
+	}
 	if st.Applied == st.Base || s.checkOrigin(st) != nil {
 		return nil, nil
 	}
 	removed, someStays, err := s.findBackedOut(ctx, st)
+	removed = s.withoutRevertedByPlan(st, removed)
 	if err != nil || someStays || len(removed) == 0 {
 		return removed, err
 	}
-	st.Applied = st.Base
-	st.Applies = nil
+	st.forgetApplied()
 	return nil, nil
 }
 
@@ -77,7 +80,7 @@ func (s Space) findBackedOut(ctx context.Context, st *state) (removed []string, 
 // isPlainlyBackedOut reports whether every file that Apply wrote is again, byte for byte, what it was before.
 // It is cheap enough for a list, and so misses a back-out that came with other changes, which findBackedOut sees.
 func (s Space) isPlainlyBackedOut(st *state) bool {
-	recordsAreWhole := len(st.Applies) > 0 && st.Applies[0].First
+	recordsAreWhole := len(st.Applies) > 0 && (st.Applies[0].First || st.HasLayers)
 	if !st.hasCopy() || st.Discarded || !recordsAreWhole || s.checkOrigin(st) != nil {
 		return false
 	}
@@ -99,7 +102,7 @@ func (s Space) isPlainlyBackedOut(st *state) bool {
 			return false
 		}
 	}
-	return true
+	return len(s.withoutRevertedByPlan(st, slices.Collect(maps.Keys(originals)))) > 0
 }
 
 // originals has each file that an Apply wrote, as the caller had it before the first that did.

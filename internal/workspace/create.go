@@ -69,17 +69,27 @@ type original struct {
 
 // copyCaller copies the files instead of checking them out, so the task gets the caller's exact bytes.
 func (s Space) copyCaller(ctx context.Context, lacking *absences) (*original, error) {
-	st := s.newLayout()
-	r, ok := findRepo(st.Origin)
-	if !ok {
-		return nil, failure("workspace.not_a_repo", "dir", s.Dir)
-	}
-	st.Common = r.common
-	unlock, err := s.lockCaller(ctx, st, reading)
+	st, r, unlock, err := s.lockForCopying(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
+	return s.copyLockedCaller(ctx, st, r, lacking)
+}
+
+// lockForCopying returns the new copy's first state.
+func (s Space) lockForCopying(ctx context.Context) (st *state, r repo, unlock func(), err error) {
+	st = s.newLayout()
+	r, ok := findRepo(st.Origin)
+	if !ok {
+		return nil, r, nil, failure("workspace.not_a_repo", "dir", s.Dir)
+	}
+	st.Common = r.common
+	unlock, err = s.lockCaller(ctx, st, reading)
+	return st, r, unlock, err
+}
+
+func (s Space) copyLockedCaller(ctx context.Context, st *state, r repo, lacking *absences) (*original, error) {
 	o, err := s.scanCaller(ctx, st, r)
 	if err != nil {
 		return nil, err

@@ -40,6 +40,11 @@ func changesOf(edits []edit) []api.Change {
 // that git apply takes. In place it is what the task changed, or what Undo took back. A copy is
 // read as it is now, unless the Store cannot be written: then the last snapshot stands in.
 func (s Space) Diff(ctx context.Context, all bool) (patch []byte, changes []api.Change, err error) {
+	return s.DiffAfter(ctx, all, nil)
+}
+
+// DiffAfter is Diff without the work that the task shares with those whose patches were shown before.
+func (s Space) DiffAfter(ctx context.Context, all bool, shown *Shown) (patch []byte, changes []api.Change, err error) {
 	st, err := s.load()
 	switch {
 	case err != nil:
@@ -51,19 +56,25 @@ func (s Space) Diff(ctx context.Context, all bool) (patch []byte, changes []api.
 	case st.Base == "":
 		return nil, nil, s.noBaseline(st)
 	}
+	var from, to string
 	if st.hasCopy() && writable(s.Store) {
-		err = s.locked(ctx, reading, func(current *state) error {
+		err = s.locked(ctx, reading, func(current *state) (err error) {
 			st = current
-			_, err := s.findUnapplied(ctx, st)
+			if _, err := s.findUnapplied(ctx, st); err != nil {
+				return err
+			}
+			from, to = st.diffEnds(all)
+			from, err = s.skipShown(ctx, st, from, shown)
 			return err
 		})
 	} else {
+		s.guessApplied(st)
+		from, to = st.diffEnds(all)
 		err = s.reachable(st)
 	}
 	if err != nil {
 		return nil, nil, asFault(err)
 	}
-	from, to := st.diffEnds(all)
 	edits, patch, err := s.snapshotGit(st).diffTrees(ctx, from, to, "--numstat", "--find-renames", "--patch", "--binary")
 	if err != nil {
 		return nil, nil, asFault(err)

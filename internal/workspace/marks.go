@@ -19,8 +19,9 @@ import (
 // from git, should the state folder lie in a repository.
 const allMarkedFile = ".gitignore"
 
+// hasUnappliedWork is true of any copy with layers, since another task's undo can make those unapplied.
 func (st *state) hasUnappliedWork() bool {
-	return len(st.Undos) > 0 || st.hasCopy() && !st.Discarded && st.Begun && st.Last != st.Applied
+	return len(st.Undos) > 0 || st.hasCopy() && !st.Discarded && st.Begun && (st.Last != st.Applied || st.HasLayers)
 }
 
 // saveWithMark makes the mark before the state and removes it after, so that a kill hides no work.

@@ -32,6 +32,9 @@ type merged struct {
 	First bool `json:"first,omitempty"`
 	// Unchecked is the check that the merge still has to pass.
 	Unchecked *Check `json:"unchecked,omitempty"`
+	// Token names the merge in its arrivals, and Brought has the places of the layers that it brought.
+	Token   string `json:"token,omitempty"`
+	Brought []int  `json:"brought,omitempty"`
 }
 
 // manifest lists a record's contents.

@@ -92,6 +92,7 @@ func (s Space) removeLocked(ctx context.Context, layout *state) error {
 	}
 	defer unlock()
 	return s.withStore(ctx, func(st *state) error {
+		s.makeArrivalsFinal(st)
 		if err := s.removeCopy(st); err != nil {
 			return err
 		}

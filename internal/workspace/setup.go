@@ -34,7 +34,10 @@ func (s Space) forgetTidiedSetup(ctx context.Context, st *state) error {
 	if len(tidied) == 0 {
 		return nil
 	}
-	for _, snapshot := range []*string{&st.Prepared, &st.Base, &st.Applied} {
+	for _, snapshot := range []*string{&st.Prepared, &st.Base, &st.Applied, &st.Inherited, &st.Covered} {
+		if *snapshot == "" {
+			continue
+		}
 		*snapshot, err = s.editTree(ctx, g, *snapshot, tidied)
 		if err != nil {
 			return err

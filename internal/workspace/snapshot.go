@@ -40,6 +40,9 @@ func (s Space) TakeBaseline(ctx context.Context) error {
 		st.Base = st.Last
 		st.Applied = st.Last
 		st.Prepared = st.Last
+		if err := s.baselineInherited(ctx, st); err != nil {
+			return err
+		}
 		return s.save(st)
 	}))
 }
@@ -67,7 +70,7 @@ func (s Space) Changes(ctx context.Context) ([]api.Change, error) {
 		if err := s.forgetTidiedSetup(ctx, st); err != nil {
 			return err
 		}
-		edits, err = s.snapshotGit(st).edits(ctx, st.Base, st.Last)
+		edits, err = s.snapshotGit(st).edits(ctx, st.ownBase(), st.Last)
 		return err
 	})
 	if err != nil {

@@ -7,7 +7,7 @@
 //
 // In a task's life, the calls are:
 //
-//	Create                              once, before its copy is used
+//	Create or CreateAfter               once, before its copy is used
 //	TakeBaseline                        before each round
 //	Changes, DeliverBranches, Warnings  after each round
 //	Diff, Apply, Undo, Sync, Discard    at the caller's request
@@ -32,6 +32,8 @@ import (
 // Space is one task's view of the files. Any process may build it from stored
 // strings, so all of its state lives under Store.
 type Space struct {
+	// TaskID names the task to the other tasks of a plan.
+	TaskID string
 	// Dir is the caller's directory: absolute, with links resolved. It may be
 	// below the repository's root.
 	Dir string
@@ -80,6 +82,9 @@ const (
 	ignoredFile  = "ignored"  // the copy's ignored files at the baseline
 	guestsDir    = "guests"   // a file for each task that was started in the copy, which names its Store
 	refsFile     = "refs"     // the caller's refs, as the copy was given them
+	layersFile   = "layers"   // the work that the copy shares with other tasks of a plan
+	arrivalsDir  = "arrivals" // which merges brought the task's own layers to the caller
+	heirsDir     = "heirs"    // a file for each task whose copy began with this one's work
 )
 
 // Root is the root of the task's files: the copy's, or in place that of the caller's checkout.

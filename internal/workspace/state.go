@@ -51,6 +51,7 @@ type state struct {
 
 	copyState
 	inPlaceState
+	planState
 }
 
 // copyState is the part of the state that only a task with a copy has.
@@ -123,6 +124,8 @@ func (s Space) Work() Work {
 		return WorkDiscarded
 	case !s.Worktree && len(st.Applies) == 0:
 		return WorkInPlace
+	case st.HasLayers && st.Begun:
+		return s.workInPlan(st)
 	case s.Worktree && st.Begun && st.Last != st.Applied, s.isPlainlyBackedOut(st):
 		return WorkUnapplied
 	case len(st.Applies) > 0, st.Applied != st.Base:

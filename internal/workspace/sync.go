@@ -61,6 +61,14 @@ func (s Space) sync(ctx context.Context, st *state) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	inherited := st.Inherited
+	if inherited != "" {
+		inherited, _, err = s.mergeTrees(ctx, s.snapshotGit(st), treeMerge{base: shared, ours: inherited, theirs: synced})
+		if err != nil {
+			return Outcome{}, err
+		}
+	}
+	staysCovered := st.Covered != "" && st.Covered == st.Last && len(p.outcome().Conflicts) == 0
 	if err := s.expectNewFiles(ctx, st, p); err != nil {
 		return Outcome{}, err
 	}
@@ -68,6 +76,7 @@ func (s Space) sync(ctx context.Context, st *state) (Outcome, error) {
 	err = s.carryOut(ctx, st, p, func(string) {
 		st.Starts = append(st.Starts, caller.start)
 		st.Marked = sortedSet(append(s.unresolved(st), p.outcome().Conflicts...))
+		st.Inherited = inherited
 		if st.Begun {
 			st.Base = base
 			st.Applied = synced
@@ -82,7 +91,11 @@ func (s Space) sync(ctx context.Context, st *state) (Outcome, error) {
 	if err := s.updateRepository(ctx, st, caller, previous); err != nil {
 		return Outcome{}, err
 	}
-	return p.doneOutcome(), s.snapshot(ctx, st)
+	if err := s.snapshot(ctx, st); err != nil || !staysCovered {
+		return p.doneOutcome(), err
+	}
+	st.Covered = st.Last
+	return p.doneOutcome(), s.save(st)
 }
 
 // callerNow is the caller's checkout at a Sync.

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -26,7 +27,8 @@ type fork struct {
 // filesTakenBack names the files in which the unapplied work loses something that the caller had, because the
 // task left its starting commit. While its HEAD descends from that commit, every change is work that it meant.
 func (s Space) filesTakenBack(ctx context.Context, st *state) ([]string, error) {
-	if st.Applied == st.Last {
+	lacksInherited := st.Inherited != "" && s.lacksLayers(st)
+	if st.Applied == st.Last && !lacksInherited {
 		return nil, nil
 	}
 	f := s.findFork(ctx, st)
@@ -46,10 +48,19 @@ func (s Space) filesTakenBack(ctx context.Context, st *state) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
+	maps.DeleteFunc(work, func(name string, e edit) bool { return e.after.absent() && !exists(under(st.Origin, name)) })
+	// The starting commit also held the work of earlier tasks, which would count as applied although it is gone.
+	if lacksInherited {
+		own, err := g.editsByPath(ctx, st.Inherited, st.Last)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(work, own)
+	}
 	var names []string
 	for name, e := range work {
 		callers, ok := leftBehind[name]
-		if !ok || e.after.absent() && !exists(under(st.Origin, name)) {
+		if !ok {
 			continue
 		}
 		lost := e.after == callers.before

@@ -22,6 +22,8 @@ func (s Space) Undo(ctx context.Context) (Outcome, error) {
 			return s.undoApply(ctx, st)
 		case !s.Worktree:
 			return s.undoInPlace(ctx, st)
+		case st.HasLayers:
+			return nothingToDo(), s.refuseUndoOfAnother(st)
 		case st.hasCopy() && st.Applied == st.Base:
 			return nothingToDo(), nil
 		case st.Discarded || !st.hasCopy():
@@ -100,10 +102,15 @@ func (s Space) carryOutUndo(ctx context.Context, st *state, p *plan, tree string
 	}
 	copyHoldsWork := st.hasCopy() && !st.Discarded && exists(s.root(st))
 	return p.doneOutcome(), s.carryOut(ctx, st, p, func(record string) {
+		var undone merged
+		if len(st.Applies) > 0 {
+			undone = st.Applies[len(st.Applies)-1]
+		}
 		if !copyHoldsWork {
-			st.Undos = append(st.Undos, merged{Record: record, Before: st.callersWork(), After: tree})
+			st.Undos = append(st.Undos, merged{Record: record, Before: st.callersWork(), After: tree, Token: undone.Token})
 		}
 		st.Applies = appliesLeft
+		st.forgetLayersOf(undone)
 		st.setCallersWork(tree)
 	})
 }
@@ -184,7 +191,9 @@ func (s Space) redo(ctx context.Context, st *state, options ApplyOptions) (Outco
 		outcome.Warnings = []api.Message{api.NewMessage("workspace.more_undone")}
 	}
 	return outcome, s.carryOut(ctx, st, p, func(record string) {
-		st.Applies = append(st.Applies, merged{Record: record, Before: st.callersWork(), After: tree, Unchecked: options.stampedCheck()})
+		st.Applies = append(st.Applies, merged{
+			Record: record, Before: st.callersWork(), After: tree, Unchecked: options.stampedCheck(), Token: st.Undos[last].Token,
+		})
 		st.Undos = st.Undos[:last]
 		st.setCallersWork(tree)
 	})

@@ -22,6 +22,9 @@ func (s Space) Warnings(ctx context.Context) (warnings []api.Message, err error)
 		if err := s.reachable(st); err != nil {
 			return err
 		}
+		if err := s.alignApplied(ctx, st); err != nil {
+			return err
+		}
 		warnings, _, err = s.leftInCopy(ctx, st)
 		if err != nil {
 			return err
@@ -79,6 +82,11 @@ func (s Space) surprisesInWork(ctx context.Context, st *state) (warnings []api.M
 		return nil, err
 	}
 	warnings = appendNaming(warnings, "workspace.reverts_uncommitted", reverted)
+	disowned, err := s.filesLosingInheritedWork(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	warnings = appendNaming(warnings, "workspace.reverts_inherited", disowned)
 	dropped, err := s.filesLosingAppliedWork(ctx, st)
 	return appendNaming(warnings, "workspace.reverts_applied", dropped), err
 }
