@@ -216,8 +216,10 @@ type Overlap struct {
 type Cleaned struct {
 	DryRun  bool     `json:"dry_run"`
 	Removed []string `json:"removed"`
-	// Kept are old runs that hold unapplied work.
+	// Kept are old runs that hold unapplied work, or are in Needed.
 	Kept []string `json:"kept"`
+	// Needed are the runs that are kept only for tasks which come after theirs.
+	Needed []string `json:"needed,omitempty"`
 }
 
 // Diagnosis is the output of doctor.

@@ -72,6 +72,7 @@ func (a *App) Apply(ctx context.Context, options ApplyOptions) (*api.ApplyReport
 	if err != nil {
 		return nil, err
 	}
+	run.creditLaterTasks()
 	for _, step := range run.steps {
 		if step.named || step.hasNews() {
 			report.Tasks = append(report.Tasks, step.result)
@@ -157,6 +158,10 @@ func (r *applyRun) applyUnchecked(ctx context.Context) error {
 func (r *applyRun) merge(ctx context.Context, step *applyStep, check *workspace.Check) error {
 	var outcome workspace.Outcome
 	err := r.refuseApply(step.loadedTask)
+	if err == nil && step.state.AwaitsParents {
+		step.setResult(api.Applied{Applied: true}) // it never had a copy, so there is nothing to bring
+		return nil
+	}
 	if err == nil {
 		// The workspace asks too, but only if the task's files are still there.
 		err = step.space.CheckIdle()

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"de-run/internal/api"
+	"de-run/internal/workspace"
 )
 
 // DiffOptions chooses what a diff shows.
@@ -28,6 +29,7 @@ func (a *App) Diff(ctx context.Context, refs []string, options DiffOptions) (*ap
 	}
 	diff := &api.Diff{Tasks: []api.TaskDiff{}}
 	changedBy := tasksByFile{}
+	var shown workspace.Shown
 	for i := range tasks {
 		t := &tasks[i]
 		if t.isLegacy() {
@@ -43,7 +45,7 @@ func (a *App) Diff(ctx context.Context, refs []string, options DiffOptions) (*ap
 		if t.state.Discarded {
 			return nil, api.Usage("task.discarded", "task", t.TaskID)
 		}
-		patch, changes, err := a.workspaceOf(t.state).Diff(ctx, options.All)
+		patch, changes, err := a.workspaceOf(t.state).DiffAfter(ctx, options.All, &shown)
 		if err != nil {
 			return nil, errorAbout(t.TaskID, err)
 		}

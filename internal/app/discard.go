@@ -33,6 +33,11 @@ func (a *App) Discard(ctx context.Context, refs []string) (*api.Discarded, error
 		return nil, err
 	}
 
+	waiting, err := a.waitingByAuthor(targets)
+	if err != nil {
+		return nil, err
+	}
+
 	receipts := map[string]api.Receipt{}
 	hadUnapplied := map[string]bool{}
 	var withCopies []loadedTask
@@ -42,6 +47,8 @@ func (a *App) Discard(ctx context.Context, refs []string) (*api.Discarded, error
 		switch {
 		case len(guests[t.TaskID]) > 0:
 			err = api.Usage("work.has_guests", "task", t.TaskID, "tasks", firstFew(guests[t.TaskID]), "guest", guests[t.TaskID][0])
+		case len(waiting[t.TaskID]) > 0:
+			err = api.Usage("planwork.awaited", "task", t.TaskID, "tasks", firstFew(waiting[t.TaskID]), "child", waiting[t.TaskID][0])
 		case t.state.Spec.Worktree:
 			withCopies = append(withCopies, *t.loadedTask)
 			continue

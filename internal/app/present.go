@@ -99,7 +99,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 	if len(state.Asks) > 0 {
 		t.Ask = &state.Asks[0].Ask
 	}
-	if spec.Worktree && !state.Discarded {
+	if spec.Worktree && !state.Discarded && !state.AwaitsParents {
 		space := a.workspaceOf(state)
 		t.Worktree = new(space.Root())
 		t.WorkDir = space.WorkDir()
@@ -126,6 +126,9 @@ func (a *App) presentWork(state *task.State) *api.Work {
 	space := a.workspaceOf(state)
 	if state.Discarded && !space.HoldsUndoneWork() {
 		return new(api.WorkDiscarded)
+	}
+	if state.Spec.Worktree && state.AwaitsParents {
+		return new(api.WorkNone) // its copy is yet to be made
 	}
 	return api.OrNull(space.Work())
 }
@@ -212,5 +215,5 @@ func (a *App) setError(t *api.Task, fault *api.Fault) {
 }
 
 func (a *App) workspaceOf(state *task.State) workspace.Space {
-	return workspace.Space{Dir: state.Spec.Dir, Store: a.Home.Task(state.ID), Mark: a.Home.UnappliedMark(state.ID), Worktree: state.Spec.Worktree, Env: a.Env, Timing: a.Timing.Workspace}
+	return workspace.Space{TaskID: state.ID, Dir: state.Spec.Dir, Store: a.Home.Task(state.ID), Mark: a.Home.UnappliedMark(state.ID), Worktree: state.Spec.Worktree, Env: a.Env, Timing: a.Timing.Workspace}
 }

@@ -30,6 +30,11 @@ func (a *App) Undo(ctx context.Context, ref string, force bool) (*api.Undone, er
 	defer unlock()
 
 	undone := &api.Undone{TaskID: t.TaskID, Status: t.Status, Changed: []api.Change{}, Conflicts: []string{}}
+	// A child that never began has no copy to ask.
+	if t.state.AwaitsParents {
+		undone.Undone = true
+		return undone, nil
+	}
 	space := a.idleWorkspaceOf(t)
 	if !force && space.UndoTakesPeriods() {
 		doubt, err := a.doubtAboutAuthor(t)

@@ -136,6 +136,8 @@ type WorkDirs struct {
 	Dir string
 	// Original and Copy are the two roots of a task that works in a copy, and are otherwise empty.
 	Original, Copy string
+	// HandedOver is a folder of de-run's with files that the prompt names, which the task must be able to read unasked. It may be empty.
+	HandedOver string
 }
 
 // SessionSpec is what a round needs of its session.

@@ -47,14 +47,26 @@ func (d Dir) Task(taskID string) string {
 // UnstoredCancel is an empty file, which a full disk still takes. It stands for a cancel that the database could not.
 func (d Dir) UnstoredCancel(taskID string) string { return d.Task(taskID) + ".cancelled" }
 
+// HandedOver holds the files that the prompts of a run's children name. Those children may read it.
+func (d Dir) HandedOver(childID string) string {
+	runID, _ := api.SplitID(childID)
+	return d.join("runs", runID, "handed")
+}
+
+// ParentsPatch holds unapplied work of the tasks before a child.
+func (d Dir) ParentsPatch(childID, hash string) string {
+	return filepath.Join(d.HandedOver(childID), hash+".diff")
+}
+
 // ParentAnswer holds the whole of an answer that a child's prompt has only the start of. The children in one run share it.
 func (d Dir) ParentAnswer(childID, parentID string, parentEnds int) string {
-	runID, _ := api.SplitID(childID)
-	return d.join("runs", runID, "answer-"+parentID+"-"+strconv.Itoa(parentEnds)+".md")
+	return filepath.Join(d.HandedOver(childID), "answer-"+parentID+"-"+strconv.Itoa(parentEnds)+".md")
 }
 
 // MoreAnswers holds the parents' answers that a child's prompt has no room for.
-func (d Dir) MoreAnswers(childID string) string { return d.Task(childID) + ".answers.md" }
+func (d Dir) MoreAnswers(childID string) string {
+	return filepath.Join(d.HandedOver(childID), "answers-for-"+childID+".md")
+}
 
 // UnappliedMarks holds an empty file for each task that has unapplied work.
 func (d Dir) UnappliedMarks() string { return d.join("unapplied") }

@@ -74,8 +74,11 @@ func writeOutcome(path string, outcome copyOutcome) error {
 	return os.WriteFile(path, encoded, 0o600)
 }
 
-// lateCopyOutcome is empty for a run whose copies were made before it was stored.
+// lateCopyOutcome is empty for a run whose copies were made before it was stored, and for a child, whose copy is made on its own.
 func (j job) lateCopyOutcome() (outcome copyOutcome) {
+	if len(j.state.Spec.After) > 0 {
+		return outcome
+	}
 	runID, _ := api.SplitID(j.state.ID)
 	encoded, err := os.ReadFile(j.services.Home.LateCopies(runID))
 	if errors.Is(err, fs.ErrNotExist) {

@@ -207,10 +207,15 @@ func (j job) lockSession(handle *sessionHandle, sessionID string) (err error) {
 
 func (j job) workDirs() engine.WorkDirs {
 	space := j.space()
-	if !space.Worktree {
-		return engine.WorkDirs{Dir: space.Dir}
+	dirs := engine.WorkDirs{Dir: space.WorkDir()}
+	if space.Worktree {
+		dirs.Original = j.state.Spec.Project
+		dirs.Copy = space.Root()
 	}
-	return engine.WorkDirs{Dir: space.WorkDir(), Original: j.state.Spec.Project, Copy: space.Root()}
+	if len(j.state.Spec.After) > 0 {
+		dirs.HandedOver = j.services.Home.HandedOver(j.state.ID)
+	}
+	return dirs
 }
 
 func systemText(dirs engine.WorkDirs) string {

@@ -36,6 +36,8 @@ type Services struct {
 	Sessions *SessionLocks
 	Timing   timing.Timing
 	Log      *slog.Logger
+	// PlanCopy says where a copy that is yet to be made goes, and which ignored files it gets.
+	PlanCopy func(space workspace.Space, spec *api.Spec, env api.Env) (_ workspace.Space, warning *api.Message, err error)
 
 	LateCopies LateCopies
 	Quotas     Quotas
@@ -47,7 +49,7 @@ type Services struct {
 
 // Space is a task's view of the files.
 func (s *Services) Space(taskID string, spec *api.Spec, env api.Env) workspace.Space {
-	return workspace.Space{Dir: spec.Dir, Store: s.Home.Task(taskID), Mark: s.Home.UnappliedMark(taskID), Worktree: spec.Worktree, Env: env, Timing: s.Timing.Workspace}
+	return workspace.Space{TaskID: taskID, Dir: spec.Dir, Store: s.Home.Task(taskID), Mark: s.Home.UnappliedMark(taskID), Worktree: spec.Worktree, Env: env, Timing: s.Timing.Workspace}
 }
 
 // Runner owns one task, from when it is accepted or gets a command until it has ended.

@@ -29,10 +29,23 @@ func (s *supervisor) clean(req *api.Clean, env api.Env) (*api.Cleaned, error) {
 	if isForAllProjects && !req.DryRun {
 		err = s.removeOldFiles(api.Time(req.Before))
 	}
+	var removable []string
 	for _, runID := range runIDs {
-		switch {
-		case s.hasUnappliedWork(runID, env):
+		if s.hasUnappliedWork(runID, env) {
 			cleaned.Kept = append(cleaned.Kept, runID)
+		} else {
+			removable = append(removable, runID)
+		}
+	}
+	needed, neededErr := s.neededRuns(removable, env)
+	if neededErr != nil {
+		return nil, neededErr
+	}
+	for _, runID := range removable {
+		switch {
+		case needed[runID]:
+			cleaned.Kept = append(cleaned.Kept, runID)
+			cleaned.Needed = append(cleaned.Needed, runID)
 		case req.DryRun:
 			cleaned.Removed = append(cleaned.Removed, runID)
 		default:

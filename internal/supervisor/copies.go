@@ -13,38 +13,54 @@ import (
 	"de-run/internal/workspace"
 )
 
+// makeCopies leaves out a child, whose copy is made once its parents are ok.
 func (s *supervisor) makeCopies(ctx context.Context, run *api.Start, env api.Env) ([]api.Message, error) {
 	var spaces []workspace.Space
 	var warnings []api.Message
+	isCopyable := map[string]bool{}
 	for i := range run.Tasks {
 		spec := &run.Tasks[i].Spec
-		if !spec.Worktree {
+		isChild := len(spec.After) > 0
+		if !spec.Worktree || isChild && isCopyable[spec.Dir] {
 			continue
 		}
-		driver, err := s.drivers.Named(spec.Engine.Name)
+		space, warning, err := s.PlanCopy(s.Space(api.TaskID(run.RunID, i+1), spec, env), spec, env)
 		if err != nil {
 			return nil, err
 		}
-		if err := makeCopiesDir(driver, spec.CopiesDir); err != nil {
+		warnings = appendIfNew(warnings, warning)
+		if !isChild {
+			spaces = append(spaces, space)
+			continue
+		}
+		if err := space.CheckCopyable(ctx); err != nil {
 			return nil, err
 		}
-		space := s.Space(api.TaskID(run.RunID, i+1), spec, env)
-		space.CopiesDir = spec.CopiesDir
-		space.Include = spec.Copy
-		space.EngineFiles = driver.ProjectFiles(engine.Launch{Engine: spec.Engine, Env: env}, space.Origin(), spec.Dir)
-		if harmony.IsProject(spec.Dir, env.Home()) {
-			space.EngineFiles = append(space.EngineFiles, harmony.LocalFiles()...)
-			var warning *api.Message
-			space, warning = placeForHvigor(space, home.OtherCopiesDirs(env), runtime.GOOS)
-			warnings = appendIfNew(warnings, warning)
-		}
-		spaces = append(spaces, space)
-	}
-	if spaces == nil {
-		return nil, nil
+		isCopyable[spec.Dir] = true
 	}
 	notes, err := workspace.Create(ctx, spaces)
 	return append(warnings, notes...), err
+}
+
+// copyPlanner chooses the place and the ignored files of a copy that is yet to be made.
+type copyPlanner struct{ drivers engine.Drivers }
+
+func (p copyPlanner) plan(space workspace.Space, spec *api.Spec, env api.Env) (_ workspace.Space, warning *api.Message, err error) {
+	driver, err := p.drivers.Named(spec.Engine.Name)
+	if err != nil {
+		return space, nil, err
+	}
+	if err := makeCopiesDir(driver, spec.CopiesDir); err != nil {
+		return space, nil, err
+	}
+	space.CopiesDir = spec.CopiesDir
+	space.Include = spec.Copy
+	space.EngineFiles = driver.ProjectFiles(engine.Launch{Engine: spec.Engine, Env: env}, space.Origin(), spec.Dir)
+	if harmony.IsProject(spec.Dir, env.Home()) {
+		space.EngineFiles = append(space.EngineFiles, harmony.LocalFiles()...)
+		space, warning = placeForHvigor(space, home.OtherCopiesDirs(env), runtime.GOOS)
+	}
+	return space, warning, nil
 }
 
 // limitGit is for git work that goes on if its caller leaves, since stopping halfway would leave a mess.

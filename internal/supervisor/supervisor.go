@@ -120,6 +120,7 @@ func newSupervisor(config Config, dir home.Dir, db *store.Store) *supervisor {
 		Sessions: &runner.SessionLocks{Dir: dir.Sessions()},
 		Timing:   config.Timing,
 		Log:      config.Log,
+		PlanCopy: copyPlanner{drivers: config.Drivers}.plan,
 	}
 	s := &supervisor{
 		Services: services,

@@ -36,8 +36,12 @@ func (p *Printer) Cleaned(c *api.Cleaned) string {
 	if c.DryRun {
 		out = strings.TrimSpace(p.Text("view.would_remove", "count", len(c.Removed))+" "+strings.Join(c.Removed, " ")) + "\n"
 	}
-	if len(c.Kept) > 0 {
-		out = p.Line("view.kept", "runs", strings.Join(c.Kept, " ")) + out
+	if len(c.Needed) > 0 {
+		out = p.Line("planwork.kept", "runs", strings.Join(c.Needed, " ")) + out
+	}
+	withWork := slices.DeleteFunc(slices.Clone(c.Kept), func(runID string) bool { return slices.Contains(c.Needed, runID) })
+	if len(withWork) > 0 {
+		out = p.Line("view.kept", "runs", strings.Join(withWork, " ")) + out
 	}
 	return p.Truncate(out)
 }

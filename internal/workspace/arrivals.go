@@ -113,6 +113,7 @@ func (s Space) announce(ctx context.Context, st *state, unmade map[string]blob) 
 		return announcement{}, err
 	}
 	made := announcement{token: rand.Text()}
+	arrivals := s.newArrivals()
 	for place, l := range layers {
 		next := arrival{Store: s.Store, TaskID: s.TaskID, Brings: !st.appliedHolds(place)}
 		for name, before := range l.Before {
@@ -124,6 +125,9 @@ func (s Space) announce(ctx context.Context, st *state, unmade map[string]blob) 
 		}
 		if next.Brings {
 			made.brought = append(made.brought, place)
+			if err := arrivals.saveBackOuts(ctx, l.Key); err != nil {
+				return announcement{}, err
+			}
 		}
 		if err := writeArrival(l.Key, made.token, next); err != nil {
 			return announcement{}, err
@@ -131,6 +135,28 @@ func (s Space) announce(ctx context.Context, st *state, unmade map[string]blob) 
 		made.inApplied = append(made.inApplied, place)
 	}
 	return made, nil
+}
+
+// saveBackOuts goes before a layer is brought again. A task that brought it before, and was backed out by hand,
+// would otherwise pass for applied once its files have changed. Only the holder of the lock on the caller's files
+// for writing takes a second Store's lock, so two tasks cannot wait for each other.
+func (a *arrivals) saveBackOuts(ctx context.Context, key layerKey) error {
+	for _, earlier := range a.standing(key) {
+		if earlier.Store == a.asker.Store || !a.isBackedOut(earlier.Store) {
+			continue
+		}
+		// It has layers, so its mark stays as it is.
+		other := Space{Store: earlier.Store, Timing: a.asker.Timing}
+		err := other.withStore(ctx, func(st *state) error {
+			st.forgetApplied()
+			a.states[earlier.Store] = st
+			return other.save(st)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeArrival(key layerKey, token string, news arrival) error {
@@ -168,20 +194,26 @@ func (s Space) withoutRevertedByPlan(st *state, names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return reverted[name] })
 }
 
-// refuseUndoOfAnother fails if the caller has work of this task's through another task's Apply.
-func (s Space) refuseUndoOfAnother(st *state) error {
-	layers, err := s.readLayers(st)
-	if err != nil {
-		return err
-	}
+// BroughtBy names the task whose Apply brought the newest work that this one has handed over. It starts no process.
+func (s Space) BroughtBy() (taskID string, found bool) {
+	var layers []layer
+	_ = readGob(s.path(layersFile), &layers) // without its layers, no task is known
 	arrivals := s.newArrivals()
 	for _, l := range slices.Backward(layers) {
 		if l.Key.Author != s.Store {
 			continue
 		}
 		if taskID, found := arrivals.bringer(l.Key); found {
-			return failure("workspace.applied_by_other", "other", taskID)
+			return taskID, true
 		}
+	}
+	return "", false
+}
+
+// refuseUndoOfAnother is for a task with no merge of its own.
+func (s Space) refuseUndoOfAnother() error {
+	if taskID, found := s.BroughtBy(); found {
+		return failure("planwork.applied_by_other", "other", taskID)
 	}
 	return nil
 }

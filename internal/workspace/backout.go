@@ -20,19 +20,42 @@ func (s Space) findUnapplied(ctx context.Context, st *state) (removed []string, 
 	if st.Applied == st.Base || s.checkOrigin(st) != nil {
 		return nil, nil
 	}
-	removed, someStays, err := s.findBackedOut(ctx, st)
-	removed = s.withoutRevertedByPlan(st, removed)
-	if err != nil || someStays || len(removed) == 0 {
+	fromOthers, err := s.broughtByOthers(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	removed, isAll, err := s.findRemoved(ctx, st, st.Base)
+	switch {
+	case err != nil:
+		return nil, err
+	case isAll:
+		st.forgetApplied()
+		return nil, nil
+	case fromOthers == st.Base:
+		return removed, nil
+	case len(st.Applies) == 0:
+		return nil, nil
+	}
+	// What this task's own merges brought may be gone, while the rest of its plan stays.
+	removed, isAll, err = s.findRemoved(ctx, st, fromOthers)
+	if err != nil || !isAll {
 		return removed, err
 	}
 	st.forgetApplied()
-	return nil, nil
+	return nil, s.alignApplied(ctx, st)
+}
+
+// findRemoved names the files from which the caller has removed the work that leads from a snapshot to Applied.
+func (s Space) findRemoved(ctx context.Context, st *state, without string) (removed []string, isAll bool, err error) {
+	removed, someStays, err := s.findBackedOut(ctx, st, without)
+	removed = s.withoutRevertedByPlan(st, removed)
+	return removed, !someStays && len(removed) > 0, err
 }
 
 // findBackedOut plans to take the applied work back. Where that would change nothing, the work is gone already.
-func (s Space) findBackedOut(ctx context.Context, st *state) (removed []string, someStays bool, err error) {
+func (s Space) findBackedOut(ctx context.Context, st *state, without string) (removed []string, someStays bool, err error) {
 	g := s.snapshotGit(st)
-	edits, _, err := g.diffTrees(ctx, st.Applied, st.Base)
+	edits, _, err := g.diffTrees(ctx, st.Applied, without)
 	if err != nil {
 		return nil, false, err
 	}
@@ -40,7 +63,7 @@ func (s Space) findBackedOut(ctx context.Context, st *state) (removed []string, 
 	if err != nil {
 		return nil, false, err
 	}
-	if recordsAreWhole := len(st.Applies) > 0 && st.Applies[0].First; recordsAreWhole {
+	if recordsAreWhole := len(st.Applies) > 0 && (st.Applies[0].First || without != st.Base); recordsAreWhole {
 		// A file that the caller had already changed as the task did tells nothing.
 		edits = slices.DeleteFunc(edits, func(e edit) bool {
 			_, written := originals[e.Path]

@@ -3,6 +3,7 @@ package workspace
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -45,6 +46,39 @@ func (s Space) Diff(ctx context.Context, all bool) (patch []byte, changes []api.
 
 // DiffAfter is Diff without the work that the task shares with those whose patches were shown before.
 func (s Space) DiffAfter(ctx context.Context, all bool, shown *Shown) (patch []byte, changes []api.Change, err error) {
+	return s.diff(ctx, all, shown, "--binary")
+}
+
+// PatchForReading is the unapplied work of some copies, each piece once. It only names a binary file.
+func PatchForReading(ctx context.Context, spaces []Space) (patch string, files []string, err error) {
+	var patches strings.Builder
+	var shown Shown
+	for _, s := range spaces {
+		st, err := s.load()
+		if err != nil {
+			return "", nil, asFault(err)
+		}
+		if s.reachable(st) != nil {
+			if err := s.checkNothingLost(st); err != nil {
+				return "", nil, err
+			}
+			continue
+		}
+		own, changes, err := s.diff(ctx, false, &shown)
+		if err != nil {
+			return "", nil, err
+		}
+		if len(changes) > 0 {
+			fmt.Fprintf(&patches, "# The work of %s, in %s\n%s", s.TaskID, st.Origin, own)
+		}
+		for _, change := range changes {
+			files = append(files, change.Path)
+		}
+	}
+	return patches.String(), sortedSet(files), nil
+}
+
+func (s Space) diff(ctx context.Context, all bool, shown *Shown, options ...string) (patch []byte, changes []api.Change, err error) {
 	st, err := s.load()
 	switch {
 	case err != nil:
@@ -75,7 +109,7 @@ func (s Space) DiffAfter(ctx context.Context, all bool, shown *Shown) (patch []b
 	if err != nil {
 		return nil, nil, asFault(err)
 	}
-	edits, patch, err := s.snapshotGit(st).diffTrees(ctx, from, to, "--numstat", "--find-renames", "--patch", "--binary")
+	edits, patch, err := s.snapshotGit(st).diffTrees(ctx, from, to, append(options, "--numstat", "--find-renames", "--patch")...)
 	if err != nil {
 		return nil, nil, asFault(err)
 	}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,10 +14,10 @@ import (
 
 // CreateAfter makes the copy of a task that comes after others: the caller's current files, and on top of them the
 // parents' unapplied work. Each parent must have a copy of the same checkout, with no round running. Work that
-// conflicts is a fault of kind dependency, and leaves no copy. After a kill or an error the call may be repeated.
+// conflicts is a fault of kind dependency, and leaves no copy. Until the first baseline, a new call makes the copy afresh.
 func (s Space) CreateAfter(ctx context.Context, parents []Space) (notes []api.Message, err error) {
-	if s.HasWholeCopy() {
-		return nil, nil
+	if s.Begun() {
+		return nil, asFault(&fs.PathError{Op: "create", Path: s.Root(), Err: fs.ErrExist})
 	}
 	if err := s.removeUnfinishedCopy(); err != nil {
 		return nil, asFault(err)
@@ -29,10 +30,14 @@ func (s Space) CreateAfter(ctx context.Context, parents []Space) (notes []api.Me
 	return lacking.notes(), nil
 }
 
-// HasWholeCopy reports whether CreateAfter has ended well.
-func (s Space) HasWholeCopy() bool {
-	st, err := s.load()
-	return err == nil && st.CopyIsWhole
+// CheckCopyable fails where CreateAfter is sure to, so that a start can be refused before its task waits.
+func (s Space) CheckCopyable(ctx context.Context) error {
+	origin := s.Origin()
+	if _, ok := findRepo(origin); !ok {
+		return failure("workspace.not_a_repo", "dir", s.Dir)
+	}
+	_, err := s.callersHead(ctx, origin)
+	return asFault(err)
 }
 
 // removeUnfinishedCopy leaves the Store's folder, in which others keep files of the task's.
@@ -79,13 +84,13 @@ func (s Space) createAfter(ctx context.Context, parents []Space, lacking *absenc
 			offers = append(offers, offer{layer: l, parentID: parent.TaskID})
 		}
 	}
+	if len(offers) == 0 {
+		return nil
+	}
 	return s.locked(ctx, noAccess, func(st *state) error {
-		if len(offers) > 0 {
-			if err := s.inherit(ctx, st, o.source, offers); err != nil {
-				return err
-			}
+		if err := s.inherit(ctx, st, o.source, offers); err != nil {
+			return err
 		}
-		st.CopyIsWhole = true
 		return s.save(st)
 	})
 }
@@ -97,7 +102,7 @@ func (s Space) handOver(ctx context.Context, heir Space) (handed []layer, err er
 			return nil
 		}
 		if s.reachable(st) != nil {
-			return api.Fail(api.KindDependency, "workspace.parent_copy_gone", "parent", s.TaskID, "path", s.root(st))
+			return s.checkNothingLost(st)
 		}
 		if _, err := s.findUnapplied(ctx, st); err != nil {
 			return err
@@ -107,7 +112,7 @@ func (s Space) handOver(ctx context.Context, heir Space) (handed []layer, err er
 			return err
 		}
 		if len(takenBack) > 0 {
-			return api.Fail(api.KindDependency, "workspace.parent_takes_back", "parent", s.TaskID, "paths", firstFew(takenBack))
+			return api.Fail(api.KindDependency, "planwork.parent_takes_back", "parent", s.TaskID, "paths", firstFew(takenBack))
 		}
 		handed, err = s.unappliedLayers(ctx, st)
 		if err != nil || len(handed) == 0 {
@@ -119,6 +124,14 @@ func (s Space) handOver(ctx context.Context, heir Space) (handed []layer, err er
 		return linkObjects(ctx, s.path(objectsDir), heir.path(objectsDir))
 	})
 	return handed, err
+}
+
+// checkNothingLost is for a parent whose copy has been deleted.
+func (s Space) checkNothingLost(st *state) error {
+	if !s.hadUnappliedWork(st) {
+		return nil
+	}
+	return api.Fail(api.KindDependency, "planwork.parent_copy_gone", "parent", s.TaskID, "path", s.root(st))
 }
 
 // unappliedLayers leads from Applied to Last, one layer after another. Work that is in no layer yet becomes one.
@@ -211,7 +224,7 @@ func (s Space) inherit(ctx context.Context, st *state, src *source, offers []off
 	}
 	// No snapshot has the ignored files that the copy was given, and one of those may be in the way.
 	if conflicts := p.outcome().Conflicts; len(conflicts) > 0 {
-		return conflictWithCaller(parentsChanging(offers, conflicts), conflicts)
+		return api.Fail(api.KindDependency, "planwork.parent_ignored_clash", "paths", firstFew(conflicts))
 	}
 	if err := s.expectNewFiles(ctx, st, p); err != nil {
 		return err
@@ -280,17 +293,9 @@ func (s Space) mergeLayer(ctx context.Context, st *state, tree string, l layer) 
 func conflictOf(o offer, taken []offer, paths []string) error {
 	others := slices.DeleteFunc(parentsChanging(taken, paths), func(id string) bool { return id == o.parentID })
 	if len(others) == 0 {
-		return conflictWithCaller([]string{o.parentID}, paths)
+		return api.Fail(api.KindDependency, "planwork.parent_conflicts", "parent", o.parentID, "paths", firstFew(paths))
 	}
-	return api.Fail(api.KindDependency, "workspace.parents_conflict", "parent", o.parentID, "others", strings.Join(others, " "), "paths", firstFew(paths))
-}
-
-func conflictWithCaller(parentIDs, paths []string) error {
-	parentID := ""
-	if len(parentIDs) > 0 {
-		parentID = parentIDs[0]
-	}
-	return api.Fail(api.KindDependency, "workspace.parent_conflicts", "parent", parentID, "paths", firstFew(paths))
+	return api.Fail(api.KindDependency, "planwork.parents_conflict", "parent", o.parentID, "others", strings.Join(others, " "), "paths", firstFew(paths))
 }
 
 func parentsChanging(offers []offer, paths []string) (parentIDs []string) {

@@ -30,8 +30,6 @@ type layer struct {
 
 // planState is the part of the state that only a task in a plan has.
 type planState struct {
-	// CopyIsWhole says that CreateAfter has ended well.
-	CopyIsWhole bool `json:"copy_is_whole,omitempty"`
 	// HasLayers says that the Store has a list of layers. That list only grows.
 	HasLayers bool `json:"has_layers,omitempty"`
 	// InApplied has the places in that list of the layers that Applied holds, in order.
@@ -98,6 +96,7 @@ func (s Space) alignApplied(ctx context.Context, st *state) error {
 		st.forgetApplied()
 	}
 	arrivals := s.newArrivals()
+	arrivals.states[s.Store] = st // it may know of a back-out that is not saved
 	var arrived, gained, lost []int
 	for place, l := range layers {
 		hasArrived := arrivals.hasArrived(l.Key, st.appliedHolds(place))
@@ -122,6 +121,21 @@ func (s Space) alignApplied(ctx context.Context, st *state) error {
 	st.Applied = tree
 	st.InApplied = arrived
 	return nil
+}
+
+// broughtByOthers is Base with the layers that other tasks have brought to the caller.
+func (s Space) broughtByOthers(ctx context.Context, st *state) (string, error) {
+	layers, err := s.readLayers(st)
+	if err != nil {
+		return "", err
+	}
+	arrivals := s.newArrivals()
+	arrivals.states[s.Store] = new(state) // its own merges do not count
+	places := slices.DeleteFunc(slices.Clone(st.InApplied), func(place int) bool {
+		_, found := arrivals.bringer(layers[place].Key)
+		return !found
+	})
+	return s.withLayers(ctx, st, st.Base, joinLayers(layers, places))
 }
 
 // joinLayers picks some layers, and joins each to the one that it continues, so that a long chain costs one merge.
@@ -202,7 +216,7 @@ func (s Space) baselineInherited(ctx context.Context, st *state) error {
 
 // filesLosingInheritedWork names the files in which the task has dropped all that the tasks before it did.
 func (s Space) filesLosingInheritedWork(ctx context.Context, st *state) ([]string, error) {
-	if st.Inherited == "" || st.Applied == st.Last {
+	if st.Inherited == "" || st.Applied == st.Last && !s.lacksLayers(st) {
 		return nil, nil
 	}
 	g := s.snapshotGit(st)
@@ -212,6 +226,20 @@ func (s Space) filesLosingInheritedWork(ctx context.Context, st *state) ([]strin
 	}
 	inherited, err := g.editsByPath(ctx, st.Base, st.Inherited)
 	return pathsReversing(own, inherited), err
+}
+
+// withoutInherited drops the files that the tasks before this one changed.
+func (s Space) withoutInherited(st *state, names []string) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	layers, _ := s.readLayers(st) // without them, the caller gets a warning too many
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(layers, func(l layer) bool {
+			_, changes := l.Before[name]
+			return changes && l.Key.Author != s.Store
+		})
+	})
 }
 
 // Shown collects the work that a series of patches holds, so that no later patch of a plan repeats it.

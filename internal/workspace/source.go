@@ -24,10 +24,7 @@ type source struct {
 
 func (s Space) scanSource(ctx context.Context, st *state, r repo) (*source, error) {
 	g := s.gitAt(st.Origin)
-	head, err := g.line(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
-	if exitCode(err) == 1 {
-		return nil, failure("workspace.no_commit", "dir", st.Origin)
-	}
+	head, err := s.callersHead(ctx, st.Origin)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +57,14 @@ func (s Space) scanSource(ctx context.Context, st *state, r repo) (*source, erro
 	}
 	src.files = sortedSet(src.files) // a conflicted file is listed once for each side
 	return src, nil
+}
+
+func (s Space) callersHead(ctx context.Context, origin string) (string, error) {
+	head, err := s.gitAt(origin).line(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	if exitCode(err) == 1 {
+		return "", failure("workspace.no_commit", "dir", origin)
+	}
+	return head, err
 }
 
 func (src *source) listTracked(ctx context.Context, g git) error {

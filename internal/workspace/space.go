@@ -84,6 +84,7 @@ const (
 	refsFile     = "refs"     // the caller's refs, as the copy was given them
 	layersFile   = "layers"   // the work that the copy shares with other tasks of a plan
 	arrivalsDir  = "arrivals" // which merges brought the task's own layers to the caller
+	earlierFile  = "earlier"  // the tasks before this one that have copies
 	heirsDir     = "heirs"    // a file for each task whose copy began with this one's work
 )
 

@@ -140,6 +140,12 @@ func (s Space) Begun() bool {
 	return err == nil && st.Begun
 }
 
+// IsDiscarded reports whether Discard has begun.
+func (s Space) IsDiscarded() bool {
+	st, err := s.load()
+	return err == nil && st.Discarded
+}
+
 // load returns the zero state for a Store that has none.
 func (s Space) load() (*state, error) {
 	st := new(state)

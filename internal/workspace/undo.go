@@ -23,7 +23,7 @@ func (s Space) Undo(ctx context.Context) (Outcome, error) {
 		case !s.Worktree:
 			return s.undoInPlace(ctx, st)
 		case st.HasLayers:
-			return nothingToDo(), s.refuseUndoOfAnother(st)
+			return nothingToDo(), s.refuseUndoOfAnother()
 		case st.hasCopy() && st.Applied == st.Base:
 			return nothingToDo(), nil
 		case st.Discarded || !st.hasCopy():

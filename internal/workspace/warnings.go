@@ -81,14 +81,14 @@ func (s Space) surprisesInWork(ctx context.Context, st *state) (warnings []api.M
 	if err != nil {
 		return nil, err
 	}
-	warnings = appendNaming(warnings, "workspace.reverts_uncommitted", reverted)
+	warnings = appendNaming(warnings, "workspace.reverts_uncommitted", s.withoutInherited(st, reverted))
 	disowned, err := s.filesLosingInheritedWork(ctx, st)
 	if err != nil {
 		return nil, err
 	}
-	warnings = appendNaming(warnings, "workspace.reverts_inherited", disowned)
+	warnings = appendNaming(warnings, "planwork.reverts_inherited", disowned)
 	dropped, err := s.filesLosingAppliedWork(ctx, st)
-	return appendNaming(warnings, "workspace.reverts_applied", dropped), err
+	return appendNaming(warnings, "workspace.reverts_applied", s.withoutInherited(st, dropped)), err
 }
 
 // MergeWarnings tells of an Apply or an Undo that is under way, or was killed. It starts no process.

@@ -14,7 +14,7 @@ const (
 )
 
 // sessionRules come after the user's own and so would override them. None of
-// them allows anything that the user's rules do not.
+// them allows anything that the user's rules do not, but for the files that de-run itself hands over.
 func sessionRules(spec *api.Spec, a agent, dirs engine.WorkDirs) []rule {
 	var rules []rule
 	if spec.ReadOnly {
@@ -40,6 +40,9 @@ func sessionRules(spec *api.Spec, a agent, dirs engine.WorkDirs) []rule {
 	if dirs.Copy != "" {
 		// The rule asks rather than denies, so that the denial can name the copy.
 		rules = append(rules, rule{Permission: permissionOutside, Pattern: filepath.ToSlash(dirs.Original) + "/*", Action: "ask"})
+	}
+	if dirs.HandedOver != "" {
+		rules = append(rules, rule{Permission: permissionOutside, Pattern: filepath.ToSlash(dirs.HandedOver) + "/*", Action: "allow"})
 	}
 	return rules
 }
