@@ -33,7 +33,7 @@ func (s *State) LeftByRetry(cameWithRun bool) api.LeftReason {
 
 // needsNewTask has the faults that lie in what neither a retry nor a send can change.
 var needsNewTask = []string{
-	"task.fallback_unknown", "engine.agent", "engine.region", "harmony.no_device_session", "workspace.worktree_gone", "attach.engine_takes_none", "attach.lost",
+	"task.fallback_unknown", "engine.agent", "engine.region", "harmony.no_device_session", "workspace.worktree_gone", "attach.engine_takes_none", "attach.lost", "attach.picture_refused",
 	"engine.session_missing", "engine.session_elsewhere", "engine.session_unreadable", "engine.session_stuck",
 	parentGone,
 }

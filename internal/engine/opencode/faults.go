@@ -120,6 +120,8 @@ func (s *session) kindOf(e engineError, text string) (kind api.Kind, code string
 	status := e.Data.StatusCode
 	_, isFrame := errorFrameText(e)
 	switch {
+	case e.Data.StatusCode == 0 && mentions(text, "imagedecodeerror", "imagesizeerror"):
+		return api.KindUsage, "attach.picture_refused"
 	case status == http.StatusUnauthorized || e.Name == "ProviderAuthError":
 		return api.KindAuth, "engine.auth"
 	case mentions(text, "model not found", "model_not_found", "noproviderserror", "no providers"):

@@ -34,6 +34,7 @@ func TestErrorsGetTheirKind(t *testing.T) {
 		{failure("APIError", 404, "", `{"code":"model_not_found"}`), api.KindModel},
 		{failure("UnknownError", 0, "Model not found: deveco/GLM.", ""), api.KindModel},
 		{failure("UnknownError", 0, `Agent not found: "x".`, ""), api.KindUsage},
+		{failure("UnknownError", 0, "ImageDecodeError: Image could not be decoded", ""), api.KindUsage},
 		{failure("ContextOverflowError", 0, "over the quota of tokens", ""), api.KindContext},
 		{failure("APIError", 500, "Internal error", ""), api.KindProvider},
 		{failure("UnknownError", 0, `"Built-in model service is currently overloaded"`, ""), api.KindProvider},
