@@ -76,7 +76,7 @@ func (s *State) refuseUnseenPicture(files []api.Attachment) *api.Fault {
 	if picture == "" || s.Stage != Running || s.seesPictures {
 		return nil
 	}
-	return api.Fail(api.KindModel, "attach.cannot_steer", "model", s.Round.Model, "file", api.Clip(picture, 300))
+	return api.Usage("attach.cannot_steer", "model", s.Round.Model, "file", api.Clip(picture, 300))
 }
 
 // CodeCannotSee is the code of the fault of a picture for a model that cannot see.
