@@ -29,6 +29,7 @@ var layers = map[string]layer{
 	"sched":  {"", "the scheduler knows counters and times, and nothing of what they stand for"},
 	"schema": {"", "judging an answer depends on the answer and the schema alone"},
 	"reply":  {"", "what a reply is depends on its text alone"},
+	"denial": {"", "it reads what a program printed, and looks at no file"},
 	"shell":  {"", "it reads a command, and runs nothing"},
 
 	"home":       {"", "it only names settings and paths"},
@@ -45,15 +46,16 @@ var layers = map[string]layer{
 	"callersandbox": {"", "it only looks at its own process"},
 
 	"engine":          {"task proc callerenv", "the seam holds only interfaces and plain types"},
-	"engine/opencode": {"harmony logfile engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
+	"engine/opencode": {"denial harmony logfile engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
 
+	"confine":    {"engine harmony home proc workspace", "callers plan a sandbox and the supervisor readies it, so it knows of no task or store"},
 	"turns":      {"sched", "it only runs the scheduler"},
 	"children":   {"harmony proc store task home", "it keeps the list of processes, whatever they are for"},
 	"pool":       {"engine turns", "it shares processes of any engine, and knows of no task"},
-	"runner":     {"logfile task sched schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
-	"supervisor": {"harmony callerenv callersandbox runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
+	"runner":     {"confine denial logfile task sched schema shell store pool engine workspace proc home turns children", "a runner never points back at the supervisor"},
+	"supervisor": {"confine harmony callerenv callersandbox runner pool turns children task store ipc engine workspace proc home", "it has no words for users, and no driver"},
 
-	"app":        {"harmony callerenv callersandbox ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},
+	"app":        {"confine harmony callerenv callersandbox ipc store legacy task schema shell workspace engine proc home", "a caller reaches the supervisor only through its socket"},
 	"view":       {"", "it only turns api's values into text"},
 	"view/watch": {"view", "what it does to tasks is handed to it"},
 	"skill":      {"home", "it only holds a text, and knows where that goes"},
@@ -64,7 +66,7 @@ var layers = map[string]layer{
 }
 
 // purePackages do no I/O, so that a test can put them through any order of events.
-var purePackages = []string{"api", "timing", "task", "sched", "schema", "reply", "shell"}
+var purePackages = []string{"api", "timing", "task", "sched", "schema", "reply", "shell", "denial"}
 
 var packagesForIO = []string{"os", "os/exec", "net", "net/http", "database/sql", "syscall", "log", "log/slog"}
 

@@ -32,6 +32,10 @@ type Options struct {
 	Worktree bool   `json:"worktree,omitempty"`
 	Ask      bool   `json:"ask,omitempty"`
 	NoDevice bool   `json:"no_device,omitempty"`
+	// Sandbox says that the task itself asked for one. Spec.Confinement says whether it has one.
+	Sandbox bool `json:"sandbox,omitempty"`
+	// AllowWrite has more places for the sandbox to leave writable.
+	AllowWrite []string `json:"allow_write,omitempty" arg:"PATH" flag:"not_blank"`
 	// Timeout is each round's limit, in seconds. More than a year could overflow a duration.
 	Timeout   int `json:"timeout" alias:"round_timeout" arg:"SEC" default:"900" min:"1" max:"31536000" range:"usage.timeout"`
 	Rounds    int `json:"rounds,omitempty" arg:"N" default:"3" min:"1" only_with:"check"`

@@ -15,7 +15,7 @@ type Spec struct {
 	Parallel int `json:"parallel"`
 	// OwnRepository is set with Worktree. Its key keeps the first release away, which would take the copy for a linked worktree.
 	OwnRepository bool `json:"own_repository,omitempty"`
-	// CopiesDir is the caller's DE_RUN_WORKTREES, as an absolute path. Without it the copy is made in the state folder.
+	// CopiesDir is the caller's DE_RUN_WORKTREES, as an absolute path, or the folder of confined copies. Without it the copy is made in the state folder.
 	CopiesDir string `json:"copies_dir,omitempty"`
 	// Item is what --each has made the task for. It is in the prompt and the commands already.
 	Item string `json:"item,omitempty"`
@@ -23,6 +23,8 @@ type Spec struct {
 	Attempts TaskRange `json:"attempts,omitzero"`
 	// Namesakes are the tasks that share Name, if --each or --attempts has made several of one.
 	Namesakes TaskRange `json:"namesakes,omitzero"`
+	// Confinement is nil for a task that has no sandbox.
+	Confinement *Confinement `json:"confinement,omitempty"`
 	Options
 }
 

@@ -76,6 +76,8 @@ type Task struct {
 	Totals *Totals `json:"totals"`
 	// Attempt is null unless the task is one of several --attempts.
 	Attempt *Attempt `json:"attempt"`
+	// Sandbox is null for a task that has none.
+	Sandbox *Sandbox `json:"sandbox"`
 	// After has the IDs of the task's parents, and is left out if there are none.
 	After []string `json:"after,omitempty"`
 

@@ -84,7 +84,7 @@ func (a *App) withStore(query func(*store.Store) error) error {
 }
 
 func (a *App) callSupervisor(ctx context.Context, request api.Request) (api.Response, error) {
-	request.Env = a.envForEngines()
+	request.Env = a.withOwnConfinement(a.envForEngines())
 	// A relative home would mean another folder to a sub-agent that calls de-run.
 	if a.Env.Get("DE_RUN_HOME") != "" {
 		request.Env = api.Env(request.Env).With("DE_RUN_HOME", string(a.Home))

@@ -194,6 +194,9 @@ func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands [
 	if len(targets) == 0 {
 		return []api.Receipt{}, nil
 	}
+	if err := a.refuseFreeTargets(commands, targets); err != nil {
+		return nil, err
+	}
 	for i := range targets {
 		commands[i].ID = api.NewID("cmd_")
 		commands[i].TaskID = targets[i].TaskID

@@ -28,6 +28,7 @@ func (a *App) Doctor(ctx context.Context, dir, engineChoice string) *api.Diagnos
 	if supervisorWorks && found.missing == nil {
 		a.diagnoseModels(ctx, report, dir, engineChoice)
 	}
+	a.diagnoseConfinement(report)
 	a.diagnoseToolchain(report, dir, found.Engine)
 	failed := slices.ContainsFunc(report.findings, func(finding api.Finding) bool { return !finding.OK })
 	return &api.Diagnosis{OK: !failed, Checks: report.findings}

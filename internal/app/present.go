@@ -48,6 +48,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Work:      a.presentWork(state),
 		Totals:    totalsOf(record),
 		Attempt:   presentAttempt(state),
+		Sandbox:   spec.Confinement.Shown(),
 
 		Dir:       spec.Dir,
 		WorkDir:   spec.Dir,

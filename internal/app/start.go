@@ -98,6 +98,9 @@ func (a *App) planRun(ctx context.Context, batch Batch, files *attachmentReader)
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := a.planSandboxes(ctx, tasks, batch.TasksFile); err != nil {
+		return nil, nil, err
+	}
 	tasks, itemWarnings, err := a.multiplyTasks(ctx, inputs, tasks, batch.TasksFile)
 	if err != nil {
 		return nil, nil, err

@@ -80,7 +80,7 @@ func (a *App) doubtAboutAuthor(t *loadedTask) (doubt *api.Fault, err error) {
 	var others []string
 	for i := range records {
 		other := &records[i].State
-		canWrite := !other.Spec.ReadOnly || other.Spec.Check != ""
+		canWrite := !other.Spec.ReadOnly || other.Spec.Check != "" || len(other.Spec.AllowWrite) > 0
 		endedBefore := other.Status().Ended() && len(periods) > 0 && api.Time(other.UpdatedAt).Before(periods[0].From)
 		if other.ID == t.TaskID || other.Spec.Worktree || !canWrite || endedBefore {
 			continue

@@ -60,6 +60,8 @@ func (all Drivers) Named(name string) (Driver, error) {
 type Launch struct {
 	api.Engine
 	Env api.Env
+	// Confinement is nil for an engine that has no sandbox. Host.Spawn applies it, and the pool adds it to the Fingerprint's Key.
+	Confinement *api.Confinement
 	// OwnDir is set only for Start, from the Fingerprint.
 	OwnDir string
 }

@@ -74,6 +74,9 @@ func (d Dir) UnappliedMarks() string { return d.join("unapplied") }
 // UnappliedMark is one task's file in UnappliedMarks.
 func (d Dir) UnappliedMark(taskID string) string { return d.join("unapplied", taskID) }
 
+// ConfinedCopies holds a folder for each project, with the copies of its tasks that have a sandbox.
+func (d Dir) ConfinedCopies() string { return d.join("copies") }
+
 // Engines holds a folder for each engine that was started.
 func (d Dir) Engines() string { return d.join("engines") }
 

@@ -21,6 +21,8 @@ type Settings struct {
 	Linger    time.Duration
 	MaxActive int
 	MaxDepth  int
+	// SandboxesAll means that every task that the caller starts gets a sandbox.
+	SandboxesAll bool
 }
 
 // ReadSettings refuses a value that it cannot use. A relative home is from cwd.
@@ -44,6 +46,12 @@ func ReadSettings(env api.Env, cwd string) (Settings, error) {
 	}
 	if _, err := readRations(env); err != nil {
 		return s, err
+	}
+	// A value that was meant as a yes must not pass for a no.
+	sandbox := cmp.Or(env.Get(api.SandboxVar), "0")
+	s.SandboxesAll, err = strconv.ParseBool(sandbox)
+	if err != nil {
+		return s, api.Usage("confine.variable", "value", strconv.Quote(api.Clip(sandbox, 80)))
 	}
 	s.MaxDepth, err = positive(env, "DE_RUN_MAX_DEPTH", "1")
 	return s, err

@@ -87,6 +87,7 @@ func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
 		// The config may have changed during a wait.
 		w.launch = engine.Narrow(w.driver, callersLaunch, w.dir)
 		w.fingerprint = w.driver.Fingerprint(w.launch, w.dir)
+		w.fingerprint.Key += w.launch.SandboxKey()
 		w.launch.OwnDir = w.fingerprint.OwnDir
 		attempt := p.tryReserve(w)
 		// The new request is joined first, so that a waiter keeps its place in the queue.

@@ -93,7 +93,12 @@ func startGuarded(raw json.RawMessage, output *os.File, limits timing.Proc) (*gu
 	if err != nil {
 		return nil, err
 	}
-	if err := startWith(attributesIn(order.Env), g.cmd); err != nil {
+	if order.Confinement == nil {
+		err = startWith(attributesIn(order.Env), g.cmd)
+	} else {
+		err = startConfined(order.Confinement.Writable, attributesIn(order.Env), g.cmd)
+	}
+	if err != nil {
 		return nil, err
 	}
 	g.id = identify(g.cmd.Process.Pid)
@@ -107,6 +112,9 @@ func startGuarded(raw json.RawMessage, output *os.File, limits timing.Proc) (*gu
 
 func (s Spec) command() *exec.Cmd {
 	env := append(api.Env(s.Env).Without(AttributesVar), TagVar+"="+s.Tag)
+	if s.Confinement != nil {
+		env = env.InSandbox(s.Confinement)
+	}
 	var cmd *exec.Cmd
 	if len(s.Argv) == 0 {
 		cmd = shellCommand(s.Shell, s.Dir, env)

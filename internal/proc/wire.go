@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"de-run/internal/api"
 	"de-run/internal/timing"
 )
 
@@ -27,6 +28,8 @@ type Spec struct {
 	// ShutdownRequest is sent to Addr before a server is ended.
 	Addr            string `json:"Addr"`
 	ShutdownRequest []byte `json:"Farewell"`
+	// Confinement, if set, is the sandbox of the process and of all that it starts.
+	Confinement *api.Confinement `json:"Confinement,omitempty"`
 }
 
 // launch is the guard's order.

@@ -11,7 +11,7 @@ import (
 func (j job) runChecks(ctx context.Context) (result api.Check, err error) {
 	commands := j.state.Spec.Checks()
 	for _, command := range commands {
-		result, err = j.runShellCommand(ctx, "check", command)
+		result, err = j.runShellCommand(ctx, "check", command, j.state.Spec.Confinement)
 		if err != nil || result.ExitCode != 0 {
 			return result, err
 		}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"de-run/internal/api"
-	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/panics"
 	"de-run/internal/pool"
@@ -48,8 +47,6 @@ func stopUnconfirmed(err error, kind api.Kind, code string) jobEvent {
 }
 
 func (j job) space() workspace.Space { return j.services.Space(j.state.ID, &j.state.Spec, j.env) }
-
-func (j job) launch() engine.Launch { return engine.Launch{Engine: j.state.Spec.Engine, Env: j.env} }
 
 func (j job) forRound() pool.Purpose {
 	return pool.ForRound(home.LingerOf(j.env), func(isWaiting bool) {
@@ -99,6 +96,7 @@ func (j job) inThisRound(steps []api.Step) []api.Step {
 
 // finished adds to a round's report what only de-run can tell: the changed files, and whether the answer fits.
 func (j job) finished(report task.Report) task.Finished {
+	j.warnOfRefusedWrites(report.Denied)
 	finished := task.Finished{Report: report}
 	finished.Changed, finished.Copy = j.inspectFiles()
 	if j.state.Spec.Schema != nil && report.Ending == task.Answered {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -122,7 +123,7 @@ func (j job) setUp(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(j.state.Spec.Timeout)*time.Second)
 	defer cancel()
-	result, err := j.runShellCommand(ctx, "setup", command)
+	result, err := j.runShellCommand(ctx, "setup", command, j.state.Spec.SetupConfinement())
 	if err != nil {
 		return err
 	}
@@ -161,7 +162,11 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 		return err
 	}
 	dirs := j.workDirs()
-	handle.lease, err = j.services.Pool.Acquire(ctx, j.launch(), dirs.Dir, j.forRound())
+	launch, err := j.engineLaunch(ctx)
+	if err != nil {
+		return err
+	}
+	handle.lease, err = j.services.Pool.Acquire(ctx, launch, dirs.Dir, j.forRound())
 	if err != nil {
 		return err
 	}
@@ -177,7 +182,7 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 		ID:         j.state.Session,
 		Task:       &spec,
 		Dirs:       dirs,
-		SystemText: systemText(dirs),
+		SystemText: systemText(&spec, dirs),
 		LastModel:  j.state.LastOwnModel(),
 		Previous:   handle.session,
 	}
@@ -218,11 +223,12 @@ func (j job) workDirs() engine.WorkDirs {
 	return dirs
 }
 
-func systemText(dirs engine.WorkDirs) string {
+func systemText(spec *api.Spec, dirs engine.WorkDirs) string {
+	sandboxNotice := task.SandboxNotice(spec)
 	if dirs.Copy == "" {
-		return ""
+		return sandboxNotice
 	}
-	return task.CopyNotice(dirs.Original, dirs.Copy)
+	return strings.TrimSpace(task.CopyNotice(dirs.Original, dirs.Copy) + "\n\n" + sandboxNotice)
 }
 
 // takeBaseline fails only a task in a copy, whose work could not be applied without one.

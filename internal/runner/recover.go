@@ -51,7 +51,11 @@ func (j job) readOpenRound(ctx context.Context) (task.Report, []api.Step, error)
 	if err := j.checkWorkDir(); err != nil {
 		return task.Report{}, nil, err
 	}
-	lease, err := j.services.Pool.Acquire(ctx, j.launch(), j.workDirs().Dir, j.forRound())
+	launch, err := j.engineLaunch(ctx)
+	if err != nil {
+		return task.Report{}, nil, err
+	}
+	lease, err := j.services.Pool.Acquire(ctx, launch, j.workDirs().Dir, j.forRound())
 	if err != nil {
 		return task.Report{}, nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/children"
+	"de-run/internal/confine"
 	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/panics"
@@ -43,6 +44,8 @@ type Services struct {
 	Quotas     Quotas
 	Plans      turns.Plans
 	Attempts   Attempts
+	// sandboxProof comes before the first process of a task that has a sandbox.
+	sandboxProof confine.Proof
 	// runLogMu keeps two tasks of a run from writing to one place in its log.
 	runLogMu sync.Mutex
 }

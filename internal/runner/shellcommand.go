@@ -6,14 +6,19 @@ import (
 	"strings"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 	"de-run/internal/proc"
 	"de-run/internal/shell"
 )
 
 // runShellCommand runs a task's check or setup under the guard. The command is over when it exits, whatever daemon it leaves.
-func (j job) runShellCommand(ctx context.Context, name, command string) (api.Check, error) {
+func (j job) runShellCommand(ctx context.Context, name, command string, planned *api.Confinement) (api.Check, error) {
 	result := api.Check{Command: command, ExitCode: -1}
 	space := j.space()
+	confinement, err := j.services.ReadySandbox(ctx, &j.state.Spec, planned, j.env)
+	if err != nil {
+		return result, err
+	}
 	output, err := proc.NewCapture(filepath.Join(space.Store, name+".log"), j.services.Timing.Proc)
 	if err != nil {
 		return result, err
@@ -25,6 +30,8 @@ func (j job) runShellCommand(ctx context.Context, name, command string) (api.Che
 		Dir:   space.WorkDir(),
 		Env:   j.commandEnv().WithChildDepth().Without(proc.TagVar).ForTaskCommand(j.state.ID, space.Dir, space.WorkDir()),
 		Tag:   registry.NewTag(),
+
+		Confinement: confinement,
 	}
 	if item := j.state.Spec.Item; item != "" {
 		spec.Env = api.Env(spec.Env).With(api.ItemVar, item)
@@ -35,6 +42,7 @@ func (j job) runShellCommand(ctx context.Context, name, command string) (api.Che
 	}
 	exitCode, err := registry.Wait(spec.Tag)
 	result.Output = output.Finish()
+	j.warnOfRefusedWrites(deniedPathsIn(result.Output, spec.Dir))
 	if err != nil {
 		return result, mayStillRun{api.AsFault(err, api.KindCrash, "engine.unswept")}
 	}
@@ -48,7 +56,7 @@ func (j job) runShellCommand(ctx context.Context, name, command string) (api.Che
 
 // commandEnv is the caller's environment, with the tools that the task's own shell finds.
 func (j job) commandEnv() api.Env {
-	return j.services.Drivers.CommandEnv(j.launch(), j.services.Home.EngineNotes())
+	return j.services.Drivers.CommandEnv(engine.Launch{Engine: j.state.Spec.Engine, Env: j.env}, j.services.Home.EngineNotes())
 }
 
 func lastBytes(text string, n int) string {

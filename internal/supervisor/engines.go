@@ -30,6 +30,7 @@ func (s engineStarter) start(ctx context.Context, driver engine.Driver, launch e
 		Cache:  s.cache,
 		Spawn: func(spec proc.Spec, output *os.File) (*proc.Child, error) {
 			spec.Tag = tag
+			spec.Confinement = launch.Confinement
 			return s.registry.StartEngine(spec, output)
 		},
 	}

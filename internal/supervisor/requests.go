@@ -56,6 +56,9 @@ func (s *supervisor) admitAndHandle(ctx context.Context, req *api.Request, unkno
 	if unknownField != nil {
 		return unknownField
 	}
+	if err := s.admitConfinedCaller(req); err != nil {
+		return err
+	}
 	if err := s.admitToSandbox(req); err != nil {
 		return err
 	}

@@ -29,6 +29,9 @@ func (s *supervisor) startRun(ctx context.Context, run *api.Start, env api.Env) 
 	if stored, err := s.isStored(run.RunID); stored || err != nil {
 		return nil, err
 	}
+	if err := s.readySandboxes(ctx, run, env); err != nil {
+		return nil, err
+	}
 	// A predecessor may have died in the middle of this very request.
 	if err := s.removeRunFiles(run.RunID, env); err != nil {
 		return nil, err

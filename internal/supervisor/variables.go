@@ -85,7 +85,7 @@ func distinctUses(run *api.Start, env api.Env) (uses []pool.Use) {
 		spec := &run.Tasks[i].Spec
 		isKnown := slices.ContainsFunc(uses, func(use pool.Use) bool { return use.Launch.Engine == spec.Engine && use.Dir == spec.Dir })
 		if !isKnown && len(uses) < maxDirsCompared {
-			uses = append(uses, pool.Use{Launch: engine.Launch{Engine: spec.Engine, Env: env}, Dir: spec.Dir})
+			uses = append(uses, pool.Use{Launch: engine.Launch{Engine: spec.Engine, Env: env, Confinement: spec.Confinement}, Dir: spec.Dir})
 		}
 	}
 	return uses
@@ -103,6 +103,9 @@ func (s *supervisor) variablesThatSplit(use pool.Use, others []pool.Use) []strin
 	own := engine.KeyVariables(driver, use.Launch)
 	for _, other := range others {
 		if other.Launch.Engine != use.Launch.Engine || other.Launch.Env.Depth() != use.Launch.Env.Depth() {
+			continue
+		}
+		if !other.Launch.Confinement.Equal(use.Launch.Confinement) {
 			continue
 		}
 		differences := callerenv.Differences(own, engine.KeyVariables(driver, other.Launch))

@@ -81,6 +81,8 @@ type Report struct {
 	NextTry time.Time `json:"-"`
 	// Warnings are kept for the task's life.
 	Warnings []api.Message `json:"-"`
+	// Denied has the absolute paths for which the system refused the tool calls of a task in a sandbox.
+	Denied []string `json:"-"`
 	// Overflow is the provider's refusal of the conversation for its length, if no reply has come since.
 	Overflow *api.Fault `json:"-"`
 	// Streak is the round's longest, in any one of its sessions.

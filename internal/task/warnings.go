@@ -6,8 +6,13 @@ import (
 	"de-run/internal/api"
 )
 
-// A task has two kinds of warning. One that comes in Prepared or in a Report tells of something that
+// A task has two kinds of warning. One that comes in Prepared, Warned or a Report tells of something that
 // happened, and stays for the task's life. Those in a CopyReport tell how the copy stands, and each report replaces the last.
+
+// Warned is a job's news of something that happened. The job goes on.
+type Warned struct{ Warnings []api.Message }
+
+func (e Warned) applyTo(m *machine) { m.warn(e.Warnings) }
 
 // warn keeps warnings for the task's life. A later one takes the place of an earlier one with its code.
 func (m *machine) warn(warnings []api.Message) {

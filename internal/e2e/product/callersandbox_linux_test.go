@@ -220,5 +220,6 @@ func TestDoctorFailsAStateFolderThatCannotBeMade(t *testing.T) {
 	inSandbox := inNamespace(unmakable, "codex").Run(1, "doctor").Stdout
 	assert.Contains(t, inSandbox, "cannot write to /proc/absent/state", codexRule)
 	assert.Lacks(t, inSandbox, "--wait", "allow writes")
-	assert.Lacks(t, c.Run(0, "doctor").Stdout, "sandbox")
+	// The flag names de-run's own sandbox, of which doctor always tells.
+	assert.Lacks(t, strings.ReplaceAll(c.Run(0, "doctor").Stdout, "--sandbox", ""), "sandbox")
 }

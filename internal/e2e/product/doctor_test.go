@@ -17,7 +17,7 @@ func TestDoctorOnAHealthyMachine(t *testing.T) {
 	// A live task is no fault.
 	defer c.Run(0, "cancel", c.Start(model.Script(kit.Reply{Stall: true})))
 	diagnosis := harness.RunJSON[api.Diagnosis](c, 0, "doctor")
-	checksByEngine := map[string]int{kit.OpenCode.Name: 7, kit.DevEco.Name: 8}
+	checksByEngine := map[string]int{kit.OpenCode.Name: 8, kit.DevEco.Name: 9}
 	assert.Equal(t, "checks", len(diagnosis.Checks), checksByEngine[c.Home.Engine.Name])
 	assert.Contains(t, c.Run(0, "doctor").Stdout, c.Home.Command(), c.Home.Engine.Version, "mock/m", c.Home.State())
 }

@@ -7,6 +7,7 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/engine"
 	"de-run/internal/harmony"
+	"de-run/internal/proc"
 	"de-run/internal/timing"
 )
 
@@ -22,7 +23,7 @@ func forHarmony(whole engine.Fingerprint, launch engine.Launch, dir string) engi
 	whole.OwnDir = dir
 	whole.Key += dir
 	// A process stays in a folder that has been deleted or moved, although a new one has taken its path.
-	whole.Project += folderIdentity(dir)
+	whole.Project += proc.FileIdentity(dir)
 	return whole
 }
 

@@ -34,6 +34,8 @@ type item struct {
 	stepChanged bool
 	// namesOriginal is set on a command or an edit that leaves the task's copy for the files that were copied.
 	namesOriginal bool
+	// denied has the paths for which the system refused a confined call.
+	denied []string
 }
 
 func (it *item) isStreamingText() bool { return it.Kind == partText && it.State == "" }
@@ -132,6 +134,7 @@ func (t *transcript) putCall(log *sessionLog, it *item, p *part) {
 	}
 	if it.hasEnded() {
 		it.outcomeHash = t.outcomeHash(it, p)
+		it.denied = t.deniedPaths(p, input)
 	}
 	it.ExitCode = cmp.Or(p.exitCode(), it.ExitCode)
 	it.command = ""

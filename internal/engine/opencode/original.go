@@ -18,6 +18,13 @@ type originalFinder struct {
 	dirs engine.WorkDirs
 	// userHome is what ~ and $HOME stand for.
 	userHome string
+	// isOutOfReach means that a sandbox keeps the task from changing the original.
+	isOutOfReach bool
+}
+
+// opensOriginal reports whether a writable place has any of the original's files.
+func (f originalFinder) opensOriginal(place string) bool {
+	return isInside(place, f.dirs.Original) && !isInside(f.dirs.Copy, place)
 }
 
 // editTools are the engine's tools that change a file.
@@ -25,7 +32,7 @@ var editTools = []string{"write", "edit", "multiedit", "patch", "apply_patch"}
 
 func (f originalFinder) isNamedBy(tool string, input toolInput) bool {
 	switch {
-	case f.dirs.Copy == "":
+	case f.dirs.Copy == "" || f.isOutOfReach:
 		return false
 	case input.Command != "":
 		return f.isInText(input.Command) || f.isInText(input.Workdir)

@@ -20,6 +20,7 @@ func (t *transcript) report() task.Report {
 			for _, it := range m.items {
 				if it.Kind == partTool {
 					r.Actions[it.Tool]++
+					r.Denied = append(r.Denied, it.denied...)
 					calls = append(calls, it)
 				}
 			}

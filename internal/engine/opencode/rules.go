@@ -24,6 +24,10 @@ func sessionRules(spec *api.Spec, a agent, dirs engine.WorkDirs) []rule {
 		if spec.Ask {
 			kept = append(kept, "question")
 		}
+		// The sandbox keeps the shell from writing. A task that has one only through the variable did not ask for a shell.
+		if spec.Sandbox && spec.Confinement != nil {
+			kept = append(kept, toolShell)
+		}
 		for _, name := range kept {
 			for _, r := range a.Permission {
 				if matches, _ := path.Match(r.Permission, name); matches {

@@ -29,6 +29,8 @@ type server struct {
 	userHome string
 	// ownDir is the HarmonyOS directory that the engine was started in, or "".
 	ownDir string
+	// confinement is nil for an engine that has no sandbox.
+	confinement *api.Confinement
 	// loginPath is the engine's file of logins.
 	loginPath string
 	child     *proc.Child
@@ -55,6 +57,7 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 	}
 	s.namedConfig = variable(launch, "CONFIG")
 	s.ownDir = launch.OwnDir
+	s.confinement = launch.Confinement
 	s.loginPath = loginPath(launch)
 	s.configKeeper = d.configKeeper
 	if launch.OwnDir != "" {
@@ -86,6 +89,9 @@ func spawnServer(launch engine.Launch, host engine.Host, limits timing.Engine) (
 	// An engine scans and watches its working directory, so one that is shared gets an empty one.
 	emptyDir := filepath.Join(host.Folder, "cwd")
 	if err := os.MkdirAll(emptyDir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := makeConfigDir(launch); err != nil {
 		return nil, err
 	}
 	addr, err := freeAddress()

@@ -20,6 +20,8 @@ type transcript struct {
 	seed     maphash.Seed
 	redact   func(string) string
 	original originalFinder
+	// isConfined means that the engine has a sandbox.
+	isConfined bool
 	// noteCall, if set, hears of each tool's part, with the earliest that the call can have begun.
 	noteCall func(p *part, notBefore time.Time)
 }

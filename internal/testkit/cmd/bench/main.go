@@ -51,7 +51,7 @@ func main() {
 	}{
 		{name: "warm", run: b.warm}, {name: "cold", run: b.cold}, {name: "send", run: b.send}, {name: "reads", run: b.reads}, {name: "stored", run: b.stored},
 		{name: "idle", run: b.idle}, {name: "burst", run: b.burst}, {name: "growth", run: b.growth}, {name: "directories", run: b.directories},
-		{name: "plans", run: b.plans}, {name: "ration", run: b.ration},
+		{name: "plans", run: b.plans}, {name: "ration", run: b.ration}, {name: "sandbox", run: b.sandbox},
 	} {
 		if len(os.Args) == 1 || slices.Contains(os.Args[1:], section.name) {
 			fmt.Printf("\n== %s\n", section.name)

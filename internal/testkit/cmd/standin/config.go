@@ -74,7 +74,8 @@ func readConfigFiles(paths ...string) []configSource {
 		must(err)
 		source := configSource{path: path, text: text}
 		if alone, err := mergeConfig(source); err == nil && alone.Schema == "" && bytes.Contains(text, []byte(":")) {
-			must(os.WriteFile(path, bytes.Replace(text, []byte("{"), []byte(`{"$schema": "standin", `), 1), 0o600))
+			withSchema := bytes.Replace(text, []byte("{"), []byte(`{"$schema": "standin", `), 1)
+			_ = os.WriteFile(path, withSchema, 0o600) // the real engine too goes on with a file that it cannot write
 		}
 		sources = append(sources, source)
 	}

@@ -1,0 +1,100 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"de-run/internal/api"
+	"de-run/internal/confine"
+	"de-run/internal/home"
+	"de-run/internal/proc"
+)
+
+// planSandboxes settles the sandbox of each task that gets one. The tasks have their engines.
+func (a *App) planSandboxes(ctx context.Context, tasks []api.NewTask, tasksFile string) error {
+	policy := confine.Policy{Home: a.Home, Env: a.withOwnConfinement(a.envForEngines()), Drivers: a.Drivers, Timing: a.Timing}
+	// A plan reads the disk, and the tasks of a batch are mostly alike.
+	planned := map[string]*api.Spec{}
+	for i := range tasks {
+		spec := &tasks[i].Spec
+		isConfined := spec.Sandbox || a.SandboxesAll
+		if err := a.resolveAllowWrite(spec, isConfined); err != nil {
+			return inTask(err, i, len(tasks), tasksFile)
+		}
+		if !isConfined {
+			continue
+		}
+		key := fmt.Sprintf("%q %q %q %t %t", spec.Dir, spec.Engine.Name, spec.AllowWrite, spec.ReadOnly, spec.Worktree)
+		if alike := planned[key]; alike != nil {
+			spec.Confinement = alike.Confinement
+			spec.CopiesDir = alike.CopiesDir
+			continue
+		}
+		if err := policy.Plan(ctx, spec); err != nil {
+			return inTask(err, i, len(tasks), tasksFile)
+		}
+		planned[key] = spec
+	}
+	return nil
+}
+
+// resolveAllowWrite makes no path that is missing: it may be a slip, and could be meant as a file or as a folder.
+func (a *App) resolveAllowWrite(spec *api.Spec, isConfined bool) error {
+	if len(spec.AllowWrite) > 0 && !isConfined {
+		return api.Usage("usage.needs", "verb", "start", "flag", "--allow-write", "other", "--sandbox")
+	}
+	var places []string
+	for _, path := range spec.AllowWrite {
+		place := home.Canonical(a.absolutePath(path))
+		_, err := os.Stat(place)
+		if path == "" || err != nil {
+			return api.Usage("confine.no_place", "path", fmt.Sprintf("%q", api.Clip(path, 300)))
+		}
+		places = append(places, place)
+	}
+	// The order must not keep two tasks from sharing an engine.
+	slices.Sort(places)
+	spec.AllowWrite = slices.Compact(places)
+	return nil
+}
+
+// withOwnConfinement covers a caller in a task's sandbox that has lost the variable which says so: it may then write nowhere.
+// A state folder that the caller can write is one of its own making, whose supervisor is in the sandbox too.
+func (a *App) withOwnConfinement(env api.Env) api.Env {
+	hasLostVariable := env.Confinement() == nil && proc.HasSandboxMark()
+	if hasLostVariable && a.checkHomeWritable() != nil {
+		return env.WithConfinement(&api.Confinement{})
+	}
+	return env
+}
+
+// refuseFreeTargets keeps a caller who wants every task confined from running one that was started without a sandbox.
+func (a *App) refuseFreeTargets(commands []api.Command, targets []loadedTask) error {
+	// The supervisor refuses a caller that is itself confined, with advice that suits it.
+	if !a.SandboxesAll || a.Env.Confinement() != nil {
+		return nil
+	}
+	for i := range targets {
+		runsNothingNew := slices.Contains([]api.Verb{api.Cancel, api.Discard, api.Allow, api.Deny, api.Reply}, commands[i].Verb)
+		if !runsNothingNew && targets[i].Sandbox == nil {
+			return api.Usage("confine.started_free", "id", targets[i].TaskID)
+		}
+	}
+	return nil
+}
+
+// diagnoseConfinement finds a fault only if the caller wants every task confined. Otherwise tasks run without a sandbox.
+func (a *App) diagnoseConfinement(report *doctorReport) {
+	const name = "confinement"
+	err := proc.ProbeSandbox(home.Canonical(os.TempDir()), a.Timing.Proc)
+	switch {
+	case err == nil:
+		report.add(name, a.text("confine.available", "mechanism", proc.SandboxMechanism), nil)
+	case a.SandboxesAll:
+		report.add(name, "", confine.Unavailable(err))
+	default:
+		report.add(name, a.text("confine.not_available", "cause", err), nil)
+	}
+}
