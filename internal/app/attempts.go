@@ -17,6 +17,15 @@ func withAttempts(planned api.NewTask, attempts *int, first int) []api.NewTask {
 	return slices.Repeat([]api.NewTask{planned}, count)
 }
 
+// maxAttempts is the limit that the option's tag sets.
+const maxAttempts = 20
+
+// mayBeAttempts reports whether an ID may be the range of one task's attempts. A wait for those is over once one wins, while the others are still live.
+func mayBeAttempts(id string) bool {
+	_, numbers, isRange := api.SplitRangeID(id)
+	return isRange && numbers.Count() <= maxAttempts
+}
+
 // withRivals is a task's ID or, for an attempt, those of all the attempts, since a child waits for whichever wins.
 func withRivals(state *task.State) []string {
 	if state.Spec.Attempts.Count() == 0 {

@@ -116,7 +116,7 @@ func (a *App) waitMayBeOver(ids []string, anyTask bool) bool {
 	someLive := false
 	for _, id := range ids {
 		flags, err := a.db.RunFlags(id)
-		if err != nil || flags.Asking {
+		if err != nil || flags.Asking || mayBeAttempts(id) {
 			return true
 		}
 		if anyTask {

@@ -64,7 +64,8 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 		RoundTimeout *int `json:"round_timeout"`
 		// Checks is one command, or a list of them.
 		Checks  json.RawMessage `json:"check"`
-		Parents parentList      `json:"after"`
+		Parents textList        `json:"after"`
+		Globs   textList        `json:"each"`
 	}{TaskInput: api.NewTaskInput()}
 	err := decodeStrictly(raw, &input)
 	// The decoder's path to a wrong value names the embedded structs, of which callers know nothing.
@@ -72,6 +73,7 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 		typeErr.Field = strings.TrimPrefix(strings.TrimPrefix(typeErr.Field, "TaskInput."), "Options.")
 	}
 	input.After = input.Parents
+	input.Each = input.Globs
 	if string(input.Schema) == "null" {
 		input.Schema = nil
 	}
@@ -89,10 +91,10 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 	return err
 }
 
-// parentList is one name, or a list of them.
-type parentList []string
+// textList is one text, or a list of them.
+type textList []string
 
-func (l *parentList) UnmarshalJSON(raw []byte) error {
+func (l *textList) UnmarshalJSON(raw []byte) error {
 	if raw[0] == '"' {
 		raw = slices.Concat([]byte("["), raw, []byte("]"))
 	}

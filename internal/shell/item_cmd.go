@@ -1,10 +1,6 @@
 package shell
 
-import (
-	"strings"
-
-	"de-run/internal/api"
-)
+import "strings"
 
 // cmdWithItem is for cmd.exe, where only double quotes protect text, and nothing protects a double quote.
 func cmdWithItem(command string, item Item) (string, bool) {
@@ -58,20 +54,26 @@ func staysTextInCmd(item Item, isCode bool) bool {
 
 func cmdQuote(item Item, before, after string, inQuotes bool) string {
 	text := item.Text
-	// cmd.exe expands a variable once, so a % in its value stays a %, which no quoting can achieve.
-	if strings.Contains(text, "%") {
-		text = "%" + api.ItemVar + "%"
-	}
 	if item.wouldPassForOption(before) {
 		text = `.\` + text
 	}
-	// Doubled, the last backslashes do not escape the closing quote.
-	if !inQuotes || strings.HasPrefix(after, `"`) {
-		text += item.Text[len(strings.TrimRight(item.Text, `\`)):]
+	// cmd.exe expands %NAME% even in quotes. With each % outside them, a quote becomes part of the name, and no variable has that.
+	parts := strings.Split(text, "%")
+	for i := range parts {
+		isBeforeQuote := i < len(parts)-1 || !inQuotes || strings.HasPrefix(after, `"`)
+		if isBeforeQuote {
+			parts[i] += lastBackslashes(parts[i])
+		}
 	}
-	if inQuotes {
+	text = strings.Join(parts, `"%"`)
+	if inQuotes && !strings.HasPrefix(text, `"`) {
 		return text
 	}
-	// Nor may those of dir\{} escape the opening one.
-	return before[len(strings.TrimRight(before, `\`)):] + `"` + text + `"`
+	if inQuotes {
+		return lastBackslashes(before) + text
+	}
+	return lastBackslashes(before) + `"` + text + `"`
 }
+
+// lastBackslashes are those that must be doubled if a quote comes next, or they would escape it.
+func lastBackslashes(text string) string { return text[len(strings.TrimRight(text, `\`)):] }

@@ -65,6 +65,14 @@ var reads = map[string]func(*testing.T, *Store){
 	"RunFlags": func(t *testing.T, s *Store) {
 		expect(t, "flags", RunFlags{Live: true, Asking: true})(s.RunFlags("run_b"))
 	},
+	"Winner": func(t *testing.T, s *Store) {
+		attempt := &task.State{ID: "task_a_2", Spec: api.Spec{Attempts: api.TaskRange{First: 1, Last: 2}}}
+		expect(t, "winner", "")(s.Winner(attempt))
+	},
+	"StandingFor": func(t *testing.T, s *Store) {
+		leader, err := s.StandingFor(&task.State{ID: "task_b_2", Spec: api.Spec{Attempts: api.TaskRange{First: 1, Last: 2}}})
+		expect(t, "leader", "task_b_1")(leader.ID, err)
+	},
 	"LockHolders": func(t *testing.T, s *Store) {
 		holders, err := s.LockHolders(Live)
 		expect(t, "holders", 0)(len(holders), err)

@@ -190,7 +190,7 @@ func TestAttemptsNeedACheckAndASensibleNumber(t *testing.T) {
 func TestEachAndAttemptsOverMCPAndInWatch(t *testing.T) {
 	t.Parallel()
 	h := overMCP(shared(t).InNewRepo("a.txt", "old\n", "b.txt", "old\n"))
-	task := toolArgs{"each": []string{"*.txt"}, "attempts": 2, "check": "grep new {}", "prompt": kit.InlinePrompt(kit.Write("{}", "new\n"), kit.Say("done"))}
+	task := toolArgs{"each": "*.txt", "attempts": 2, "check": "grep new {}", "prompt": kit.InlinePrompt(kit.Write("{}", "new\n"), kit.Say("done"))}
 	started := h.callTool(false, "start", toolArgs{"tasks": []toolArgs{task}})
 	h.Run(0, "wait", started.RunID)
 	assert.Contains(t, h.callTool(false, "wait", toolArgs{"ids": []string{started.RunID}}).shown, "2 of 2 ended, 2 ok", "a.txt", "b.txt", "won")
@@ -198,4 +198,17 @@ func TestEachAndAttemptsOverMCPAndInWatch(t *testing.T) {
 	term := onTerminal(h.Caller, "watch", started.RunID)
 	term.press("", "of 2 won]")
 	term.leave("q")
+}
+
+func TestAttemptsBuildOnAParentAndHandOnlyTheWinnersWorkOn(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo("README", "x\n")
+	file := fmt.Sprintf(`[{"name": "base", "worktree": true, "prompt": %q},
+		{"name": "best", "after": "base", "attempts": 3, "prompt": %q, "check": "test -f base && echo $DE_RUN_TASK >attempt"},
+		{"name": "last", "after": "best", "worktree": true, "prompt": %q}]`,
+		kit.InlinePrompt(kit.Write("base", "x\n"), kit.Say("done")), kit.InlinePrompt(kit.Say("done")), kit.InlinePrompt(kit.Bash("cp attempt seen"), kit.Say("done")))
+	runID := c.WithStdin(file).Snapshot(0, "--tasks", "-", "--wait").RunID
+	c.Run(0, "apply", runID)
+	winner := c.Task(0, "status", "best").TaskID + "\n"
+	assert.Equal(t, "files", []string{c.Read("base"), c.Read("attempt"), c.Read("seen")}, []string{"x\n", winner, winner})
 }
