@@ -99,7 +99,7 @@ func (t *tally) add(what string, n int) {
 }
 
 func (t *tally) String() string {
-	breaches := []string{breachLost, breachTwice, breachFalseOK, breachLateWork, breachNeighbour, breachLock, breachLeft, breachUnexplained}
+	breaches := []string{breachLost, breachTwice, breachFalseOK, breachLateWork, breachNeighbour, breachLock, breachEarly, breachLeft, breachUnexplained}
 	var names, lines []string
 	for name := range t.counts {
 		if !slices.Contains(breaches, name) {
@@ -144,6 +144,7 @@ func (b *batchRunner) runBatch(n int, d disturbance) {
 		tasks = append(tasks, task)
 		callers.Go(task.run)
 	}
+	callers.Go(b.newPlan(n, d, calm).run)
 	b.tasks = append(b.tasks, tasks...)
 	b.startSteeredTasks(n, d, calm, &callers)
 	var over atomic.Bool
