@@ -101,6 +101,7 @@ func (s Space) apply(ctx context.Context, st *state, options ApplyOptions) (Outc
 		return Outcome{}, err
 	}
 	warnings = appendNaming(warnings, "workspace.stays_removed", removed)
+	warnings = appendNaming(warnings, "planwork.brings_discarded", sortedSet(s.discardedAuthors(st)))
 	surprises, err := s.surprisesInWork(ctx, st)
 	if err != nil {
 		return Outcome{}, err

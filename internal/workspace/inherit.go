@@ -175,7 +175,7 @@ func (s Space) addOwnLayer(ctx context.Context, st *state, layers []layer, from 
 	if err != nil {
 		return layer{}, err
 	}
-	own := layer{Key: layerKey{Author: s.Store, N: len(layers)}, From: from, To: st.Last, Before: map[string]savedFile{}, IsNearest: true}
+	own := layer{Key: layerKey{Author: s.Store, N: len(layers)}, AuthorID: s.TaskID, From: from, To: st.Last, Before: map[string]savedFile{}, IsNearest: true}
 	for name, e := range edits {
 		own.Before[name] = savedFile{Mode: e.before.mode, ID: e.before.id}
 	}
@@ -254,6 +254,13 @@ func (s Space) stack(ctx context.Context, st *state, offers []offer) (layers []l
 		if err != nil {
 			return nil, err
 		}
+		// Only the caller's edits may follow a renamed file. Another layer's would become a part of this one.
+		if len(conflicts) > 0 && len(parentsChanging(taken, conflicts)) == 0 {
+			next, conflicts, err = s.followRenames(ctx, st, tree, o.layer, next, conflicts)
+			if err != nil {
+				return nil, err
+			}
+		}
 		if len(conflicts) > 0 {
 			return nil, conflictOf(o, taken, conflicts)
 		}
@@ -288,6 +295,36 @@ func (s Space) mergeLayer(ctx context.Context, st *state, tree string, l layer) 
 		return isMeant
 	})
 	return next, sortedSet(slices.AppendSeq(conflicts, maps.Keys(made))), err
+}
+
+// followRenames mends the merge of a layer into a tree where the layer renames a file that the tree has edited, as Apply would.
+func (s Space) followRenames(ctx context.Context, st *state, tree string, l layer, merged string, conflicts []string) (string, []string, error) {
+	g := s.snapshotGit(st)
+	theirs, err := g.edits(ctx, l.From, l.To)
+	if err != nil {
+		return "", nil, err
+	}
+	ours, err := g.editsByPath(ctx, l.From, tree)
+	if err != nil {
+		return "", nil, err
+	}
+	moved := map[string]blob{}
+	for _, e := range theirs {
+		_, isNameTaken := ours[e.Path]
+		if isNameTaken || !slices.Contains(conflicts, e.From) {
+			continue
+		}
+		result, clean, err := s.mergeBlobs(ctx, g, e.before, ours[e.From].after, e.after)
+		if err != nil {
+			return "", nil, err
+		}
+		if clean {
+			moved[e.Path] = result
+			conflicts = slices.DeleteFunc(conflicts, func(name string) bool { return name == e.From })
+		}
+	}
+	merged, err = s.editTree(ctx, g, merged, moved)
+	return merged, conflicts, err
 }
 
 func conflictOf(o offer, taken []offer, paths []string) error {

@@ -21,6 +21,7 @@ type layerKey struct {
 // layer is the work that leads from one snapshot to another. Both are in the Store that lists it.
 type layer struct {
 	Key      layerKey
+	AuthorID string
 	From, To string
 	// Before has each file that the layer changes, as the author found it.
 	Before map[string]savedFile
@@ -226,6 +227,17 @@ func (s Space) filesLosingInheritedWork(ctx context.Context, st *state) ([]strin
 	}
 	inherited, err := g.editsByPath(ctx, st.Base, st.Inherited)
 	return pathsReversing(own, inherited), err
+}
+
+// discardedAuthors names the tasks that were discarded after they had handed over work which Apply is about to bring.
+func (s Space) discardedAuthors(st *state) (taskIDs []string) {
+	layers, _ := s.readLayers(st) // Apply itself fails without them
+	for place, l := range layers {
+		if !st.appliedHolds(place) && (Space{Store: l.Key.Author}).IsDiscarded() {
+			taskIDs = append(taskIDs, l.AuthorID)
+		}
+	}
+	return taskIDs
 }
 
 // withoutInherited drops the files that the tasks before this one changed.

@@ -206,6 +206,23 @@ func TestWorkThatConflictsLeavesNoCopy(t *testing.T) {
 	}
 }
 
+func TestTheCallersEditFollowsAFileThatAParentRenames(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, files{"f": ten})
+	parent := c.after("parent", files{"f": gone, "g": swap(ten, "2\n", "two\n")})
+	c.write(files{"f": swap(ten, "2\n", "mine\n")})
+	_, err := c.tryAfter("child", parent)
+	wantDependencyFault(t, err, "planwork.parent_conflicts", map[string]string{"parent": "parent", "paths": "f"})
+
+	c.write(files{"f": swap(ten, "9\n", "mine\n")})
+	child := c.after("child", files{"c": "c\n"}, parent)
+	want := files{"g": swap(swap(ten, "2\n", "two\n"), "9\n", "mine\n"), "c": "c\n"}
+	assert.Equal(t, "the copy", child.copy.read(), want)
+	applyCleanly(t, parent.Space)
+	applyCleanly(t, child.Space)
+	assert.Equal(t, "files", c.read(), want)
+}
+
 func TestAParentThatIsContinuedKeepsItsNewWorkApart(t *testing.T) {
 	t.Parallel()
 	c, parent, child := parentAndChild(t)
@@ -396,6 +413,9 @@ func TestAPlanOutlivesTheTasksThatAreDiscardedOrRemoved(t *testing.T) {
 	assert.Equal(t, "the sibling's apply", summary(applyCleanly(t, sibling.Space).Changes), []string{"added s"})
 
 	c, parent, child = parentAndChild(t)
+	assert.NoError(t, parent.Discard(t.Context()))
+	assert.Equal(t, "warnings", pathsByCode(applyCleanly(t, child.Space).Warnings), map[string]string{"planwork.brings_discarded": "parent"})
+	undoCleanly(t, child.Space)
 	assert.NoError(t, parent.Remove(t.Context()))
 	applyCleanly(t, child.Space)
 	assert.Equal(t, "with no parent left", c.read(), withBoth)
