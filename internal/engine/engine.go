@@ -62,8 +62,9 @@ type Launch struct {
 	Env api.Env
 	// Confinement is nil for an engine that has no sandbox. Host.Spawn applies it, and the pool adds it to the Fingerprint's Key.
 	Confinement *api.Confinement
-	// OwnDir is set only for Start, from the Fingerprint.
-	OwnDir string
+	// OwnDir and KeepsSnapshots are set only for Start, from the Fingerprint.
+	OwnDir         string
+	KeepsSnapshots bool
 }
 
 // Fingerprint tells whether a running process is as good as a new one. Its parts
@@ -78,6 +79,8 @@ type Fingerprint struct {
 	Login string
 	// OwnDir is set if the process must be started in the directory, and may serve no other. Key then covers the directory.
 	OwnDir string
+	// KeepsSnapshots means that the user wants the engine's own snapshots, which de-run has no use for. Key covers it.
+	KeepsSnapshots bool
 }
 
 // Host is what a driver is lent to start one process.

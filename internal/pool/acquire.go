@@ -89,6 +89,7 @@ func (p *Pool) reserve(ctx context.Context, w wish) (*Lease, error) {
 		w.fingerprint = w.driver.Fingerprint(w.launch, w.dir)
 		w.fingerprint.Key += w.launch.SandboxKey()
 		w.launch.OwnDir = w.fingerprint.OwnDir
+		w.launch.KeepsSnapshots = w.fingerprint.KeepsSnapshots
 		attempt := p.tryReserve(w)
 		// The new request is joined first, so that a waiter keeps its place in the queue.
 		p.leaveRoomRequest(room)

@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"crypto/sha1"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -51,14 +50,8 @@ func TestTheEngineWorksInACopyAsItDoesInPlaceAndLetsGoOfIt(t *testing.T) {
 
 		server, err := strconv.Atoi(strings.TrimSpace(c.Read(pidFile)))
 		assert.NoError(t, err)
-		snapshots := func() []string {
-			name := fmt.Sprintf("%x", sha1.Sum([]byte(*task.Worktree)))
-			found, err := filepath.Glob(filepath.Join(c.Home.Dir, ".local", "share", "*", "snapshot", "*", name))
-			assert.NoError(t, err)
-			return found
-		}
-		assert.Equal(t, "the engine's snapshot folders", len(snapshots()), 1)
+		assert.Equal(t, "the engine's snapshot folders, which nobody asked for", countSnapshotFolders(c, *task.Worktree), 0)
 		c.Run(0, "discard", task.TaskID)
-		assert.Equal(t, "the engine's server and snapshots stay", []any{harness.Alive(server), len(snapshots())}, []any{false, 0})
+		assert.Equal(t, "the engine's server stays", harness.Alive(server), false)
 	})
 }

@@ -41,7 +41,7 @@ func serverEnv(launch engine.Launch, password string) api.Env {
 		env = env.With(prefix+"SERVER_PASSWORD", password)
 		env = env.With(prefix+"EXPERIMENTAL_BACKGROUND_SUBAGENTS", "false")
 	}
-	env = withoutPerson(env)
+	env = withSnapshotSetting(withoutPerson(env), launch)
 	hosts := hostsWithoutProxy(env)
 	env = env.With("no_proxy", hosts).With("NO_PROXY", hosts)
 

@@ -28,14 +28,18 @@ func (driver) Fingerprint(launch engine.Launch, dir string) engine.Fingerprint {
 
 // fingerprintOf sums up the files behind the config. An engine reads them once, and a warm one must never be stale.
 func fingerprintOf(launch engine.Launch, dir string) engine.Fingerprint {
-	return engine.Fingerprint{Key: sharingKey(launch), Global: globalSum(launch), Project: projectSum(launch, dir), Login: loginSum(launch)}
+	launch.KeepsSnapshots = asksForSnapshots(launch, dir)
+	return engine.Fingerprint{
+		Key: sharingKey(launch), Global: globalSum(launch), Project: projectSum(launch, dir), Login: loginSum(launch),
+		KeepsSnapshots: launch.KeepsSnapshots,
+	}
 }
 
 func sharingKey(launch engine.Launch) string {
 	env := keyVariables(launch)
 	slices.Sort(env)
 	s := newFingerprint(launch)
-	s.add(launch.Name, launch.Path, strings.Join(env, "\x00"))
+	s.add(launch.Name, launch.Path, launch.KeepsSnapshots, strings.Join(env, "\x00"))
 	return s.sum()
 }
 

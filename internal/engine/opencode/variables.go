@@ -34,15 +34,20 @@ func keyVariables(launch engine.Launch) api.Env {
 func (d driver) NeededVariables(launch engine.Launch, dir string) []string {
 	prefix := strings.ToUpper(d.name) + "_"
 	names := append(d.PathVariables(), prefix+"CONFIG_CONTENT", prefix+"PERMISSION", prefix+"DISABLE_PROJECT_CONFIG", machineDataVar)
+	for _, config := range configsIn(launch, dir) {
+		names = append(names, variablesNamedIn(config)...)
+	}
+	return names
+}
+
+// configsIn returns the texts of the configs that apply in dir.
+func configsIn(launch engine.Launch, dir string) [][]byte {
 	configs := globalConfigs(launch)
 	for _, path := range projectConfigs(dir) {
 		text, _, _ := readConfig(path) // most of these do not exist
 		configs = append(configs, text)
 	}
-	for _, config := range configs {
-		names = append(names, variablesNamedIn(config)...)
-	}
-	return names
+	return configs
 }
 
 // SkillFolderVariable implements engine.SkillReader.

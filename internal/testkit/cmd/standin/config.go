@@ -25,6 +25,7 @@ type config struct {
 	MCP               map[string]mcpConfig      `json:"mcp"`
 	Permission        permissionConfig          `json:"permission"`
 	Compaction        struct{ Auto *bool }      `json:"compaction"`
+	Snapshot          *bool                     `json:"snapshot"`
 }
 
 type providerConfig struct {
@@ -56,6 +57,8 @@ func (c *config) enables(provider string) bool {
 }
 
 func (c *config) compactsByItself() bool { return c.Compaction.Auto == nil || *c.Compaction.Auto }
+
+func (c *config) takesSnapshots() bool { return c.Snapshot == nil || *c.Snapshot }
 
 // configSource is the text of one config file or variable.
 type configSource struct {

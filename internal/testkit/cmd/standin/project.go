@@ -56,7 +56,8 @@ func withFilesFilledIn(source configSource) (text []byte, err error) {
 
 // makeSnapshotFolder makes the folder in which the real engine keeps its snapshots of a repository.
 func (r *round) makeSnapshotFolder() {
-	if root := repositoryRoot(r.instance.dir); root != "" {
+	root := repositoryRoot(r.instance.dir)
+	if root != "" && r.instance.config.takesSnapshots() {
 		name := fmt.Sprintf("%x", sha1.Sum([]byte(root)))
 		must(os.MkdirAll(filepath.Join(r.engine.product.dataDir(), "snapshot", "project", name), 0o700))
 	}
