@@ -13,6 +13,10 @@ import (
 // MaxEngineTries is how many engines may die under a task that is getting ready. None of them has done any of its work.
 const MaxEngineTries = 3
 
+// maxOutdatedEngines is how many engines may turn out to be outdated for one task. Tasks that arrive
+// together from several projects can each show a new engine one more thing that it lacks.
+const maxOutdatedEngines = 10
+
 // Purpose is what a lease is for.
 type Purpose struct {
 	isLookup bool
@@ -48,7 +52,8 @@ func (p *Pool) Acquire(ctx context.Context, launch engine.Launch, dir string, pu
 		return nil, err
 	}
 	w := wish{driver: driver, launch: launch, dir: dir, purpose: purpose, since: time.Now()}
-	for try := 1; ; try++ {
+	failed, outdated := 0, 0
+	for {
 		lease, err := p.reserve(ctx, w)
 		if err != nil {
 			return nil, err
@@ -57,13 +62,27 @@ func (p *Pool) Acquire(ctx context.Context, launch engine.Launch, dir string, pu
 		if err == nil {
 			return lease, nil
 		}
-		mayTryAgain := try < MaxEngineTries && ctx.Err() == nil
-		tryAgain := mayTryAgain && (errors.Is(err, errUnloadFailed) || p.EngineDied(lease, err))
+		var tryAgain bool
+		if errors.Is(err, engine.ErrOutdated) {
+			outdated++
+			p.retire(lease.engine)
+			tryAgain = outdated < maxOutdatedEngines
+		} else {
+			failed++
+			mayTryAgain := failed < MaxEngineTries && ctx.Err() == nil
+			tryAgain = mayTryAgain && (errors.Is(err, errUnloadFailed) || p.EngineDied(lease, err))
+		}
 		p.Release(lease)
-		if !tryAgain {
+		if !tryAgain || ctx.Err() != nil {
 			return nil, err
 		}
 	}
+}
+
+func (p *Pool) retire(e *engineProcess) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	e.retire()
 }
 
 // Fingerprint sums up what an engine would read for a task in dir. It is empty for an engine that has no driver.

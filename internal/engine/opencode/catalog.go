@@ -3,6 +3,7 @@ package opencode
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,6 +23,7 @@ type catalog struct {
 		DefaultAgent      string   `json:"default_agent"`
 		EnabledProviders  []string `json:"enabled_providers"`
 		DisabledProviders []string `json:"disabled_providers"`
+		Provider          map[string]struct{}
 		configuredServers
 	}
 }
@@ -66,6 +68,16 @@ func (d *directory) loadModels(ctx context.Context) error {
 	}
 	slices.SortFunc(d.models, func(a, b api.Model) int { return strings.Compare(a.Model, b.Model) })
 	return nil
+}
+
+// providersInUse lists the connected providers, and those of the config: one whose whitelist leaves it no model is not listed as connected.
+func (c *catalog) providersInUse() []string {
+	providers := slices.Collect(maps.Keys(c.config.Provider))
+	for _, model := range c.models {
+		provider, _, _ := strings.Cut(model.Model, "/")
+		providers = append(providers, provider)
+	}
+	return providers
 }
 
 // isLoginKey is false for the key that OpenCode gives its hosted provider when the user has none.

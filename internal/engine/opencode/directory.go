@@ -29,6 +29,9 @@ func (s *server) Load(dir string) (engine.Directory, error) { return s.loadDirec
 func (d *directory) Refresh() (engine.Directory, error) { return d.server.loadDirectory(d.path, true) }
 
 func (s *server) loadDirectory(path string, loginChanged bool) (engine.Directory, error) {
+	if err := s.trimmed.prepare(path, s.version); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), s.timing.SlowCall)
 	defer cancel()
 	defer s.configKeeper.keep(append(projectConfigs(path), s.namedConfig))()
@@ -40,6 +43,9 @@ func (s *server) loadDirectory(path string, loginChanged bool) (engine.Directory
 	}
 	if err != nil {
 		return nil, s.callFault(err)
+	}
+	if err := s.trimmed.confirm(d.providersInUse()); err != nil {
+		return nil, err
 	}
 	s.stream.toolCalls.setServers(path, d.config.configuredServers)
 	d.lacksOwnProvider = d.isLoggedOutOfDevEco() && d.allowsProvider(devEcoName) && s.hasDevEcoLogin()

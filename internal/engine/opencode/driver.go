@@ -23,6 +23,7 @@ type driver struct {
 	timing timing.Engine
 	// configKeeper is one for all engines, since they may load the same files.
 	configKeeper *configKeeper
+	unforeseen   *unforeseenProviders
 }
 
 // Drivers returns the drivers of DevEco and OpenCode, in order of preference.
@@ -30,7 +31,7 @@ func Drivers(limits timing.Engine) engine.Drivers {
 	keeper := &configKeeper{}
 	return engine.Drivers{
 		devEcoDriver{driver{name: devEcoName, timing: limits, configKeeper: keeper}},
-		driver{name: openCodeName, timing: limits, configKeeper: keeper},
+		driver{name: openCodeName, timing: limits, configKeeper: keeper, unforeseen: &unforeseenProviders{}},
 	}
 }
 

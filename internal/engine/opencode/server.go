@@ -41,6 +41,7 @@ type server struct {
 	// namedConfig is the config file that the environment names, or "".
 	namedConfig  string
 	configKeeper *configKeeper
+	trimmed      *trimmedCatalogue
 	// readyAt is when the engine became ready for work. What it starts after that is not part of it.
 	readyAt time.Time
 	// unreachable is set when the server was stopped for not answering.
@@ -48,7 +49,7 @@ type server struct {
 }
 
 func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Host) (engine.Process, error) {
-	s, err := spawnServer(launch, host, d.timing)
+	s, err := spawnServer(launch, host, d.newTrimmedCatalogue(launch, host), d.timing)
 	if fault, explained := errors.AsType[*api.Fault](err); explained {
 		return nil, fault
 	}
@@ -85,10 +86,13 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 	return s, nil
 }
 
-func spawnServer(launch engine.Launch, host engine.Host, limits timing.Engine) (*server, error) {
+func spawnServer(launch engine.Launch, host engine.Host, trimmed *trimmedCatalogue, limits timing.Engine) (*server, error) {
 	// An engine scans and watches its working directory, so one that is shared gets an empty one.
-	emptyDir := filepath.Join(host.Folder, "cwd")
+	emptyDir := cmp.Or(trimmed.workDir(), filepath.Join(host.Folder, "cwd"))
 	if err := os.MkdirAll(emptyDir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := trimmed.fillWhole(); err != nil {
 		return nil, err
 	}
 	if err := makeConfigDir(launch); err != nil {
@@ -105,6 +109,7 @@ func spawnServer(launch engine.Launch, host engine.Host, limits timing.Engine) (
 		path:     launch.Path,
 		userHome: launch.Env.Home(),
 		logPath:  filepath.Join(host.Folder, "serve.log"),
+		trimmed:  trimmed,
 	}
 	pipe, err := s.captureOutput()
 	if err != nil {
@@ -115,7 +120,7 @@ func spawnServer(launch engine.Launch, host engine.Host, limits timing.Engine) (
 	s.child, err = host.Spawn(proc.Spec{
 		Argv:            []string{launch.Path, "serve", "--hostname", "127.0.0.1", "--port", port},
 		Dir:             cmp.Or(launch.OwnDir, emptyDir),
-		Env:             withHarmonyTools(serverEnv(launch, password), launch, limits),
+		Env:             withHarmonyTools(trimmed.withPath(serverEnv(launch, password)), launch, limits),
 		Addr:            addr,
 		ShutdownRequest: fmt.Appendf(nil, "POST /global/dispose HTTP/1.1\r\nHost: %s\r\nAuthorization: %s\r\nContent-Length: 0\r\n\r\n", addr, s.auth),
 	}, pipe)
@@ -125,6 +130,7 @@ func spawnServer(launch engine.Launch, host engine.Host, limits timing.Engine) (
 	go func() {
 		<-s.Done()
 		s.close()
+		trimmed.remove()
 	}()
 	return s, nil
 }

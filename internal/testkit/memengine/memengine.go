@@ -23,6 +23,8 @@ type Driver struct {
 	Play func(ctx context.Context, texts []string) (task.Report, error)
 	// Boot, if set, runs before a process is ready, and its error fails the start.
 	Boot func() error
+	// LoadErr, if set, gives the error of each load by the nth process.
+	LoadErr func(n int) error
 	// UnloadErr is what unloading a directory returns.
 	UnloadErr error
 
@@ -116,6 +118,9 @@ func (p *Process) Info() engine.ProcessInfo {
 // Load implements engine.Process.
 func (p *Process) Load(dir string) (engine.Directory, error) {
 	p.driver.record("load %d %s", p.number, dir)
+	if p.driver.LoadErr != nil {
+		return directory{process: p, path: dir}, p.driver.LoadErr(p.number)
+	}
 	return directory{process: p, path: dir}, nil
 }
 
