@@ -20,21 +20,25 @@ import (
 type floor struct {
 	user *user
 	base string
+	// dir is the directory that the calls are about.
+	dir  string
+	pid  int
 	stop func()
 	// idle has a channel for each session, which gets its idle events.
-	idle sync.Map
+	idle *sync.Map
 }
 
 func (b *bench) newFloor(u *user) *floor {
 	probe := must(net.Listen("tcp", "127.0.0.1:0"))
 	port := strconv.Itoa(probe.Addr().(*net.TCPAddr).Port)
 	check(probe.Close())
-	f := &floor{user: u, base: "http://127.0.0.1:" + port}
+	f := &floor{user: u, base: "http://127.0.0.1:" + port, dir: u.project, idle: new(sync.Map)}
 	server := u.command(u.Command(), "serve", "--hostname", "127.0.0.1", "--port", port)
 	server.Dir = must(os.MkdirTemp(u.Dir, "cwd"))
 	server.Env = append(server.Env, u.Var("SERVER_PASSWORD", password))
 	out := bufio.NewScanner(must(server.StdoutPipe()))
 	check(server.Start())
+	f.pid = server.Process.Pid
 	f.stop = sync.OnceFunc(func() {
 		check(server.Process.Kill())
 		_ = server.Wait()
@@ -51,10 +55,17 @@ func (b *bench) newFloor(u *user) *floor {
 	return f
 }
 
+// in is the same engine, in another directory.
+func (f *floor) in(dir string) *floor {
+	other := *f
+	other.dir = dir
+	return &other
+}
+
 const password = "bench"
 
 func (f *floor) open(method, route, body string) io.ReadCloser {
-	req := must(http.NewRequest(method, f.base+route+"?directory="+url.QueryEscape(f.user.project), strings.NewReader(body)))
+	req := must(http.NewRequest(method, f.base+route+"?directory="+url.QueryEscape(f.dir), strings.NewReader(body)))
 	req.SetBasicAuth("opencode", password)
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := http.DefaultClient.Do(req)

@@ -30,8 +30,7 @@ func (b *bench) warm() {
 	compare(10, 61, housekeepingPause, besideFloor, raw)
 	atMost("over the floor", ratio(besideFloor, raw), 1.25, "x")
 
-	// With a title, as de-run gives one: without it the engine spends a model call on one.
-	args := []string{"run", "--title", "bench", "--model", "mock/m", prompt}
+	args := runArguments(prompt)
 	besideCommands := deRun()
 	run := timed("opencode run", func() { wantAnswer(plain.run(plain.Command(), args...)) })
 	attach := timed("opencode run --attach", func() {

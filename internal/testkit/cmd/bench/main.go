@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"de-run/internal/testkit"
@@ -52,12 +53,24 @@ func main() {
 		{name: "warm", run: b.warm}, {name: "cold", run: b.cold}, {name: "send", run: b.send}, {name: "reads", run: b.reads}, {name: "stored", run: b.stored},
 		{name: "idle", run: b.idle}, {name: "burst", run: b.burst}, {name: "growth", run: b.growth}, {name: "directories", run: b.directories},
 		{name: "plans", run: b.plans}, {name: "ration", run: b.ration}, {name: "sandbox", run: b.sandbox},
+		{name: "repository", run: b.repository},
 	} {
-		if len(os.Args) == 1 || slices.Contains(os.Args[1:], section.name) {
+		if len(os.Args) == 1 || len(argumentsFor(section.name)) > 0 {
 			fmt.Printf("\n== %s\n", section.name)
 			b.section(section.run)
 		}
 	}
+}
+
+// argumentsFor lists the arguments that name a section. Each is reduced to the words after the name, as in SECTION/WORD/WORD.
+func argumentsFor(section string) (arguments [][]string) {
+	for _, argument := range os.Args[1:] {
+		words := strings.Split(argument, "/")
+		if words[0] == section {
+			arguments = append(arguments, words[1:])
+		}
+	}
+	return arguments
 }
 
 func (b *bench) section(run func()) {

@@ -26,8 +26,10 @@ type user struct {
 	binary, project string
 }
 
-func (b *bench) newUser(env ...string) *user {
-	u := &user{binary: b.binary, Home: must(testkit.NewHome(must(os.MkdirTemp(b.scratch, "home")), engine, b.model.URL()))}
+func (b *bench) newUser(env ...string) *user { return b.newUserOf(engine, env...) }
+
+func (b *bench) newUserOf(e testkit.Engine, env ...string) *user {
+	u := &user{binary: b.binary, Home: must(testkit.NewHome(must(os.MkdirTemp(b.scratch, "home")), e, b.model.URL()))}
 	u.RunAsForUsers()
 	u.Env = append(u.Env, env...)
 	u.project = u.newProject()
