@@ -19,7 +19,7 @@ import (
 // copyBytes makes a new file with the same bytes and permissions, and returns the
 // original's modification time.
 func copyBytes(from, to string) (time.Time, error) {
-	in, err := os.Open(from)
+	in, err := openRegular(from, os.O_RDONLY, 0)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -28,7 +28,7 @@ func copyBytes(from, to string) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	out, err := openRegular(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
 	if err != nil {
 		return time.Time{}, err
 	}

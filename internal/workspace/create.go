@@ -164,7 +164,14 @@ func (s Space) writeFence(st *state) error {
 func (s Space) recordFirstCopy(ctx context.Context, o *original) error {
 	st := o.state
 	g := s.snapshotGit(st)
-	begin, withoutFile, err := commitSource(ctx, g, o.source)
+	present, withoutFile, err := enterStaged(ctx, g, o.source)
+	if err != nil {
+		return err
+	}
+	if err := s.stampKnownFiles(ctx, st, o.source); err != nil {
+		return err
+	}
+	begin, err := commitPresent(ctx, g, o.source, present)
 	if err != nil {
 		return err
 	}
@@ -198,6 +205,9 @@ func (s Space) duplicate(ctx context.Context, o *original) error {
 		return err
 	}
 	if err := copyIfPresent(o.space.copyIndex(o.state), s.copyIndex(st)); err != nil {
+		return err
+	}
+	if err := s.stampDuplicate(ctx, st); err != nil {
 		return err
 	}
 	return s.finishCopy(ctx, st, o)

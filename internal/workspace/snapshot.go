@@ -24,7 +24,7 @@ func (s Space) TakeBaseline(ctx context.Context) error {
 		if err := s.reachable(st); err != nil || st.Begun {
 			return err
 		}
-		// The index came from another copy. With its files' own times in it, no later snapshot reads them again.
+		// The setup may have touched files, and not all could be stamped. With their own times in the index, no later snapshot reads them again.
 		s.unlockIndex()
 		if _, err := s.snapshotGit(st).run(ctx, "update-index", "-q", "--refresh"); err != nil {
 			return err

@@ -88,9 +88,19 @@ func (src *source) listTracked(ctx context.Context, g git) error {
 // commitSource commits the source's files, as g sees them, on top of the caller's HEAD. It fills
 // g's index, which must be empty, and returns the entries in it that are not files on the disk.
 func commitSource(ctx context.Context, g git, src *source) (begin start, withoutFile []string, err error) {
-	present, err := newFolder(g.dir).filesAmong(src.files)
+	present, withoutFile, err := enterStaged(ctx, g, src)
 	if err != nil {
 		return start{}, nil, err
+	}
+	begin, err = commitPresent(ctx, g, src, present)
+	return begin, withoutFile, err
+}
+
+// enterStaged is the first half of commitSource. It reads no file.
+func enterStaged(ctx context.Context, g git, src *source) (present, withoutFile []string, err error) {
+	present, err = newFolder(g.dir).filesAmong(src.files)
+	if err != nil {
+		return nil, nil, err
 	}
 	// Git reads line ends and modes in the light of what the index holds, so the caller's entries
 	// go in first. They come without the caller's flags, which can hide a change.
@@ -108,21 +118,26 @@ func commitSource(ctx context.Context, g git, src *source) (begin start, without
 		entries[name] = src.staged[name]
 	}
 	if err := g.setEntries(ctx, entries); err != nil {
-		return start{}, nil, err
+		return nil, nil, err
 	}
 	if err := g.feed(ctx, notCheckedOut, "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
-		return start{}, nil, err
+		return nil, nil, err
 	}
+	return present, withoutFile, nil
+}
+
+// commitPresent is the second half of commitSource.
+func commitPresent(ctx context.Context, g git, src *source, present []string) (begin start, err error) {
 	if err := g.updateEntries(ctx, present); err != nil {
-		return start{}, nil, err
+		return start{}, err
 	}
 	tree, err := g.writeTree(ctx)
 	if err != nil {
-		return start{}, nil, err
+		return start{}, err
 	}
 	begin = start{Head: src.head, Commit: src.head}
 	if tree != src.headTree {
 		begin.Commit, err = g.commit(ctx, tree, "The project's uncommitted files", src.head)
 	}
-	return begin, withoutFile, err
+	return begin, err
 }

@@ -3,8 +3,6 @@ package workspace
 import (
 	"bytes"
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"maps"
@@ -28,10 +26,7 @@ func (b blob) regular() bool { return strings.HasPrefix(b.mode, "100") }
 
 // objectID is the ID that git gives an object, in the hash that made the sample ID.
 func objectID(kind string, data []byte, sample string) string {
-	h := sha1.New()
-	if len(sample) == 2*sha256.Size {
-		h = sha256.New()
-	}
+	h := newHash(sample)
 	h.Write(fmt.Appendf(nil, "%s %d\x00", kind, len(data)))
 	h.Write(data)
 	return hex.EncodeToString(h.Sum(nil))
