@@ -51,6 +51,10 @@ func ownLimits() map[string]limit {
 
 // inheritedOpenFiles asks a child, since Go raises this limit for itself and shows the old one only to its children.
 func inheritedOpenFiles(raised limit) limit {
+	// Go stops one short of the hard limit, so this one was not raised. A child would add a tenth to the time of a start.
+	if raised.Soft == raised.Hard {
+		return raised
+	}
 	printed, _ := exec.Command("/bin/sh", "-c", "ulimit -Sn").Output() // a sandbox may forbid it
 	soft, err := strconv.ParseUint(strings.TrimSpace(string(printed)), 10, 64)
 	if err != nil {
