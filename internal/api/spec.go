@@ -27,9 +27,3 @@ type Spec struct {
 	Confinement *Confinement `json:"confinement,omitempty"`
 	Options
 }
-
-// Engine is a program and the profile to drive it with.
-type Engine struct {
-	Name string `json:"name"`
-	Path string `json:"path"`
-}

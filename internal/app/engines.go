@@ -5,6 +5,7 @@ import (
 	"context"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
@@ -18,31 +19,71 @@ type foundEngine struct {
 	driver engine.Driver
 	// fellBack means that the default engine is missing, and another was taken.
 	fellBack bool
-	// missing is nil if the engine is there.
+	// missing is nil if the engine is there. It is also the error of a command that cannot be read.
 	missing error
 }
 
-// findEngine resolves a name or a path. With neither, it takes the first engine that is installed.
+// findEngine resolves a name, a path or a command. With none, it takes the first engine that is installed.
 func (a *App) findEngine(choice string) foundEngine {
 	choice = cmp.Or(choice, a.Env.Get("DE_RUN_ENGINE"))
-	if choice == "" {
+	command, isCommand := strings.CutPrefix(choice, commandPrefix)
+	switch {
+	case choice == "":
 		return a.findDefaultEngine()
+	case choice == api.ProtocolACP:
+		return a.findCommand("")
+	case isCommand:
+		return a.findCommand(command)
 	}
 	driver, path := a.locateEngine(choice)
-	if path == "" {
-		return foundEngine{driver: driver, missing: api.Fail(api.KindEngine, "engine.missing", "name", choice)}
+	if path != "" {
+		return a.inItsVersion(foundAt(driver, path))
 	}
-	return foundEngine{Engine: api.Engine{Name: driver.Name(), Path: path}, driver: driver}
+	if agent, isAgent := driver.(engine.Agent); isAgent {
+		return foundEngine{driver: driver, missing: api.Fail(api.KindEngine, "choice.agent_missing", "name", choice, "install", agent.InstallCommand())}
+	}
+	return foundEngine{driver: driver, missing: api.Fail(api.KindEngine, "engine.missing", "name", choice)}
 }
 
 func (a *App) findDefaultEngine() foundEngine {
 	for rank, driver := range a.Drivers {
+		if isAgent(driver) {
+			continue
+		}
 		path := driver.Locate(a.Env)
 		if path != "" {
-			return foundEngine{Engine: api.Engine{Name: driver.Name(), Path: path}, driver: driver, fellBack: rank > 0}
+			found := a.inItsVersion(foundAt(driver, path))
+			found.fellBack = rank > 0
+			return found
 		}
 	}
 	return foundEngine{driver: a.Drivers[0], missing: api.Fail(api.KindEngine, "engine.none")}
+}
+
+func isAgent(driver engine.Driver) bool {
+	_, is := driver.(engine.Agent)
+	return is
+}
+
+func foundAt(driver engine.Driver, path string) foundEngine {
+	found := foundEngine{Engine: api.Engine{Name: driver.Name(), Path: path}, driver: driver}
+	if isAgent(driver) {
+		found.Protocol = api.ProtocolACP
+	}
+	return found
+}
+
+// inItsVersion hands a later version of a product to the driver that it needs.
+func (a *App) inItsVersion(found foundEngine) foundEngine {
+	superseded, hasSuccessor := found.driver.(engine.Superseded)
+	if !hasSuccessor {
+		return found
+	}
+	successor, err := a.Drivers.Named(superseded.Successor(a.launchOf(found.Engine), a.Home.EngineNotes()))
+	if err != nil {
+		return found
+	}
+	return foundAt(successor, found.Path)
 }
 
 // locateEngine returns an empty path for an engine that is missing.

@@ -74,6 +74,7 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 			err = errors.Join(err, engine.ErrExitedEarly)
 		}
 		s.child.Stop()
+		forgetVersion(launch, host.Notes)
 		return nil, err
 	}
 	s.readyAt = time.Now()

@@ -1,0 +1,15 @@
+package engine
+
+// Agent is a Driver of the Agent Client Protocol. It is never the default engine.
+// The one named api.ProtocolACP runs any command: Launch.Path with Launch.Args.
+type Agent interface {
+	// InstallCommand installs the agent's program. It is empty for the driver of any command.
+	InstallCommand() string
+}
+
+// Superseded is a Driver whose product has a later version that needs another driver.
+type Superseded interface {
+	// Successor names the driver of the launch's program, or is "" if that is this one. notes is Host.Notes.
+	// It runs the program at most once for each installed file.
+	Successor(launch Launch, notes string) string
+}
