@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,12 +10,16 @@ import (
 	"time"
 )
 
-// dialect is a model API other than Chat. It has a Reply's text, tools, gate and status, but none of the faults of a stream.
+// dialect is a model API other than Chat.
 type dialect interface {
 	// readRequest reduces a request's body to its tools and messages. The result of a tool gets the role "tool".
 	readRequest(body io.Reader) (Request, error)
-	// writeReply streams a reply. newID gives each tool call an ID of its own.
-	writeReply(w io.Writer, reply Reply, newID func() string)
+	// writeStart streams a reply up to the last of its text, which is where a stream stalls or breaks.
+	writeStart(w io.Writer, reply Reply, replyID string)
+	// writeEnd streams the rest. newID gives each tool call an ID of its own.
+	writeEnd(w io.Writer, reply Reply, replyID string, newID func() string)
+	// errorBody is the body of a reply that has a Status.
+	errorBody(reply Reply) string
 }
 
 // handler serves each API at its own path. Chat has every other path.
@@ -25,11 +30,14 @@ func (m *Model) handler() http.Handler {
 	mux.Handle("POST /v1/messages", m.serveDialect(messagesAPI{}))
 	mux.HandleFunc("POST /v1/messages/count_tokens", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, `{"input_tokens":10}`) })
 	mux.HandleFunc("POST /v1beta/models/{action}", m.serveGemini)
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodConnect {
+			http.Error(w, "this proxy refuses every tunnel", http.StatusForbidden)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
 }
-
-// Origin is the base URL for the Messages and Gemini APIs, whose clients add the version themselves.
-func (m *Model) Origin() string { return m.server.URL }
 
 func (m *Model) serveDialect(api dialect) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -39,18 +47,40 @@ func (m *Model) serveDialect(api dialect) http.HandlerFunc {
 			return
 		}
 		request.At = time.Now()
-		reply := m.Answer(request)
-		if !awaitGate(r, reply.Gate) {
+		request.Key = cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		modelInPath, _, _ := strings.Cut(r.PathValue("action"), ":")
+		request.Model = cmp.Or(request.Model, modelInPath)
+		reply := inOfferedTools(m.Answer(request), request)
+		if reply.Finish != "reset" && !awaitGate(r, reply.Gate) {
 			return
 		}
 		if reply.Status != 0 {
-			http.Error(w, fmt.Sprintf(`{"error":{"message":%s}}`, quote(reply.Text)), reply.Status)
+			writeError(w, reply, api.errorBody(reply))
 			return
 		}
-		w.Header().Set("Content-Type", "text/event-stream")
-		api.writeReply(w, reply, func() string { return fmt.Sprint("call_", m.serial.Add(1)) })
+		m.streamDialect(w, r, api, reply)
 	}
 }
+
+func (m *Model) streamDialect(w http.ResponseWriter, r *http.Request, api dialect, reply Reply) {
+	newID := func() string { return fmt.Sprint("call_", m.serial.Add(1)) }
+	replyID := newID()
+	w.Header().Set("Content-Type", "text/event-stream")
+	api.writeStart(w, reply, replyID)
+	switch {
+	case reply.Stall:
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	case reply.Finish == "reset":
+		w.(http.Flusher).Flush()
+		awaitGate(r, reply.Gate)
+		panic(http.ErrAbortHandler)
+	case reply.Finish != "cut":
+		api.writeEnd(w, reply, replyID, newID)
+	}
+}
+
+func dataURL(mediaType, base64 string) string { return "data:" + mediaType + ";base64," + base64 }
 
 func writeJSON(w http.ResponseWriter, text string) {
 	w.Header().Set("Content-Type", "application/json")

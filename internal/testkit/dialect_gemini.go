@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ type geminiContent struct {
 	Role  string
 	Parts []struct {
 		Text             string
+		InlineData       *struct{ MimeType, Data string }
 		FunctionResponse *struct {
 			Response struct{ Output, Error string }
 		}
@@ -36,7 +38,7 @@ func (m *Model) serveGemini(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, `{"totalTokens":10}`)
 	default:
 		// A call that is not streamed is a side call, which wants an object and is no part of a script.
-		writeJSON(w, geminiFrame(`{"text":"{}"}`))
+		writeJSON(w, geminiLastFrame(Reply{}, `{"text":"{}"}`))
 	}
 }
 
@@ -53,6 +55,9 @@ func (geminiAPI) readRequest(body io.Reader) (request Request, err error) {
 		text := ""
 		for _, part := range content.Parts {
 			text += part.Text
+			if part.InlineData != nil {
+				request.Pictures = append(request.Pictures, dataURL(part.InlineData.MimeType, part.InlineData.Data))
+			}
 			if part.FunctionResponse != nil {
 				result := part.FunctionResponse.Response
 				request.Messages = append(request.Messages, Message{Role: "tool", Text: result.Output + result.Error})
@@ -66,18 +71,28 @@ func (geminiAPI) readRequest(body io.Reader) (request Request, err error) {
 	return request, err
 }
 
-func (geminiAPI) writeReply(w io.Writer, reply Reply, newID func() string) {
-	var parts []string
+func (geminiAPI) writeStart(w io.Writer, reply Reply, _ string) {
 	if reply.Text != "" {
-		parts = append(parts, fmt.Sprintf(`{"text":%s}`, quote(reply.Text)))
+		_, _ = fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[{"text":%s}]}}]}`+"\n\n", quote(reply.Text))
 	}
+}
+
+func (geminiAPI) writeEnd(w io.Writer, reply Reply, _ string, newID func() string) {
+	var parts []string
 	for _, tool := range reply.Tools {
 		parts = append(parts, fmt.Sprintf(`{"functionCall":{"id":%q,"name":%q,"args":%s}}`, newID(), tool.Name, tool.Args))
 	}
-	_, _ = fmt.Fprintf(w, "data: %s\n\n", geminiFrame(strings.Join(parts, ",")))
+	_, _ = fmt.Fprintf(w, "data: %s\n\n", geminiLastFrame(reply, strings.Join(parts, ",")))
 }
 
-func geminiFrame(parts string) string {
-	return `{"candidates":[{"content":{"role":"model","parts":[` + parts + `]},"finishReason":"STOP"}],` +
-		`"usageMetadata":{"promptTokenCount":10,"candidatesTokenCount":2,"totalTokenCount":12}}`
+func geminiLastFrame(reply Reply, parts string) string {
+	reasons := map[string]string{"length": "MAX_TOKENS", "content_filter": "SAFETY"}
+	return fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":%q}],`+
+		`"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":2,"totalTokenCount":%d}}`,
+		parts, cmp.Or(reasons[reply.Finish], "STOP"), reply.promptTokens(), reply.Cached, reply.promptTokens()+2)
+}
+
+func (geminiAPI) errorBody(reply Reply) string {
+	names := map[int]string{400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
+	return fmt.Sprintf(`{"error":{"code":%d,"message":%s,"status":%q}}`, reply.Status, quote(reply.Text), cmp.Or(names[reply.Status], "INTERNAL"))
 }

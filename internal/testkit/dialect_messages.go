@@ -1,7 +1,9 @@
 package testkit
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 )
 
@@ -22,6 +24,11 @@ type contentBlock struct {
 	Type, Text string
 	// Content is that of a tool's result.
 	Content joinedText
+	// Source is that of a picture.
+	Source struct {
+		MediaType string `json:"media_type"`
+		Data      string
+	}
 }
 
 // contentBlocks is a list of blocks, or a string that stands for one block of text.
@@ -46,6 +53,9 @@ func (messagesAPI) readRequest(body io.Reader) (Request, error) {
 		text := ""
 		for _, block := range message.Content {
 			text += block.Text
+			if block.Type == "image" {
+				request.Pictures = append(request.Pictures, dataURL(block.Source.MediaType, block.Source.Data))
+			}
 			if block.Type == "tool_result" {
 				request.Messages = append(request.Messages, Message{Role: "tool", Text: string(block.Content)})
 			}
@@ -57,13 +67,21 @@ func (messagesAPI) readRequest(body io.Reader) (Request, error) {
 	return request, err
 }
 
-func (messagesAPI) writeReply(w io.Writer, reply Reply, newID func() string) {
-	const usage = `"usage":{"input_tokens":10,"output_tokens":2}`
-	writeEvent(w, "message_start", `"message":{"id":"msg_%s","type":"message","role":"assistant","model":"m","content":[],`+usage+`}`, newID())
-	index := 0
+func messagesUsage(reply Reply) string {
+	return fmt.Sprintf(`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":2}`, reply.promptTokens()-reply.Cached, reply.Cached)
+}
+
+func (messagesAPI) writeStart(w io.Writer, reply Reply, replyID string) {
+	writeEvent(w, "message_start", `"message":{"id":"msg_%s","type":"message","role":"assistant","model":"m","content":[],%s}`, replyID, messagesUsage(reply))
 	if reply.Text != "" {
 		writeEvent(w, "content_block_start", `"index":0,"content_block":{"type":"text","text":""}`)
 		writeEvent(w, "content_block_delta", `"index":0,"delta":{"type":"text_delta","text":%s}`, quote(reply.Text))
+	}
+}
+
+func (messagesAPI) writeEnd(w io.Writer, reply Reply, _ string, newID func() string) {
+	index := 0
+	if reply.Text != "" {
 		writeEvent(w, "content_block_stop", `"index":0`)
 		index++
 	}
@@ -75,6 +93,12 @@ func (messagesAPI) writeReply(w io.Writer, reply Reply, newID func() string) {
 		writeEvent(w, "content_block_stop", `"index":%d`, index)
 		index++
 	}
-	writeEvent(w, "message_delta", `"delta":{"stop_reason":%q},`+usage, stopReason)
+	reasons := map[string]string{"length": "max_tokens", "content_filter": "refusal"}
+	writeEvent(w, "message_delta", `"delta":{"stop_reason":%q},%s`, cmp.Or(reasons[reply.Finish], stopReason), messagesUsage(reply))
 	writeEvent(w, "message_stop", "")
+}
+
+func (messagesAPI) errorBody(reply Reply) string {
+	names := map[int]string{400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
+	return fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%s}}`, cmp.Or(names[reply.Status], "api_error"), quote(reply.Text))
 }

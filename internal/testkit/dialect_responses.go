@@ -14,13 +14,33 @@ type responsesRequest struct {
 	Model        string
 	Instructions string
 	Input        []struct {
-		Type, Role      string
-		Content, Output joinedText
+		Type, Role string
+		Content    responsesContent
+		Output     joinedText
 	}
 	Tools []struct {
 		Name  string
 		Tools []struct{ Name string }
 	}
+}
+
+// responsesContent is a string, or a list of parts.
+type responsesContent struct {
+	text     joinedText
+	pictures []string
+}
+
+func (c *responsesContent) UnmarshalJSON(raw []byte) error {
+	var parts []struct {
+		Picture string `json:"image_url"`
+	}
+	_ = json.Unmarshal(raw, &parts) // a string has no parts
+	for _, part := range parts {
+		if part.Picture != "" {
+			c.pictures = append(c.pictures, part.Picture)
+		}
+	}
+	return c.text.UnmarshalJSON(raw)
 }
 
 func (responsesAPI) readRequest(body io.Reader) (Request, error) {
@@ -34,7 +54,8 @@ func (responsesAPI) readRequest(body io.Reader) (Request, error) {
 		}
 	}
 	for _, item := range wire.Input {
-		message := Message{Role: item.Role, Text: string(item.Content)}
+		message := Message{Role: item.Role, Text: string(item.Content.text)}
+		request.Pictures = append(request.Pictures, item.Content.pictures...)
 		switch item.Type {
 		case "function_call":
 			message = Message{Role: "assistant"}
@@ -46,14 +67,19 @@ func (responsesAPI) readRequest(body io.Reader) (Request, error) {
 	return request, err
 }
 
-func (responsesAPI) writeReply(w io.Writer, reply Reply, newID func() string) {
-	id := newID()
-	writeEvent(w, "response.created", `"response":{"id":%q}`, id)
+const responsesMessage = `"item":{"type":"message","id":"msg_%s","role":"assistant","content":[{"type":"output_text","text":%s}]}`
+
+func (responsesAPI) writeStart(w io.Writer, reply Reply, replyID string) {
+	writeEvent(w, "response.created", `"response":{"id":%q}`, replyID)
 	if reply.Text != "" {
-		const message = `"item":{"type":"message","id":"msg_%s","role":"assistant","content":[{"type":"output_text","text":%s}]}`
-		writeEvent(w, "response.output_item.added", message, id, quote(""))
+		writeEvent(w, "response.output_item.added", responsesMessage, replyID, quote(""))
 		writeEvent(w, "response.output_text.delta", `"delta":%s`, quote(reply.Text))
-		writeEvent(w, "response.output_item.done", message, id, quote(reply.Text))
+	}
+}
+
+func (responsesAPI) writeEnd(w io.Writer, reply Reply, replyID string, newID func() string) {
+	if reply.Text != "" {
+		writeEvent(w, "response.output_item.done", responsesMessage, replyID, quote(reply.Text))
 	}
 	for _, tool := range reply.Tools {
 		names := fmt.Sprintf(`"name":%q`, tool.Name)
@@ -63,5 +89,14 @@ func (responsesAPI) writeReply(w io.Writer, reply Reply, newID func() string) {
 		}
 		writeEvent(w, "response.output_item.done", `"item":{"type":"function_call","call_id":%q,%s,"arguments":%s}`, newID(), names, quote(string(tool.Args)))
 	}
-	writeEvent(w, "response.completed", `"response":{"id":%q,"usage":{"input_tokens":10,"output_tokens":2,"total_tokens":12}}`, id)
+	usage := fmt.Sprintf(`"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":2,"total_tokens":%d}`,
+		reply.promptTokens(), reply.Cached, reply.promptTokens()+2)
+	reasons := map[string]string{"length": "max_output_tokens", "content_filter": "content_filter"}
+	if reason := reasons[reply.Finish]; reason != "" {
+		writeEvent(w, "response.incomplete", `"response":{"id":%q,"status":"incomplete","incomplete_details":{"reason":%q},%s}`, replyID, reason, usage)
+		return
+	}
+	writeEvent(w, "response.completed", `"response":{"id":%q,%s}`, replyID, usage)
 }
+
+func (responsesAPI) errorBody(reply Reply) string { return openAIError(reply) }

@@ -46,6 +46,9 @@ func (e Engine) Binary() (string, error) {
 	if !e.IsReal() {
 		return e.StandIn, nil
 	}
+	if e.IsAgent() {
+		return e.agentBinary()
+	}
 	root, err := Root()
 	if err != nil {
 		return "", err

@@ -33,6 +33,9 @@ const noOptimizingCompiler = "BUN_JSC_useDFGJIT=0"
 
 // NewHome lays out dir as a home with the engine on its PATH.
 func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
+	if e.IsAgent() && e != OpenCode2 {
+		return newAgentHome(dir, e, modelURL)
+	}
 	h := &Home{Dir: dir, Engine: e}
 	bin := filepath.Dir(h.Command())
 	emptyCatalogue := filepath.Join(dir, "models.json")
@@ -48,6 +51,9 @@ func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
 	}
 	for _, off := range []string{"MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"} {
 		h.Env = append(h.Env, h.Var("DISABLE_"+off, "1"))
+	}
+	if e == OpenCode2 {
+		h.Env = append(h.Env, closedProxy(modelURL)...)
 	}
 	return h, errors.Join(
 		os.MkdirAll(bin, 0o700),

@@ -71,6 +71,9 @@ func (m *Model) Answer(r Request) Reply {
 		if len(r.Tools) == 0 && strings.Contains(strings.ToLower(r.Messages[0].Text), "summar") {
 			return m.summary(cmp.Or(newestPrompt(r), name))
 		}
+		if asksForTitle(r) {
+			return Say("A title")
+		}
 		if s, ok := m.scripts.Load(name); ok {
 			return s.(*Script).next(r)
 		}
@@ -81,6 +84,11 @@ func (m *Model) Answer(r Request) Reply {
 		return replyToCall(replies, calls)
 	}
 	return Say("The scripted model has no script for this prompt.")
+}
+
+// asksForTitle finds the side call with which an agent names a session. It quotes the prompt, but is no part of the script.
+func asksForTitle(r Request) bool {
+	return len(r.Tools) == 0 && strings.Contains(strings.ToLower(r.Messages[0].Text+r.Last("user")), "title")
 }
 
 // summary carries a marker over the compaction.
@@ -152,7 +160,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		req.Messages = append(req.Messages, Message{Role: msg.Role, Text: msg.Content.text})
 		req.Pictures = append(req.Pictures, msg.Content.pictures...)
 	}
-	reply := m.Answer(req)
+	reply := inOfferedTools(m.Answer(req), req)
 	if reply.Finish != "reset" && !awaitGate(r, reply.Gate) {
 		return
 	}
@@ -160,16 +168,20 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		m.stream(w, r, reply)
 		return
 	}
-	writeError(w, reply)
+	writeError(w, reply, openAIError(reply))
 }
 
-func writeError(w http.ResponseWriter, reply Reply) {
+func openAIError(reply Reply) string {
+	return fmt.Sprintf(`{"error":{"message":%s,"code":%s}}`, quote(reply.Text), quote(reply.Code))
+}
+
+func writeError(w http.ResponseWriter, reply Reply, body string) {
 	if reply.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(reply.RetryAfter))
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(reply.Status)
-	_, _ = fmt.Fprintf(w, `{"error":{"message":%s,"code":%s}}`, quote(reply.Text), quote(reply.Code))
+	_, _ = fmt.Fprint(w, body)
 }
 
 // awaitGate waits at a gate, and is false if the engine hangs up first.
@@ -212,7 +224,7 @@ func (m *Model) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
 		return
 	}
 	send(`{"choices":[{"index":0,"delta":{},"finish_reason":%s}],"usage":{"prompt_tokens":%d,"completion_tokens":2,"prompt_tokens_details":{"cached_tokens":%d}}}`,
-		quote(cmp.Or(reply.Finish, finish)), cmp.Or(reply.Tokens, 10), reply.Cached)
+		quote(cmp.Or(reply.Finish, finish)), reply.promptTokens(), reply.Cached)
 	send("[DONE]")
 }
 

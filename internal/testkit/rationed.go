@@ -74,7 +74,7 @@ func (p *RationedProvider) serve(w http.ResponseWriter, r *http.Request) {
 		return // the engine has hung up
 	}
 	if refusal, isRefused := p.admit(firstPrompt(body)); isRefused {
-		writeError(w, refusal)
+		writeError(w, refusal, openAIError(refusal))
 		return
 	}
 	select {

@@ -4,6 +4,7 @@
 package testkit
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -37,6 +38,8 @@ type Reply struct {
 	// Repeat gives this reply to every later call too.
 	Repeat bool `json:"repeat,omitempty"`
 }
+
+func (r Reply) promptTokens() int { return cmp.Or(r.Tokens, 10) }
 
 // Tool is one tool call.
 type Tool struct {

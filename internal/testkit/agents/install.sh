@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Installs the main agents that package-lock.json pins, and what they need that this machine lacks.
+# Installs the agents that package-lock.json pins, and what they need that this machine lacks.
 set -euo pipefail
 cd "$(dirname "$0")"
 
-# Qwen Code needs Node 22. The sandboxes of Codex and Claude Code need bubblewrap and socat on Linux.
+# Qwen Code and the adapter of Claude Code need Node 22. The sandboxes of Codex and Claude Code need bubblewrap and socat on Linux.
 missing=()
 node -e 'process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)' 2>/dev/null || missing+=(nodejs=22)
 if [[ $(uname) == Linux ]]; then
@@ -13,7 +13,7 @@ fi
 if ((${#missing[@]})) && [[ ! -d .tools/bin ]]; then
 	if ! micromamba create --yes --quiet --prefix "$PWD/.tools" --channel conda-forge "${missing[@]}"; then
 		rm -rf .tools
-		echo "The main agents need ${missing[*]}. Put that on PATH, or install micromamba, which gets it from conda-forge." >&2
+		echo "The agents need ${missing[*]}. Put that on PATH, or install micromamba, which gets it from conda-forge." >&2
 		exit 1
 	fi
 fi

@@ -118,9 +118,6 @@ func (s *Session) Context() string {
 	return text.String()
 }
 
-// codexYieldMS is the longest that Codex lets a command run before it hands the command back, to be polled.
-const codexYieldMS = 30000
-
 var codexStillRunning = regexp.MustCompile(`Process running with session ID (\d+)`)
 
 type codexPoll struct {
@@ -139,7 +136,7 @@ func (s *Session) Shell(command string) string {
 			return true
 		}
 		id, _ := strconv.Atoi(running[1]) // the pattern has only digits
-		part = s.use(testkit.Call("write_stdin", codexPoll{SessionID: id, YieldTimeMS: codexYieldMS}))
+		part = s.use(testkit.Call("write_stdin", codexPoll{SessionID: id, YieldTimeMS: testkit.CodexYieldMS}))
 		shown += part
 		return false
 	})

@@ -1,7 +1,7 @@
 // Sandbox runs a command in a scratch home with an engine and the scripted
 // model, for trying de-run by hand without an account:
 //
-//	go run ./internal/testkit/cmd/sandbox [-engine deveco|opencode|standin] bash
+//	go run ./internal/testkit/cmd/sandbox [-engine NAME] bash
 package main
 
 import (
@@ -16,11 +16,13 @@ import (
 	"de-run/internal/testkit"
 )
 
+const engineNames = "deveco, opencode, standin, or after make agents: opencode2, claude, codex, gemini or qwen"
+
 func main() {
-	name := flag.String("engine", testkit.OpenCode.Name, "deveco, opencode or standin")
+	name := flag.String("engine", testkit.OpenCode.Name, engineNames)
 	flag.Parse()
 	if flag.NArg() == 0 {
-		log.Fatal("usage: sandbox [-engine deveco|opencode|standin] COMMAND...")
+		log.Fatal("usage: sandbox [-engine NAME] COMMAND...")
 	}
 	if err := run(*name, flag.Args()); err != nil {
 		log.Fatal(err)
@@ -37,7 +39,10 @@ func findEngine(name, dir string) (testkit.Engine, error) {
 	case "standin":
 		return testkit.BuildStandIn(dir)
 	}
-	return testkit.Engine{}, fmt.Errorf("there is no engine %q", name)
+	if agent, found := testkit.Agents()[name]; found {
+		return agent, nil
+	}
+	return testkit.Engine{}, fmt.Errorf("there is no engine %q; use %s", name, engineNames)
 }
 
 func run(engineName string, args []string) (err error) {
