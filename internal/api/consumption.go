@@ -4,7 +4,8 @@ package api
 type Totals struct {
 	Seconds      float64 `json:"seconds"`
 	TotalActions int     `json:"total_actions"`
-	Tokens       int     `json:"tokens"`
+	// Tokens is null if the engine has not counted those of some round.
+	Tokens *int `json:"tokens"`
 }
 
 // Consumption is the output of usage.
@@ -39,8 +40,8 @@ type ConsumptionRow struct {
 type Amounts struct {
 	Rounds  int     `json:"rounds"`
 	Seconds float64 `json:"seconds"`
-	Tokens  int     `json:"tokens"`
-	// The details leave out the RoundsWithoutDetails, and are null if there are no others.
+	// Each count leaves out the rounds that lack it, and is null if there are no others.
+	Tokens       *int     `json:"tokens"`
 	Requests     *int     `json:"requests"`
 	InputTokens  *int     `json:"input_tokens"`
 	OutputTokens *int     `json:"output_tokens"`
@@ -48,19 +49,26 @@ type Amounts struct {
 	Cost         *float64 `json:"cost"`
 	// RoundsWithoutDetails were stored by a release that kept only their time and their tokens.
 	RoundsWithoutDetails int `json:"rounds_without_details,omitempty"`
+	// These rounds ran on an agent that does not give the count.
+	RoundsWithoutTokens   int `json:"rounds_without_tokens,omitempty"`
+	RoundsWithoutRequests int `json:"rounds_without_requests,omitempty"`
+	RoundsWithoutCost     int `json:"rounds_without_cost,omitempty"`
 }
 
 // Add adds other amounts to these.
 func (a *Amounts) Add(other Amounts) {
 	a.Rounds += other.Rounds
 	a.Seconds += other.Seconds
-	a.Tokens += other.Tokens
+	a.Tokens = sumOfKnown(a.Tokens, other.Tokens)
 	a.Requests = sumOfKnown(a.Requests, other.Requests)
 	a.InputTokens = sumOfKnown(a.InputTokens, other.InputTokens)
 	a.OutputTokens = sumOfKnown(a.OutputTokens, other.OutputTokens)
 	a.CachedTokens = sumOfKnown(a.CachedTokens, other.CachedTokens)
 	a.Cost = sumOfKnown(a.Cost, other.Cost)
 	a.RoundsWithoutDetails += other.RoundsWithoutDetails
+	a.RoundsWithoutTokens += other.RoundsWithoutTokens
+	a.RoundsWithoutRequests += other.RoundsWithoutRequests
+	a.RoundsWithoutCost += other.RoundsWithoutCost
 }
 
 func sumOfKnown[T int | float64](a, b *T) *T {

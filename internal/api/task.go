@@ -37,7 +37,7 @@ type Task struct {
 	Status         Status          `json:"status"`
 	Actions        map[string]int  `json:"actions"`
 	TotalActions   int             `json:"total_actions"`
-	Tokens         int             `json:"tokens"`
+	Tokens         *int            `json:"tokens"`
 	FinalResult    *string         `json:"final_result,omitzero"`
 	Error          json.RawMessage `json:"error"`
 	Model          *string         `json:"model"`
@@ -136,7 +136,7 @@ type Round struct {
 	Prompt       string          `json:"prompt"`
 	Actions      map[string]int  `json:"actions"`
 	TotalActions int             `json:"total_actions"`
-	Tokens       int             `json:"tokens"`
+	Tokens       *int            `json:"tokens"`
 	FinalResult  string          `json:"final_result"`
 	Error        json.RawMessage `json:"error"`
 	ErrorHint    *string         `json:"error_hint"`

@@ -123,7 +123,7 @@ func (t *tally) addLegacyTask(old *api.Task) {
 		round := task.Round{N: ended.Round, StartedAt: ended.StartedAt, EndedAt: ended.EndedAt}
 		round.Prompt.Text = ended.Prompt
 		round.Model = api.Value(ended.Model)
-		round.Report.Tokens = ended.Tokens
+		round.Report.Tokens = api.Value(ended.Tokens)
 		t.addRound(&store.TaskRound{TaskID: old.TaskID, Project: old.Project, Round: round}, ended.Status)
 	}
 }
@@ -145,20 +145,45 @@ func (t *tally) addRound(r *store.TaskRound, taskStatus api.Status) {
 	details := round.Report.Consumption
 	// A round that has only just begun has no report yet, and one that only runs the check again never has.
 	hasCalledNoModel := round.Retest || taskStatus == api.Running && round.Report.MessageID == ""
+	unknown := api.Value(details).Unknown
 	if details == nil && !hasCalledNoModel {
-		whole.Tokens = round.Report.Tokens
+		whole.Tokens = new(round.Report.Tokens)
 		whole.RoundsWithoutDetails = 1
 	} else {
-		whole.Add(amountsOf(task.ModelUse{}))
+		whole.Add(amountsOf(task.ModelUse{}, unknown))
+		whole.Add(roundsWithout(unknown))
 	}
 	t.rowOf(r, round.Model).Add(whole)
 	for _, use := range api.Value(details).Models {
-		t.rowOf(r, cmp.Or(use.Model, round.Model)).Add(amountsOf(use))
+		t.rowOf(r, cmp.Or(use.Model, round.Model)).Add(amountsOf(use, unknown))
 	}
 }
 
-func amountsOf(use task.ModelUse) api.Amounts {
-	return api.Amounts{Tokens: use.Tokens, Requests: &use.Requests, InputTokens: &use.Input, OutputTokens: &use.Output, CachedTokens: &use.Cached, Cost: &use.Cost}
+func amountsOf(use task.ModelUse, unknown task.UnknownCounts) (amounts api.Amounts) {
+	if !unknown.Tokens {
+		amounts = api.Amounts{Tokens: &use.Tokens, InputTokens: &use.Input, OutputTokens: &use.Output, CachedTokens: &use.Cached}
+	}
+	if !unknown.Requests {
+		amounts.Requests = &use.Requests
+	}
+	if !unknown.Cost {
+		amounts.Cost = &use.Cost
+	}
+	return amounts
+}
+
+// roundsWithout counts one round under each count that it lacks.
+func roundsWithout(unknown task.UnknownCounts) (amounts api.Amounts) {
+	if unknown.Tokens {
+		amounts.RoundsWithoutTokens = 1
+	}
+	if unknown.Requests {
+		amounts.RoundsWithoutRequests = 1
+	}
+	if unknown.Cost {
+		amounts.RoundsWithoutCost = 1
+	}
+	return amounts
 }
 
 // rowOf adds the row if it is new.
@@ -185,10 +210,12 @@ func (t *tally) result() *api.Consumption {
 		result.Rows = append(result.Rows, *row)
 	}
 	if len(result.Rows) == 0 {
-		result.Total = amountsOf(task.ModelUse{})
+		result.Total = amountsOf(task.ModelUse{}, task.UnknownCounts{})
 	}
 	roundOff(&result.Total)
-	slices.SortFunc(result.Rows, func(a, b api.ConsumptionRow) int { return cmp.Or(b.Tokens-a.Tokens, cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(result.Rows, func(a, b api.ConsumptionRow) int {
+		return cmp.Or(api.Value(b.Tokens)-api.Value(a.Tokens), cmp.Compare(a.Key, b.Key))
+	})
 	return result
 }
 
@@ -213,13 +240,16 @@ func totalsOf(record *store.Record) *api.Totals {
 	if len(rounds) == 0 || lacksHistory {
 		return nil
 	}
-	totals := &api.Totals{}
+	totals := &api.Totals{Tokens: new(0)}
 	now := api.Seconds(time.Now())
 	for i := range rounds {
 		round := &rounds[i]
 		totals.Seconds += round.WorkedUntil(state.Status(), now) - round.StartedAt
 		totals.TotalActions += round.Report.ToolCalls()
-		totals.Tokens += round.Report.Tokens
+		*totals.Tokens += round.Report.Tokens
+	}
+	if slices.ContainsFunc(rounds, func(round task.Round) bool { return round.Report.KnownTokens() == nil }) {
+		totals.Tokens = nil
 	}
 	totals.Seconds = toMilliseconds(totals.Seconds)
 	return totals

@@ -71,7 +71,7 @@ func (a *App) presentTask(record *store.Record) api.Task {
 
 		Actions:        callsByTool(report),
 		TotalActions:   report.ToolCalls(),
-		Tokens:         report.Tokens,
+		Tokens:         report.KnownTokens(),
 		FinalResult:    &report.Text,
 		Finish:         api.OrNull(report.Finish),
 		UpstreamStatus: api.OrNull(report.Upstream),
@@ -166,7 +166,7 @@ func (a *App) presentRound(state *task.State, round *task.Round) api.Round {
 		MessageID:    api.OrNull(report.MessageID),
 		Actions:      callsByTool(report),
 		TotalActions: report.ToolCalls(),
-		Tokens:       report.Tokens,
+		Tokens:       report.KnownTokens(),
 		FinalResult:  report.Text,
 		Finish:       api.OrNull(report.Finish),
 		Answer:       report.Answer,

@@ -114,12 +114,14 @@ func (r *Run) load(path string) error {
 // the final reply from the narration before it, so the answer is all the text.
 func fillNewerKeys(t *api.Task) {
 	t.Legacy = true
+	t.Tokens = new(api.Value(t.Tokens))
 	t.Held = t.Pending
 	t.Engine = "deveco"
 	t.Answer = api.Value(t.FinalResult)
 	t.Cause = errorSentence(t.Error)
 	for i := range t.History {
 		round := &t.History[i]
+		round.Tokens = new(api.Value(round.Tokens))
 		round.Answer = round.FinalResult
 		round.Cause = errorSentence(round.Error)
 	}

@@ -10,6 +10,23 @@ type Consumption struct {
 	LastActive float64 `json:"last_active,omitempty"`
 	// ReadBack marks a round that was read from the engine after a crash, which may have been long ago.
 	ReadBack bool `json:"read_back,omitempty"`
+	// Unknown marks the counts that the engine has not given for the whole round. They are shown as null, whatever Models holds.
+	Unknown UnknownCounts `json:"unknown,omitzero"`
+}
+
+// UnknownCounts has a mark for each count that an engine may not give. Tokens covers their parts too.
+type UnknownCounts struct {
+	Tokens   bool `json:"tokens,omitempty"`
+	Requests bool `json:"requests,omitempty"`
+	Cost     bool `json:"cost,omitempty"`
+}
+
+// KnownTokens is nil if the engine has not counted the round's tokens.
+func (r *Report) KnownTokens() *int {
+	if api.Value(r.Consumption).Unknown.Tokens {
+		return nil
+	}
+	return new(r.Tokens)
 }
 
 // ModelUse is the calls of one model in one round.

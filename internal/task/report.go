@@ -147,6 +147,9 @@ func (r *Round) engineLacksPrompt() bool {
 
 func (r *Round) setReport(report Report) {
 	report.limitText()
+	if report.Consumption == nil && r.Report.KnownTokens() == nil {
+		report.Consumption = r.Report.Consumption
+	}
 	report.Complete = report.Ending == Answered
 	report.RejectedUnstarted = report.Ending == Rejected
 	r.Report = report

@@ -65,6 +65,10 @@ func (m *machine) openRound(placement Placement) {
 	}
 	m.RoundOpen = true
 	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Placement: placement, StartedAt: api.Seconds(m.now), Changed: m.Round.Changed}
+	// An agent's round may end in a crash before it has given any count.
+	if m.Spec.Engine.Protocol == api.ProtocolACP {
+		m.Round.Report.Consumption = &Consumption{Unknown: UnknownCounts{Tokens: true, Requests: true, Cost: true}}
+	}
 }
 
 func (e PrepareFailed) applyTo(m *machine) {

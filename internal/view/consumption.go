@@ -42,25 +42,41 @@ func (p *Printer) Consumption(c *api.Consumption) string {
 	if count := c.Total.RoundsWithoutDetails; count > 0 {
 		out += p.Line("consumption.without_details", "count", count)
 	}
+	if c.Total.RoundsWithoutTokens+c.Total.RoundsWithoutRequests+c.Total.RoundsWithoutCost > 0 {
+		out += p.Line("consumption.not_given")
+	}
 	return p.Truncate(out)
 }
 
-// amountCells shows an unknown detail as a question mark, and puts a plus after one that leaves some rounds out.
+// amountCells shows an unknown count as a question mark, and puts a plus after one that leaves some rounds out.
 func amountCells(a api.Amounts) []string {
-	detail := func(text string) string {
-		switch {
-		case a.Requests == nil:
-			return "?"
-		case a.RoundsWithoutDetails > 0:
-			return text + "+"
-		}
-		return text
+	count := func(n *int, roundsLeftOut int) string { return withPlus(formatCount(n), roundsLeftOut) }
+	part := func(n *int) string { return count(n, a.RoundsWithoutDetails+a.RoundsWithoutTokens) }
+	cost := UnknownCount
+	if a.Cost != nil {
+		cost = strconv.FormatFloat(*a.Cost, 'f', 4, 64)
 	}
-	count := func(n *int) string { return detail(strconv.Itoa(api.Value(n))) }
 	return []string{
-		strconv.Itoa(a.Rounds), count(a.Requests), formatSeconds(a.Seconds), strconv.Itoa(a.Tokens),
-		count(a.InputTokens), count(a.OutputTokens), count(a.CachedTokens), detail(strconv.FormatFloat(api.Value(a.Cost), 'f', 4, 64)),
+		strconv.Itoa(a.Rounds), count(a.Requests, a.RoundsWithoutDetails+a.RoundsWithoutRequests), formatSeconds(a.Seconds), count(a.Tokens, a.RoundsWithoutTokens),
+		part(a.InputTokens), part(a.OutputTokens), part(a.CachedTokens), withPlus(cost, a.RoundsWithoutDetails+a.RoundsWithoutCost),
 	}
+}
+
+// UnknownCount stands for a count that the engine did not give.
+const UnknownCount = "?"
+
+func formatCount(n *int) string {
+	if n == nil {
+		return UnknownCount
+	}
+	return strconv.Itoa(*n)
+}
+
+func withPlus(count string, roundsLeftOut int) string {
+	if count == UnknownCount || roundsLeftOut == 0 {
+		return count
+	}
+	return count + "+"
 }
 
 func formatSeconds(seconds float64) string {

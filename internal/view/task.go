@@ -24,13 +24,13 @@ func (p *Printer) Headline(t *api.Task) string {
 		parts = append(parts, p.Text("view.round", "n", t.Round))
 	}
 	if totals := t.Totals; totals != nil {
-		parts = append(parts, p.Text("view.cost", "time", formatSeconds(totals.Seconds), "calls", totals.TotalActions, "tokens", totals.Tokens))
+		parts = append(parts, p.Text("view.cost", "time", formatSeconds(totals.Seconds), "calls", totals.TotalActions, "tokens", formatCount(totals.Tokens)))
 	} else if t.StartedAt != nil && t.Status != api.Queued {
 		end := p.Now
 		if t.Status.Ended() {
 			end = api.Time(t.UpdatedAt)
 		}
-		parts = append(parts, p.Text("view.cost", "time", FormatDuration(end.Sub(api.Time(*t.StartedAt))), "calls", t.TotalActions, "tokens", t.Tokens))
+		parts = append(parts, p.Text("view.cost", "time", FormatDuration(end.Sub(api.Time(*t.StartedAt))), "calls", t.TotalActions, "tokens", formatCount(t.Tokens)))
 	}
 	line := strings.Join(parts, " | ") + "\n"
 	if p.Verbose {

@@ -17,14 +17,14 @@ func TestChildrenCountAndTheirAsksAreAnswered(t *testing.T) {
 		task := c.RunToEnd(api.OK, model.Script(kit.Delegate(child.Prompt), kit.Say("parent's report")))
 		assert.Contains(t, child.Requests()[1].Last("tool"), "from outside")
 		assert.Equal(t, "actions", task.Actions, map[string]int{"task": 1, "read": 1})
-		assert.Equal(t, "tokens", task.Tokens, 50002+3*12)
+		assert.Equal(t, "tokens", *task.Tokens, 50002+3*12)
 		assert.Equal(t, "text", *task.FinalResult, "parent's report")
 		assert.Equal(t, "warnings", len(task.Warnings), 0)
 		assert.Contains(t, c.Run(0, "log", task.TaskID).Stdout, "[child] read "+outside)
 
 		// A later round is not charged with them.
 		task = c.Task(0, "send", task.TaskID, model.Script(kit.Say("again")).Prompt, "--wait")
-		assert.Equal(t, "the next round", []int{task.TotalActions, task.Tokens}, []int{0, 12})
+		assert.Equal(t, "the next round", []int{task.TotalActions, *task.Tokens}, []int{0, 12})
 	})
 }
 
@@ -55,7 +55,7 @@ func TestARoundLastsUntilABackgroundChildHasReported(t *testing.T) {
 		assert.Equal(t, "status", c.Await(id, parentIdle).Status, api.Running)
 		close(gate)
 		task := c.AwaitEnd(api.OK, id)
-		assert.Equal(t, "answer and tokens", []any{task.Answer, task.Tokens}, []any{"final", 4 * 12})
+		assert.Equal(t, "answer and tokens", []any{task.Answer, *task.Tokens}, []any{"final", 4 * 12})
 		assert.Equal(t, "what de-run asked for", c.Read("setting"), "false\n")
 
 		command, pid := harness.SleepCommand(t)

@@ -30,7 +30,7 @@ func TestReportsSurviveCompaction(t *testing.T) {
 			"after the answer":  {replies: []kit.Reply{withTokens(kit.Say("report"), 99000), kit.Say("filler")}, answer: "report\n\nfiller", calls: 0, tokens: 99002 + 2*12},
 		} {
 			task := c.RunToEnd(api.OK, model.Script(test.replies...))
-			assert.Equal(t, name, []any{task.Answer, *task.FinalResult, task.TotalActions, task.Tokens}, []any{test.answer, test.answer, test.calls, test.tokens})
+			assert.Equal(t, name, []any{task.Answer, *task.FinalResult, task.TotalActions, *task.Tokens}, []any{test.answer, test.answer, test.calls, test.tokens})
 			assert.Contains(t, c.Run(0, "log", task.TaskID).Stdout, "compacted")
 		}
 	})

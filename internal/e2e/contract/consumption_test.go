@@ -23,7 +23,7 @@ func TestUsageAgreesWithWhatTheProviderServed(t *testing.T) {
 			}
 		}
 		// The summary is one more request. It and two of the parent's replies have 10 tokens in and 2 out.
-		want := api.Amounts{Rounds: 1, Seconds: task.Totals.Seconds, Tokens: 1002 + 3*12, Requests: new(parent.Calls() + child.Calls() + 1)}
+		want := api.Amounts{Rounds: 1, Seconds: task.Totals.Seconds, Tokens: new(1002 + 3*12), Requests: new(parent.Calls() + child.Calls() + 1)}
 		want.InputTokens = new(400 + 3*10)
 		want.OutputTokens = new(4 * 2)
 		want.CachedTokens = new(600)

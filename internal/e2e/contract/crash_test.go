@@ -96,7 +96,7 @@ func TestALostEventStreamCostsNothing(t *testing.T) {
 			c.SetProxyFault(fault, true)
 			close(gate)
 			task := c.AwaitEnd(api.OK, id)
-			assert.Equal(t, fault, []any{task.Answer, task.Actions, task.Tokens}, []any{"whole", map[string]int{"task": 1, "read": 1}, 4 * 12})
+			assert.Equal(t, fault, []any{task.Answer, task.Actions, *task.Tokens}, []any{"whole", map[string]int{"task": 1, "read": 1}, 4 * 12})
 			c.SetProxyFault(fault, false)
 		}
 	})

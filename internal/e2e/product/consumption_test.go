@@ -23,15 +23,15 @@ func TestUsageCountsEveryRoundHoweverItEnded(t *testing.T) {
 	c.Run(0, "send", id, model.Script(kit.Bash("true"), kit.Say("done")).Prompt, "--wait")
 	assert.Contains(t, c.Run(0, "result", id).Stdout, "2 calls, 36 tokens")
 	assert.Contains(t, c.Run(1, "result", id, "--round", "1").Stdout, "1 call, 12 tokens")
-	assert.Equal(t, "the released key", c.Task(0, "status", id).Tokens, 24)
+	assert.Equal(t, "the released key", *c.Task(0, "status", id).Tokens, 24)
 
 	stalling := model.Script(kit.Reply{Tools: kit.Bash("true").Tools, Tokens: 98}, kit.Reply{Text: "thinking", Stall: true})
 	live := c.Start(stalling, "--model", "mock/alt")
 	c.Await(live, func(t api.Task) bool { return *t.FinalResult != "" })
 	for range 2 {
 		byModel := usage("--by", "model")
-		assert.Equal(t, "total", []int{byModel.Total.Rounds, *byModel.Total.Requests, byModel.Total.Tokens}, []int{3, 6, 136})
-		assert.Equal(t, "first row", []any{byModel.Rows[0].Key, byModel.Rows[0].Tokens}, []any{"mock/alt", 100})
+		assert.Equal(t, "total", []int{byModel.Total.Rounds, *byModel.Total.Requests, *byModel.Total.Tokens}, []int{3, 6, 136})
+		assert.Equal(t, "first row", []any{byModel.Rows[0].Key, *byModel.Rows[0].Tokens}, []any{"mock/alt", 100})
 		c.Run(0, "cancel", live)
 	}
 	assert.Equal(t, "title", usage().Rows[1].Title, "twice")
@@ -54,7 +54,7 @@ func TestUsageCountsEachRoundUnderTheModelThatRanIt(t *testing.T) {
 	c.RunToEnd(api.OK, script, "--fallback-model", "mock/alt")
 	var got [][]any
 	for _, row := range harness.RunJSON[api.Consumption](c, 0, "usage", "--by", "model").Rows {
-		got = append(got, []any{row.Key, row.Rounds, *row.Requests, row.Tokens})
+		got = append(got, []any{row.Key, row.Rounds, *row.Requests, *row.Tokens})
 	}
 	assert.Equal(t, "model, rounds, requests and tokens", got, [][]any{{"mock/m", 1, 2, 100}, {"mock/alt", 1, 1, 12}})
 	assert.Contains(t, overMCP(c).callTool(false, "status", toolArgs{"usage": "model", "period": "1h"}).shown, "mock/alt", "112")

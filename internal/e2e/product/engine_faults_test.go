@@ -135,7 +135,7 @@ func TestBackgroundChildrenOutlastEveryIdleLimit(t *testing.T) {
 	assert.Equal(t, "status with a child left", c.Task(0, "status", id).Status, api.Running)
 	close(two)
 	task := c.AwaitEnd(api.OK, id)
-	assert.Equal(t, "actions and tokens", []any{task.Actions, task.Tokens}, []any{map[string]int{"task": 2, "bash": 2}, 9 * 12})
+	assert.Equal(t, "actions and tokens", []any{task.Actions, *task.Tokens}, []any{map[string]int{"task": 2, "bash": 2}, 9 * 12})
 
 	// The parent's "started" is no answer when its child never reports.
 	task = c.RunToEnd(api.Timeout, model.Script(child(make(chan struct{})), kit.Say("started")), "--timeout", "2")

@@ -86,7 +86,7 @@ func TestJSONHasThePythonToolsKeysAndTypes(t *testing.T) {
 	s := c.Snapshot(0, "--prompt", running.Prompt, "--prompt", "x", "--max-parallel", "1")
 	first := s.Tasks[0].TaskID
 	second := s.Tasks[1].TaskID
-	c.Await(first, func(t api.Task) bool { return t.Tokens > 0 && t.Finish == nil })
+	c.Await(first, func(t api.Task) bool { return *t.Tokens > 0 && t.Finish == nil })
 	taskOf(raw(0, "status", first), "string", "null", "null", "string", "number", "null")
 	taskOf(raw(0, "status", second), queued...)
 	taskOf(raw(124, "wait", second, "--timeout", "0"), queued...)

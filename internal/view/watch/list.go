@@ -84,7 +84,11 @@ func (m *model) age(t *api.Task) string {
 	return view.FormatDuration(m.printer.Now.Sub(api.Time(since)))
 }
 
-func formatTokens(n int) string {
+func formatTokens(tokens *int) string {
+	if tokens == nil {
+		return view.UnknownCount
+	}
+	n := *tokens
 	switch {
 	case n >= 999_950:
 		return fmt.Sprintf("%.1fM", float64(n)/1e6)

@@ -151,7 +151,7 @@ func (f *fixture) assertSent(want ...string) {
 func TestRowsLineUpWithChineseNames(t *testing.T) {
 	busy := runningTask(1, "修复登录")
 	asking := runningTask(2, "migrate")
-	busy.Tokens = 25240
+	busy.Tokens = new(25240)
 	busy.StartedAt = new(api.Seconds(time.Now().Add(-150 * time.Minute)))
 	busy.Activity = &api.Activity{Calls: []api.Step{{Tool: "bash", Text: "make 测试", State: api.StepRunning}}}
 	busy.Blocked = &api.Blocked{Kind: "stalled", Message: "no progress"}
