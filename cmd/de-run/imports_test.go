@@ -47,6 +47,7 @@ var layers = map[string]layer{
 
 	"engine":          {"task proc callerenv", "the seam holds only interfaces and plain types"},
 	"engine/opencode": {"denial harmony logfile engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
+	"engine/acp":      {"denial logfile engine task proc home", "a driver speaks one protocol, and stores nothing"},
 
 	"confine":    {"engine harmony home proc workspace", "callers plan a sandbox and the supervisor readies it, so it knows of no task or store"},
 	"turns":      {"sched", "it only runs the scheduler"},
@@ -62,7 +63,7 @@ var layers = map[string]layer{
 	"mcp":        {"app view", "a front end has no logic that another would have to repeat"},
 	"cli":        {"app view view/watch mcp skill engine home", "a front end has no logic that another would have to repeat"},
 	"program":    {"logfile home cli supervisor proc engine", "it wires the process, and is handed the drivers"},
-	"de-run":     {"program engine/opencode", "only main chooses the drivers"},
+	"de-run":     {"program engine/acp engine/opencode", "only main chooses the drivers"},
 }
 
 // purePackages do no I/O, so that a test can put them through any order of events.

@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"de-run/internal/engine/acp"
 	"de-run/internal/engine/opencode"
 	"de-run/internal/program"
 	"de-run/internal/timing"
@@ -14,5 +15,6 @@ var version string
 
 func main() {
 	durations := timing.Default()
-	os.Exit(program.Main(program.Parts{Version: version, Timing: durations, Drivers: opencode.Drivers(durations.Engine)}))
+	drivers := append(opencode.Drivers(durations.Engine), acp.Drivers(durations.Engine)...)
+	os.Exit(program.Main(program.Parts{Version: version, Timing: durations, Drivers: drivers}))
 }

@@ -151,9 +151,12 @@ type WorkDirs struct {
 // SessionSpec is what a round needs of its session.
 type SessionSpec struct {
 	// ID is empty for a new session.
-	ID   string
-	Task *api.Spec
-	Dirs WorkDirs
+	ID string
+	// IsUnused means that no prompt is known to be in the session, so a new one may take its place.
+	// Some engines store a session only with its first prompt.
+	IsUnused bool
+	Task     *api.Spec
+	Dirs     WorkDirs
 	// SystemText is added to the engine's own system text.
 	SystemText string
 	// LastModel is the model of the task's round before.

@@ -29,8 +29,13 @@ type Child struct {
 	sweepFrom time.Time
 }
 
-// Start runs spec with no input, and with its output and errors going to out.
+// Start runs spec with no input, and with its output and errors going to out, unless spec asks for Pipes.
 func Start(spec Spec, out *os.File) (*Child, error) {
+	if spec.Pipes != nil {
+		child, pipes, err := StartWithStdio(spec, out)
+		*spec.Pipes = pipes
+		return child, err
+	}
 	guard, release, err := guardCommand(out)
 	if err != nil {
 		return nil, err

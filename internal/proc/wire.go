@@ -19,6 +19,8 @@ import (
 // Spec is a process to run under a guard. It reaches the guard through a pipe,
 // so none of it is on a command line. A new field must be left out of the JSON when it is unset.
 type Spec struct {
+	// Pipes, if set, has Start do as StartWithStdio does, and is given this process's ends.
+	Pipes *Stdio `json:"-"`
 	// Argv is a program and its arguments. Without it, Shell is run by the system's shell.
 	Argv  []string `json:"Argv"`
 	Shell string   `json:"Shell"`

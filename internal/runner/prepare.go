@@ -180,6 +180,7 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 	baseline.Go(panics.Catching(j.takeBaseline))
 	sessionSpec := engine.SessionSpec{
 		ID:         j.state.Session,
+		IsUnused:   j.state.HasUnusedSession(),
 		Task:       &spec,
 		Dirs:       dirs,
 		SystemText: systemText(&spec, dirs),

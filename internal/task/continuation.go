@@ -51,11 +51,12 @@ func (m *machine) endOnProviderFailure(status api.Status, fault *api.Fault) {
 	mayGoOn := m.Stage == Running && !m.isOverTokens()
 	engineHasPrompt := report.MessageID != ""
 	// A rejected prompt has had its resends.
-	mayPause := report.Transient && engineHasPrompt && report.Ending != Rejected
+	mayPause := report.Transient && (engineHasPrompt || report.MayResend) && report.Ending != Rejected
 	needsOtherModel := report.Transient || report.Ending == Rejected || isOfOneModel(fault)
 	switch {
 	case mayGoOn && mayPause && fault.Kind != api.KindQuota && m.retriesUsed() < m.retryLimit():
 		m.recordToContinue(status, fault)
+		m.resendIsDue = !engineHasPrompt
 		m.pause(report.NextTry)
 	case mayGoOn && needsOtherModel && m.nextFallback(m.Round.Model) > 0:
 		m.recordToContinue(status, fault)
@@ -101,6 +102,11 @@ func (m *machine) recordToContinue(status api.Status, fault *api.Fault) {
 	case m.Round.Prompt.isAutomatic():
 		m.runFirst(m.Round.Prompt) // record hands back only the caller's
 	}
+}
+
+// isResentByRetry reports whether the prompt is that of the last round, which failed before the model had it. It shares that round's retries.
+func (m *machine) isResentByRetry(prompt Prompt) bool {
+	return m.resendIsDue && prompt.Text == m.Round.Prompt.Text
 }
 
 // pause waits longer before each retry, and at least until the provider's own next try.

@@ -70,6 +70,7 @@ func (m *machine) end(outcome api.Status, fault *api.Fault) {
 	m.HoldsLocks = m.HoldsLocks && outcome == api.Orphaned
 	m.Resends = 0
 	m.yields = 0
+	m.resendIsDue = false
 	m.Ends++
 }
 

@@ -77,6 +77,8 @@ type Report struct {
 	ChildFaults []*api.Fault `json:"-"`
 	// Transient means that the round ended on a failure that may pass: a rate limit, an overload, a 5xx or a broken stream.
 	Transient bool `json:"-"`
+	// MayResend means that a prompt with no MessageID has had no effect, so that a retry may send it again.
+	MayResend bool `json:"-"`
 	// NextTry is when the provider that failed asked to be called again. It is zero if it did not say.
 	NextTry time.Time `json:"-"`
 	// Warnings are kept for the task's life.
@@ -143,6 +145,11 @@ type Retry struct {
 // engineLacksPrompt reports whether the round has ended with no sign that its prompt is in the session.
 func (r *Round) engineLacksPrompt() bool {
 	return r.Report.MessageID == "" && !r.Report.Complete && !r.Report.Ending.leftTurnUnfinished()
+}
+
+// HasUnusedSession reports whether the session is the task's own, and has shown no sign of having a prompt.
+func (s *State) HasUnusedSession() bool {
+	return s.Spec.Session == "" && s.Round.Cursor == "" && s.Round.engineLacksPrompt()
 }
 
 func (r *Round) setReport(report Report) {

@@ -51,11 +51,15 @@ func (m *machine) openRound(placement Placement) {
 		m.FailedChecks = 0
 		m.CancelUnconfirmed = false
 	}
-	if prompt.Source != Continue {
+	source := prompt.Source
+	if m.isResentByRetry(prompt) {
+		source = Continue
+	}
+	if source != Continue {
 		m.Used = Budget{}
 		m.forgetRetries()
 	}
-	switch prompt.Source {
+	switch source {
 	case Continue:
 	case Repair, Resume, Resolve:
 		// These are each tried once on an attempt, or they could call for each other without end.
@@ -63,6 +67,7 @@ func (m *machine) openRound(placement Placement) {
 	default:
 		m.AutoPrompts = nil
 	}
+	m.resendIsDue = false
 	m.RoundOpen = true
 	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Placement: placement, StartedAt: api.Seconds(m.now), Changed: m.Round.Changed}
 	// An agent's round may end in a crash before it has given any count.

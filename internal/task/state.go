@@ -126,6 +126,8 @@ type State struct {
 	cannotSteer bool
 	// seesPictures means that the open round's model can see.
 	seesPictures bool
+	// resendIsDue means that the pause is before a prompt that is sent again.
+	resendIsDue bool
 	// yields counts the latest rounds in a row that yielded before any reply.
 	yields int
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"de-run/internal/engine/acp"
 	"de-run/internal/engine/opencode"
 	"de-run/internal/program"
 	"de-run/internal/timing"
@@ -23,7 +24,8 @@ func main() {
 	if err != nil {
 		log.Fatal("DE_RUN_TEST_TIMING: ", err)
 	}
-	os.Exit(program.Main(program.Parts{Version: os.Getenv("DE_RUN_TEST_VERSION"), Timing: chosen, Drivers: opencode.Drivers(chosen.Engine)}))
+	drivers := append(opencode.Drivers(chosen.Engine), acp.Drivers(chosen.Engine)...)
+	os.Exit(program.Main(program.Parts{Version: os.Getenv("DE_RUN_TEST_VERSION"), Timing: chosen, Drivers: drivers}))
 }
 
 func readTiming(text string) (timing.Timing, error) {
