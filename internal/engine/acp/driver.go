@@ -21,7 +21,7 @@ import (
 )
 
 // anyCommand is the profile of an agent that the caller names by its command.
-var anyCommand = profile{name: api.ProtocolACP}
+var anyCommand = profile{name: api.ProtocolACP, limits: []string{limitUnknownAgent}}
 
 // driver serves one agent.
 type driver struct {
@@ -35,7 +35,9 @@ type driver struct {
 func Drivers(limits timing.Engine) (all engine.Drivers) {
 	shared := &holders{}
 	for i := range profiles {
-		all = append(all, driver{profile: &profiles[i], timing: limits, holders: shared})
+		if profiles[i].name != "" {
+			all = append(all, driver{profile: &profiles[i], timing: limits, holders: shared})
+		}
 	}
 	return append(all, driver{profile: &anyCommand, timing: limits, holders: shared})
 }

@@ -20,6 +20,8 @@ func (e *rpcError) failure() *failure {
 	var data struct {
 		Details, Message, Error string
 		Status, StatusCode      int
+		// ErrorName is from OpenCode 2, which leaves out the status.
+		ErrorName string
 	}
 	var plainData string
 	_ = decode(e.Data, &data)      // data has no fixed shape
@@ -35,6 +37,9 @@ func (e *rpcError) failure() *failure {
 	}
 	if e.Code == codeAuthRequired && mentions(text, "auth", "login", "log in", "key", "credential") {
 		f.kind = api.KindAuth
+	}
+	if strings.HasPrefix(data.ErrorName, "provider.") && f.class() == classUnknown {
+		f.kind = api.KindProvider
 	}
 	return f
 }
@@ -164,5 +169,5 @@ func (p *process) shownError(e *rpcError) json.RawMessage {
 
 // isAboutLength reports whether the model's reply has reached its limit, which some agents tell as an error.
 func (f *failure) isAboutLength() bool {
-	return f.httpStatus() == 0 && mentions(f.text, "output token maximum", "max_output_tokens", "output length", "outputlength", "output limit")
+	return f.httpStatus() == 0 && mentions(f.text, "output token maximum", "max_output_tokens", "output length", "outputlength", "output limit", "output token limit")
 }

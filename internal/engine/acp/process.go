@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -119,10 +118,7 @@ func (p *process) shakeHands() error {
 	case p.hello.ProtocolVersion != protocolVersion:
 		return api.Fail(api.KindEngine, "acp.other_version", "path", path, "version", p.hello.ProtocolVersion)
 	}
-	known := slices.IndexFunc(profiles, func(row profile) bool { return row.agentName != "" && row.agentName == p.hello.AgentInfo.Name })
-	if p.profile == &anyCommand && known >= 0 {
-		p.profile = &profiles[known]
-	}
+	p.profile = cmp.Or(profileOf(&p.hello), p.profile)
 	return nil
 }
 

@@ -11,6 +11,8 @@ type profile struct {
 	args    []string
 	// agentName is the name that the agent gives in its handshake. By it, an agent that was named by its command gets its profile.
 	agentName string
+	// versionPrefix tells apart two versions that give the same name.
+	versionPrefix string
 	// install and login are commands for the user to run.
 	install, login string
 	// env has NAME=value entries that the agent gets besides the caller's.
@@ -32,6 +34,9 @@ type profile struct {
 	messageIsRequest bool
 	// closeToStop means that a cancel leaves a command running, and closing the session ends it.
 	closeToStop bool
+
+	// limits names what the agent gives no sign of, for doctor.
+	limits []string
 
 	// readUpdate and readReply find the agent's own signs in an update, and in the reply to a prompt. Either may be nil.
 	readUpdate func(u *update) signs
@@ -55,8 +60,16 @@ type signs struct {
 	failure *failure
 	// retry is the error after which the agent calls the model again. The text of the failed call is void.
 	retry *failure
+	// keepsText goes with a retry in which the model goes on from that text, so that it still counts.
+	keepsText bool
+	// startsOver means that the update only says that the reply begins again.
+	startsOver bool
 	// isCut and isTooLong say that the reply broke off, or reached the model's limit.
 	isCut, isTooLong bool
+	// isWhole takes isCut back: the reply has come to its end after all.
+	isWhole bool
+	// tool is the name of the update's tool.
+	tool string
 	// usage is what one call has used, in an update, or the whole turn, in a reply.
 	usage *usage
 	// exitCode and output are those of the update's tool call. moreOutput is added to what the call has given so far.

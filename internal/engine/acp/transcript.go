@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"hash/maphash"
 	"slices"
 	"strconv"
@@ -31,6 +32,8 @@ type transcript struct {
 	wasHeard, hasThought bool
 	// messagesWithoutCall counts the texts since the last tool call, where each is a request of its own.
 	messagesWithoutCall int
+	// isTextContinued means that the next words belong to the open text, though they come in a new message.
+	isTextContinued bool
 	// failure and isCut are the agent's signs against its latest call to the model.
 	failure          *failure
 	isCut, isTooLong bool
@@ -62,7 +65,7 @@ func (t *transcript) newStep(kind string, at time.Time) api.Step {
 // take returns the call that the update is about, if any.
 func (t *transcript) take(u *update, found signs, at time.Time) *call {
 	var about *call
-	isNotice := found.retry != nil || found.failure != nil
+	isNotice := found.retry != nil || found.failure != nil || found.startsOver
 	switch {
 	case u.SessionUpdate == updateText && !isNotice:
 		t.addText(u, at)
@@ -82,8 +85,13 @@ func (t *transcript) noteOutput() {
 }
 
 func (t *transcript) takeSigns(found signs, at time.Time) {
-	if found.retry != nil {
+	switch {
+	case found.keepsText:
+		t.isTextContinued = true
+	case found.retry != nil || found.startsOver:
 		t.dropFailedText()
+	}
+	if found.retry != nil {
 		t.forgetSigns()
 		c := found.retry.class()
 		t.retry = &task.Retry{
@@ -97,7 +105,7 @@ func (t *transcript) takeSigns(found signs, at time.Time) {
 	if found.failure != nil {
 		t.failure = found.failure
 	}
-	t.isCut = t.isCut || found.isCut
+	t.isCut = (t.isCut || found.isCut) && !found.isWhole
 	t.isTooLong = t.isTooLong || found.isTooLong
 }
 
@@ -123,6 +131,10 @@ func (t *transcript) addText(u *update, at time.Time) {
 	}
 	t.noteOutput()
 	current := t.openText()
+	if current != nil && t.isTextContinued {
+		current.messageID = u.MessageID
+	}
+	t.isTextContinued = false
 	if current == nil || current.messageID != u.MessageID {
 		t.closeText()
 		current = &text{step: t.newStep("text", at), messageID: u.MessageID, isOpen: true}
@@ -169,7 +181,7 @@ func (t *transcript) putCall(u *update, found signs, at time.Time) *call {
 		t.noteOutput()
 		t.endReply()
 		c = &call{Step: t.newStep("tool", at), notBefore: at}
-		c.Tool = toolName(u)
+		c.Tool = cmp.Or(api.Clip(found.tool, 64), toolName(u))
 		c.State = api.StepRunning
 		t.calls = append(t.calls, c)
 		t.byID[u.ToolCallID] = c
