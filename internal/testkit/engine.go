@@ -17,6 +17,8 @@ type Engine struct {
 	Version string
 	// StandIn is the path of the built stand-in, and empty for a real engine.
 	StandIn string
+	// IsCommand means that the engine is chosen as acp:COMMAND.
+	IsCommand bool
 }
 
 // DevEco cannot be installed on Linux. It is built on OpenCode 1.17.9, so the

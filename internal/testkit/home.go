@@ -41,7 +41,7 @@ func NewHome(dir string, e Engine, modelURL string) (*Home, error) {
 	emptyCatalogue := filepath.Join(dir, "models.json")
 	h.Env = []string{
 		"HOME=" + dir, "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "LANG=C.UTF-8", "SHELL=/bin/bash",
-		"DE_RUN_HOME=" + h.State(), "DE_RUN_ENGINE=" + h.Command(), "GIT_CONFIG_NOSYSTEM=1",
+		"DE_RUN_HOME=" + h.State(), "DE_RUN_ENGINE=" + h.engineChoice(), "GIT_CONFIG_NOSYSTEM=1",
 		h.Var("CONFIG_CONTENT", Config(modelURL)),
 		// The engine indexes its catalogue of models again for each directory, which takes seconds. No test uses a model from it.
 		h.Var("MODELS_PATH", emptyCatalogue),
@@ -91,6 +91,13 @@ func (h *Home) RunAsForUsers() {
 
 // Command is the engine's entry on PATH.
 func (h *Home) Command() string { return filepath.Join(h.Dir, "bin", h.Engine.Name) }
+
+func (h *Home) engineChoice() string {
+	if h.Engine.IsCommand {
+		return "acp:" + shellWord(h.Command()) + " acp"
+	}
+	return h.Command()
+}
 
 // State is DE_RUN_HOME.
 func (h *Home) State() string { return filepath.Join(h.Dir, "state") }

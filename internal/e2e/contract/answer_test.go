@@ -36,7 +36,7 @@ func TestPairedBatchWritesInEachDirectory(t *testing.T) {
 }
 
 func TestNoOKWithoutACompleteAnswer(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		for name, replies := range map[string][]kit.Reply{
 			"narration, then nothing": {{Text: "Let me look.", Tools: kit.Bash("true").Tools}, {}},
 			"only white space":        {kit.Say(" \n")},
@@ -62,7 +62,7 @@ func TestNoOKWithoutACompleteAnswer(t *testing.T) {
 
 // The engine streams the first half, calls the model again, and stores only the second try.
 func TestTextOfABrokenCallIsNoAnswer(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		for second, status := range map[string]api.Status{"": api.Incomplete, "whole": api.OK} {
 			gate := make(chan struct{})
 			id := c.Start(model.Script(kit.Reply{Text: "half a", Finish: "reset", Gate: gate}, kit.Say(second)))

@@ -12,7 +12,7 @@ import (
 )
 
 func TestAttachedFilesReachAModelThatCanSeeThem(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		// The engine's read tool would cut this text, for its lines and for the length of its last.
 		text := strings.Repeat("第一行\r\n", 3000) + strings.Repeat("long ", 20000) + "@secret.txt !`echo run` the end"
 		picture, pictureURL := kit.Picture(8)
@@ -31,7 +31,7 @@ func TestAttachedFilesReachAModelThatCanSeeThem(t *testing.T) {
 }
 
 func TestSteeredFilesAreShownOnce(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.Steering, func(t *testing.T, c harness.Caller) {
 		picture, pictureURL := kit.Picture(8)
 		laterPicture, laterURL := kit.Picture(9)
 		folder := t.TempDir()
@@ -57,7 +57,7 @@ func TestSteeredFilesAreShownOnce(t *testing.T) {
 }
 
 func TestACommandsOutputIsShownWhileItRunsAndAfterwards(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.LiveOutput, func(t *testing.T, c harness.Caller) {
 		release := t.TempDir() + "/go"
 		// The output is over the engine's own limit for a tool's result.
 		command := "seq 1 30000; until test -e " + release + "; do sleep 0.1; done; echo finished; exit 3"

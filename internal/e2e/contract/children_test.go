@@ -11,7 +11,7 @@ import (
 )
 
 func TestChildrenCountAndTheirAsksAreAnswered(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.ChildSessions, func(t *testing.T, c harness.Caller) {
 		outside := c.Write(filepath.Join(t.TempDir(), "outside.txt"), "from outside")
 		child := model.Script(withTokens(kit.Read(outside), 50000), kit.Say("child's report"))
 		task := c.RunToEnd(api.OK, model.Script(kit.Delegate(child.Prompt), kit.Say("parent's report")))
@@ -29,7 +29,7 @@ func TestChildrenCountAndTheirAsksAreAnswered(t *testing.T) {
 }
 
 func TestCancelInABlockedChildStartsNothingInTheParent(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.ChildSessions, func(t *testing.T, c harness.Caller) {
 		marker := t.TempDir() + "/after"
 		for range 3 {
 			child := model.Script(kit.Read("/etc/hosts"))
@@ -45,7 +45,7 @@ func TestCancelInABlockedChildStartsNothingInTheParent(t *testing.T) {
 }
 
 func TestARoundLastsUntilABackgroundChildHasReported(t *testing.T) {
-	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	privateOnEnginesWith(t, kit.ChildSessions, func(t *testing.T, c harness.Caller) {
 		c = c.WithBackgroundChildren("setting")
 		background := func(child *kit.Script) kit.Reply { return kit.DelegateInBackground(child.Prompt) }
 		parentIdle := func(t api.Task) bool { return *t.FinalResult == "started" && api.Value(t.UpstreamStatus) == "idle" }
@@ -68,7 +68,7 @@ func TestARoundLastsUntilABackgroundChildHasReported(t *testing.T) {
 }
 
 func TestAChildsProviderErrorIsAWarning(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.ChildSessions, func(t *testing.T, c harness.Caller) {
 		refused := model.Script(kit.Reply{Status: 400, Text: "no children today"})
 		task := c.RunToEnd(api.OK, model.Script(kit.Delegate(refused.Prompt), kit.Say("all is done")))
 		assert.Equal(t, "warnings", task.Warnings, []string{

@@ -19,7 +19,7 @@ func withTokens(r kit.Reply, tokens int) kit.Reply {
 // Each scripted call reports 12 tokens unless it says otherwise, and so does each summary.
 func TestReportsSurviveCompaction(t *testing.T) {
 	overflow := kit.Reply{Status: 400, Code: "context_length_exceeded", Text: "This model's maximum context length is 20000 tokens"}
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.Compactions, func(t *testing.T, c harness.Caller) {
 		for name, test := range map[string]struct {
 			replies       []kit.Reply
 			answer        string
@@ -37,7 +37,7 @@ func TestReportsSurviveCompaction(t *testing.T) {
 }
 
 func TestASendThatStopsACompactionReachesTheModel(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.Compactions, func(t *testing.T, c harness.Caller) {
 		compacting := make(chan struct{})
 		old := model.Script(kit.Reply{Text: "one", Tokens: 99000}, kit.Reply{Text: "two", Tokens: 99000, Compacting: compacting}, kit.Say("old answer"))
 		id := c.Start(old)
@@ -54,7 +54,7 @@ func TestASendThatStopsACompactionReachesTheModel(t *testing.T) {
 }
 
 func TestASessionTooLargeToCompactSaysSo(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.Compactions, func(t *testing.T, c harness.Caller) {
 		c = c.InNewDir("full")
 		c.Write("opencode.json", `{"compaction": {"auto": false}}`)
 		task := c.RunToEnd(api.Failed, model.Script(kit.Reply{Status: 400, Code: "context_length_exceeded", Text: "maximum context length is 20000 tokens", Repeat: true}))
@@ -67,7 +67,7 @@ func TestAnOverflowThatCompactionDoesNotMendSaysSo(t *testing.T) {
 	overflow := kit.Reply{Status: 400, Code: "context_length_exceeded", Text: "maximum context length is 20000 tokens"}
 	endless := overflow
 	endless.Repeat = true
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.Compactions, func(t *testing.T, c harness.Caller) {
 		task := c.RunToEnd(api.Failed, model.Script(endless))
 		harness.FailedWith(t, task, api.KindContext)
 		assert.Contains(t, string(task.Error), "20000 tokens")

@@ -10,7 +10,7 @@ import (
 )
 
 func TestUsageAgreesWithWhatTheProviderServed(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.CallNews, func(t *testing.T, c harness.Caller) {
 		child := model.Script(kit.Reply{Text: "found", Tokens: 1000, Cached: 600})
 		overflow := kit.Reply{Status: 400, Code: "context_length_exceeded", Text: "maximum context length is 20000 tokens"}
 		parent := model.Script(kit.Reply{Status: 500, Text: "try again", RetryAfter: 1}, overflow, kit.Delegate(child.Prompt), kit.Say("done"))

@@ -24,7 +24,7 @@ func systemText(request kit.Request) (text string) {
 
 // A new directory costs a real engine seconds, so this one copy serves for all that the engine does with it.
 func TestTheEngineWorksInACopyAsItDoesInPlaceAndLetsGoOfIt(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		c = c.InNewRepo("a.txt", "original\n", ".gitignore", "*.md\nopencode.json\nsecret\n.agents/\n")
 		pidFile := filepath.Join(t.TempDir(), "pid")
 		c.Write("CLAUDE.md", "a rule from the root")

@@ -29,7 +29,7 @@ func TestADeadEngineFailsItsRoundAndTheRunGoesOn(t *testing.T) {
 }
 
 func TestRecoveryFindsAnAnswerAndEndsWhatNoGuardCould(t *testing.T) {
-	aloneOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	aloneOnEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		gate := make(chan struct{})
 		done := filepath.Join(t.TempDir(), "next-round")
 		answered := model.Script(kit.Reply{Text: "finished unseen", Gate: gate})
@@ -82,7 +82,7 @@ func engineHasEndedReply(c harness.Caller, session string) (found bool) {
 }
 
 func TestALostEventStreamCostsNothing(t *testing.T) {
-	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	privateOnEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		c = c.WithFaultyProxy().Retimed(harness.Durations{"Engine.Silence": 3 * time.Second, "Engine.Poll": 500 * time.Millisecond})
 		outside := c.Write(filepath.Join(t.TempDir(), "outside.txt"), "seen")
 		for _, fault := range []string{"drop-stream", "freeze-stream"} {

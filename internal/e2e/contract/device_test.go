@@ -13,7 +13,7 @@ import (
 )
 
 func TestNoDeviceDeniesDeviceCommandsInChildrenAndLaterRounds(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.SessionRules, func(t *testing.T, c harness.Caller) {
 		tools := t.TempDir()
 		log := tools + "/log"
 		for _, name := range []string{"hdc", "devecocli", "devecocli.exe", "hvigorw"} {

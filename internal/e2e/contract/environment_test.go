@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheEngineLeavesTheProjectsConfigAsItWas(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		const config = "{\r\n  // ours\r\n  \"model\": \"mock/alt\"\r\n}\r\n"
 		c = c.InNewRepo("opencode.json", config)
 		before, err := os.Stat(c.Path("opencode.json"))
@@ -28,7 +28,7 @@ func TestTheEngineLeavesTheProjectsConfigAsItWas(t *testing.T) {
 
 // One test has all that needs another environment, since each such test costs an engine.
 func TestWhatTheCallersEnvironmentAsksForHolds(t *testing.T) {
-	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	privateOnEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		c = c.InNewRepo("ci.json", `{"model": "absent/big", "permission": {"bash": {"touch *": "deny"}}}`)
 		c = c.WithEnv(c.Home.Var("CONFIG", "ci.json"), "EDITOR=sleep 300;", "GIT_EDITOR=sleep 300;")
 		script := model.Script(kit.Bash("touch made"), kit.Bash("git -c user.name=a -c user.email=b commit --allow-empty"), kit.Say("done"))
@@ -46,7 +46,7 @@ func TestWhatTheCallersEnvironmentAsksForHolds(t *testing.T) {
 }
 
 func TestANamedModelNeverFallsToTheAnonymousProvider(t *testing.T) {
-	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	privateOnEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		// The scripted model plays OpenCode's hosted provider, with no login. The engine then drops every model that has a price.
 		key := fmt.Sprintf(`,"apiKey":%q`, kit.APIKey)
 		price := fmt.Sprintf(`,"cost":{"input":%d,"output":%d}`, kit.InputPrice, kit.OutputPrice)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestAReadOnlyChildReadsItsParentsDiffUnasked(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.SessionRules, func(t *testing.T, c harness.Caller) {
 		c = c.InNewRepo("a.txt", "base\n")
 		parent := c.RunToEnd(api.OK, model.Script(kit.Bash("echo the new line >a.txt"), kit.Say("done")), "--worktree")
 		first := model.Script(kit.Say("ready"))

@@ -11,7 +11,7 @@ import (
 )
 
 func TestALoopIsStoppedAndPollingIsNot(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.ChildSessions, func(t *testing.T, c harness.Caller) {
 		// The output is so long that the engine saves it, each time under a new name.
 		endless := kit.Bash("seq 3000")
 		endless.Repeat = true

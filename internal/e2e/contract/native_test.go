@@ -13,7 +13,7 @@ import (
 )
 
 func TestAStopEndsANativeToolsProcessesAndNoOthers(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		c = c.InNewDir("native")
 		c.Write("opencode.json", fmt.Sprintf(`{"$schema": "none", "mcp": {"files": {"type": "local", "command": [%q], "timeout": 120000}}}`, c.Helper("mcptool")))
 		c.Write(".opencode/tools/build.js", kit.NativeToolSource)

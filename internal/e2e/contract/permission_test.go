@@ -12,7 +12,7 @@ import (
 )
 
 func TestReadOnlyChangesNothing(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.SessionRules, func(t *testing.T, c harness.Caller) {
 		config := fmt.Sprintf(`{"$schema": "none", "permission": {"read": {"*secret*": "deny"}},
 			"mcp": {"files": {"type": "local", "command": [%q], "timeout": 120000}}}`, c.Helper("mcptool"))
 		c = c.InNewRepo("opencode.json", config, "a.txt", "original\n", "secret.txt", "hidden text\n")
@@ -53,7 +53,7 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 }
 
 func TestNothingWaitsForAPersonAndDeniesHold(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.SessionRules, func(t *testing.T, c harness.Caller) {
 		c = c.InNewDir("guarded")
 		c.Write("opencode.json", `{"permission": {"bash": {"rm *": "deny", "touch *": "ask"}}}`)
 		c.Write("keep.txt", "kept")
@@ -73,7 +73,7 @@ func TestNothingWaitsForAPersonAndDeniesHold(t *testing.T) {
 }
 
 func TestAsksReachTheCaller(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.ChildSessions, func(t *testing.T, c harness.Caller) {
 		allowed := c.Write(t.TempDir()+"/allowed.txt", "may be seen")
 		denied := c.Write(t.TempDir()+"/denied.txt", "must not be seen")
 		child := model.Script(kit.Read(allowed), kit.Read(denied), kit.Say("child"))
@@ -101,7 +101,7 @@ func TestAsksReachTheCaller(t *testing.T) {
 }
 
 func TestAWorktreeNeverFallsBackAndKeepsItsTaskInside(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.SessionRules, func(t *testing.T, c harness.Caller) {
 		never := model.Script()
 		bare := c.InNewDir("bare")
 		assert.Contains(t, bare.Run(2, "--prompt", never.Prompt, "--worktree").Stderr, "needs a git repository")

@@ -11,7 +11,7 @@ import (
 )
 
 func TestOnlyItsOwnYesApprovesAPlan(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		exit := kit.Call("plan_exit", kit.Args{})
 		script := model.Script(exit, exit, exit, exit, kit.Say("built"))
 		id := c.Start(script, "--agent", "plan", "--ask")

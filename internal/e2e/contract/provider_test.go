@@ -11,7 +11,7 @@ import (
 )
 
 func TestProviderErrorsGiveTheCauseAndTheNextCommand(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.CallNews, func(t *testing.T, c harness.Caller) {
 		id := c.Start(model.Script(kit.Reply{Status: 401, Text: "bad key " + kit.APIKey}, kit.Say("logged in")))
 		out := c.Run(1, "wait", id).Stdout
 		assert.Contains(t, out, "failed (auth)", "401", "bad key", c.Home.Engine.Name+" auth login", "de-run send "+id)
@@ -36,7 +36,7 @@ func TestProviderErrorsGiveTheCauseAndTheNextCommand(t *testing.T) {
 }
 
 func TestModelIsChosenInTheManualsOrder(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		choice := func(c harness.Caller, flags ...string) string {
 			script := model.Script(kit.Say("hi"))
 			task := c.RunToEnd(api.OK, script, flags...)
@@ -70,7 +70,7 @@ func TestModelIsChosenInTheManualsOrder(t *testing.T) {
 }
 
 func TestErrorsBeforeAnyReplyEndTheTask(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		never := model.Script()
 		task := c.RunToEnd(api.Failed, never, "--model", "mock/nope")
 		harness.FailedWith(t, task, api.KindModel)
@@ -86,7 +86,7 @@ func TestErrorsBeforeAnyReplyEndTheTask(t *testing.T) {
 }
 
 func TestNoConnectedModel(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		c = c.InNewDir("unconnected")
 		c.Write("opencode.json", `{"disabled_providers": ["mock"]}`)
 		task := c.RunToEnd(api.Failed, model.Script())

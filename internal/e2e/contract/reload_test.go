@@ -14,7 +14,7 @@ import (
 )
 
 func TestEditsCountFromTheNextRound(t *testing.T) {
-	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	privateOnEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		chosen := func() (string, int) {
 			task := c.RunToEnd(api.OK, model.Script(kit.Say("hi")))
 			return *task.Model, c.EnginePID(task.TaskID)
@@ -47,7 +47,7 @@ func TestEditsCountFromTheNextRound(t *testing.T) {
 }
 
 func TestReadOnlyFollowsALaterDeny(t *testing.T) {
-	aloneOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	aloneOnEnginesWith(t, kit.SessionRules, func(t *testing.T, c harness.Caller) {
 		c = c.InNewDir("denied later")
 		c.Write("notes.txt", "private now")
 		script := model.Script(kit.Say("one"), kit.Read(c.Path("notes.txt")), kit.Say("two"))
@@ -59,7 +59,7 @@ func TestReadOnlyFollowsALaterDeny(t *testing.T) {
 }
 
 func TestANewLoginCountsFromTheNextRound(t *testing.T) {
-	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	privateOnEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		c = c.WithEnv(c.Home.Var("CONFIG_CONTENT", strings.Replace(kit.Config(model.URL()), fmt.Sprintf(`,"apiKey":%q`, kit.APIKey), "", 1)))
 		// The build that plays DevEco keeps its logins under its own name.
 		data := filepath.Join(c.Home.Dir, ".local", "share")

@@ -22,7 +22,7 @@ func timesPrompted(script *kit.Script) (count int) {
 }
 
 func TestABrokenStreamIsContinuedInItsSession(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeConfig, func(t *testing.T, c harness.Caller) {
 		// One engine ends the round on a broken stream, and another calls again until it is stopped.
 		script := model.Script(kit.Bash("echo the work"), kit.Reply{Text: "half a", Finish: "cut", Repeat: true})
 		id := c.Start(script, "--retries", "1")
@@ -37,7 +37,7 @@ func TestABrokenStreamIsContinuedInItsSession(t *testing.T) {
 
 // The test runs alone, since a spent quota fails the other tasks that are queued for the model.
 func TestASessionGoesOnWithAnotherModelAfterASpentQuota(t *testing.T) {
-	aloneOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	aloneOnEnginesWith(t, kit.CallNews, func(t *testing.T, c harness.Caller) {
 		inWords := kit.Reply{Status: 429, Text: "You exceeded your current quota", Code: "insufficient_quota", RetryAfter: 600}
 		farOff := kit.Reply{Status: 503, Text: "later", RetryAfter: 3600}
 		script := model.Script(kit.Bash("echo the work"), inWords, farOff, kit.Say("done"))

@@ -15,7 +15,7 @@ import (
 
 // Each sandbox costs an engine's start, so two tasks show all that depends on the engine.
 func TestAnEngineWorksInTheSandboxAndNothingOfItWritesOutside(t *testing.T) {
-	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	privateOnEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		c = c.ReadyForSandbox()
 		// The engine adds a $schema to a config that lacks one, which it cannot do for the reviewer.
 		config := fmt.Sprintf(`{"mcp": {"files": {"type": "local", "command": [%q], "timeout": 120000}}}`, c.Helper("mcptool"))

@@ -17,7 +17,7 @@ import (
 )
 
 func TestSessionIsContinuedOnlyWhereThatIsSafe(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeConfig, func(t *testing.T, c harness.Caller) {
 		first := c.RunToEnd(api.OK, model.Script(kit.Say("remember 42")), "--model", "mock/alt")
 		session := *first.SessionID
 
@@ -49,7 +49,7 @@ func TestSessionIsContinuedOnlyWhereThatIsSafe(t *testing.T) {
 }
 
 func TestSessionsComeFromTheEnginesDatabase(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		task := c.RunToEnd(api.OK, model.Script(kit.Say("hi")), "--name", "listed")
 		found := false
 		for _, session := range harness.RunJSON[[]api.Session](c, 0, "--sessions", "5000") {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestSteeredTextReachesTheNextStep(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.Steering, func(t *testing.T, c harness.Caller) {
 		release := filepath.Join(t.TempDir(), "release")
 		gate := make(chan struct{})
 		script := model.Script(
@@ -40,7 +40,7 @@ func TestSteeredTextReachesTheNextStep(t *testing.T) {
 }
 
 func TestSteeredTextThatMissesItsRoundIsShownOnceOrDropped(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.Steering, func(t *testing.T, c harness.Caller) {
 		gate := make(chan struct{})
 		script := model.Script(kit.Reply{Status: 400, Text: "no", Gate: gate}, kit.Reply{Stall: true}, kit.Say("done"))
 		id := c.Start(script)
@@ -68,7 +68,7 @@ func TestSteeredTextOutlastsACompaction(t *testing.T) {
 		}
 		return kit.Bash("true")
 	}
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.Steering, func(t *testing.T, c harness.Caller) {
 		for name, full := range map[string]kit.Reply{"after an answer": withTokens(kit.Say("too early"), 99000), "after an overflow": overflow} {
 			gate := make(chan struct{})
 			full.Gate = gate

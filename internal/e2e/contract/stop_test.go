@@ -77,7 +77,7 @@ func TestRoundTimeoutStopsTheWork(t *testing.T) {
 }
 
 func TestABudgetStopsALoopAndKeepsItsWork(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	onEnginesWith(t, kit.ChildSessions, func(t *testing.T, c harness.Caller) {
 		c = c.InNewRepo()
 		loop := kit.Bash("echo again >>loop.txt")
 		loop.Repeat = true
@@ -172,7 +172,7 @@ func TestCancelEndsAProcessThatOutlivesItsShell(t *testing.T) {
 }
 
 func TestANeighbourThatEndsDuringAStopIsNeitherProofNorVictim(t *testing.T) {
-	aloneOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	aloneOnEnginesWith(t, kit.StopsOnSignal, func(t *testing.T, c harness.Caller) {
 		// With exec, the command line no longer shows whose the process is.
 		for _, way := range []string{"sh %s; true", "exec -a hidden sh %s"} {
 			dir := t.TempDir()

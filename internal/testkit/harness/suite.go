@@ -81,7 +81,7 @@ func (s *Suite) racesInTheBinary() error {
 
 // Engines has every engine, by the name that tests give it.
 func (s *Suite) Engines() map[string]testkit.Engine {
-	return map[string]testkit.Engine{"deveco": testkit.DevEco, "opencode": testkit.OpenCode, "standin": s.StandIn}
+	return map[string]testkit.Engine{"deveco": testkit.DevEco, "opencode": testkit.OpenCode, "standin": s.StandIn, "acp": testkit.OpenCodeOverACP}
 }
 
 // Shared is a caller in the home and the directory that the package's tests share, with one supervisor and one warm engine.

@@ -1,0 +1,44 @@
+package testkit
+
+// Ability is a set of things that only some engines can do. A contract test names those that it needs.
+type Ability int
+
+const (
+	// OpenCodeServer is the API of OpenCode 1, with its database, its event stream and its words for models, errors and sessions.
+	OpenCodeServer Ability = 1 << iota
+	// ACP is the Agent Client Protocol.
+	ACP
+	// OpenCodeConfig is an opencode.json that sets permissions, and the models of Config.
+	OpenCodeConfig
+	// SessionRules let de-run take tools away from one session, and have it ask before others.
+	SessionRules
+	// Steering is text in the middle of a round.
+	Steering
+	// ChildSessions means that the engine tells of the steps and the asks of its own sub-agents.
+	ChildSessions
+	// Compactions means that the engine tells of each summary that it has the model write.
+	Compactions
+	// CallNews means that the engine tells of each call to the model: its tokens, its error and its retry.
+	CallNews
+	// LiveOutput is a command's output while it runs.
+	LiveOutput
+	// StopsOnSignal means that the engine's own cancel asks a command to end before it kills it.
+	StopsOnSignal
+)
+
+// OpenCodeOverACP is `opencode acp`, which the caller names by its command.
+var OpenCodeOverACP = Engine{Name: OpenCode.Name, Version: OpenCode.Version, IsCommand: true}
+
+// acpAbilities has what each agent can do besides speaking the protocol.
+var acpAbilities = map[Engine]Ability{
+	OpenCodeOverACP: OpenCodeConfig | LiveOutput | StopsOnSignal,
+}
+
+// Can reports whether the engine has all the abilities.
+func (e Engine) Can(needed Ability) bool {
+	has := ^ACP
+	if e.IsCommand || e.IsAgent() {
+		has = ACP | acpAbilities[e]
+	}
+	return has&needed == needed
+}
