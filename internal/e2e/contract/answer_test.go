@@ -27,8 +27,10 @@ func TestPairedBatchWritesInEachDirectory(t *testing.T) {
 		assert.Equal(t, "files", plain.Read("out.txt")+chinese.Read("out.txt"), "one\n二")
 		task := s.Tasks[1]
 		assert.Equal(t, "texts", []string{task.Title, task.Answer, *task.FinalResult}, []string{"鸿蒙 项目+100%", "最终报告", "Let me look.\n\n最终报告"})
-		assert.Equal(t, "actions", task.Actions, map[string]int{"write": 1})
-		assert.Equal(t, "tokens", *task.Tokens, 24)
+		assert.Equal(t, "calls", task.TotalActions, 1)
+		if c.Home.Engine.Can(kit.CallNews) {
+			assert.Equal(t, "actions and tokens", []any{task.Actions, *task.Tokens}, []any{map[string]int{"write": 1}, 24})
+		}
 		assert.Equal(t, "changed outside git", task.Changed, nil)
 		assert.Equal(t, "worker_alive", s.WorkerAlive, false)
 		assert.Contains(t, c.Read(s.Log), "serve.log")

@@ -27,11 +27,15 @@ func TestSendInterruptsAndContinuesTheSession(t *testing.T) {
 		task := c.AwaitEnd(api.OK, id)
 		assert.Equal(t, "history", harness.Statuses(task.History), []api.Status{api.Interrupted, api.OK})
 		assert.Equal(t, "session", task.SessionID, receipt.SessionID)
-		assert.Equal(t, "the interrupted round's calls", task.History[0].Actions, map[string]int{"bash": 1})
+		assert.Equal(t, "the interrupted round's calls", task.History[0].TotalActions, 1)
 		assert.Equal(t, "the new round's calls", task.TotalActions, 0)
 		assert.Equal(t, "calls on the old prompt", old.Calls(), 1)
-		assert.Contains(t, string(task.History[0].Error), "MessageAbortedError")
-		assert.Equal(t, "the old prompt is context", next.Requests()[0].Messages[1].Text, old.Prompt)
+		assert.Equal(t, "the old prompt is context", next.TimesShown(old.Prompt), []int{1})
+		if c.Home.Engine.Can(kit.OpenCodeServer) {
+			assert.Equal(t, "the interrupted round's tools", task.History[0].Actions, map[string]int{"bash": 1})
+			assert.Contains(t, string(task.History[0].Error), "MessageAbortedError")
+			assert.Equal(t, "the old prompt, as it was", next.Requests()[0].Messages[1].Text, old.Prompt)
+		}
 
 		// A finished task goes on, and cancel leaves it as it is.
 		out := c.Run(0, "send", id, "--prompt", model.Script(kit.Say("third")).Prompt, "--wait")
@@ -53,9 +57,10 @@ func TestCancelReturnsOnlyWhenTheWorkHasStopped(t *testing.T) {
 		assert.Equal(t, "the command still runs", harness.Alive(sleep), false)
 		assert.Equal(t, "lines", strings.Count(out.Stdout, "\n"), 1)
 		assert.Contains(t, out.Stdout, `"status":"cancelled"`, `"interrupted":false`, `"queued":0`, `"dropped":["afterwards"]`)
-		assert.Lacks(t, out.Stdout+c.Run(0, "status", id).Stdout, "ses_")
-		assert.Contains(t, c.Run(0, "cancel", id, "--verbose").Stdout, "ses_")
-		assert.Contains(t, c.Run(0, "status", id, "--verbose").Stdout, "ses_")
+		session := *c.Task(0, "status", id).SessionID
+		assert.Lacks(t, out.Stdout+c.Run(0, "status", id).Stdout, session)
+		assert.Contains(t, c.Run(0, "cancel", id, "--verbose").Stdout, session)
+		assert.Contains(t, c.Run(0, "status", id, "--verbose").Stdout, session)
 		task := c.AwaitEnd(api.Cancelled, id)
 		assert.Equal(t, "error", string(task.Error), "null")
 		assert.Equal(t, "history", harness.Statuses(task.History), []api.Status{api.Cancelled})
@@ -101,9 +106,13 @@ func TestABudgetStopsALoopAndKeepsItsWork(t *testing.T) {
 func TestCommandsRightAfterThePromptHarmNobody(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
 		c = c.InNewDir("new")
+		var namedModel []string
+		if c.Home.Engine.Can(kit.OpenCodeConfig) {
+			namedModel = []string{"--model", "mock/m"}
+		}
 		for i := range 6 {
 			old := model.Script(kit.Bash("sleep 300; touch old"))
-			id := c.Start(old, "--model", "mock/m")
+			id := c.Start(old, namedModel...)
 			for c.Task(0, "status", id).Status == api.Queued {
 				continue
 			}

@@ -124,11 +124,18 @@ func (c *call) take(u *update, found signs) {
 	var result struct {
 		Output, Error string
 		ExitCode      *int `json:"exit_code"`
-		Metadata      struct{ Exit *int }
+		Metadata      struct {
+			Exit   *int
+			Output string
+		}
 	}
 	_ = decode(u.RawOutput, &result) // it has no fixed shape
 	c.ExitCode = cmp.Or(found.exitCode, result.ExitCode, result.Metadata.Exit, c.ExitCode)
 	c.output = cmp.Or(found.output, u.shownOutput(), result.Output, result.Error, c.output) + found.moreOutput
+	// Of a long output OpenCode may show only the last piece that it read. Its metadata then has more of the end.
+	if c.kind == kindExecute && len(result.Metadata.Output) > len(c.output) {
+		c.output = result.Metadata.Output
+	}
 	// Only the end is ever shown, and a command may print without end.
 	const keptBytes = 64 << 10
 	if len(c.output) > 2*keptBytes {

@@ -8,6 +8,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/home"
 	"de-run/internal/task"
 )
 
@@ -77,6 +78,11 @@ func (d *directory) Open(ctx context.Context, spec engine.SessionSpec) (engine.S
 }
 
 func (d *directory) findOrCreate(ctx context.Context, spec engine.SessionSpec) (*heldSession, error) {
+	if spec.ID != "" && spec.ID == spec.Task.Session && spec.LastModel == "" {
+		if err := d.checkIsHere(ctx, spec.ID); err != nil {
+			return nil, err
+		}
+	}
 	if spec.ID != "" {
 		held, err := d.process.findSession(ctx, spec.ID, d.path)
 		fault, isFault := errors.AsType[*api.Fault](err)
@@ -89,6 +95,31 @@ func (d *directory) findOrCreate(ctx context.Context, spec engine.SessionSpec) (
 		return spare, nil
 	}
 	return d.process.newSession(ctx, d.path)
+}
+
+// checkIsHere refuses a session of another directory, in which an agent would go on working whatever it is told.
+// Only an agent that lists its sessions can show that, and only its newest are looked at.
+func (d *directory) checkIsHere(ctx context.Context, id string) error {
+	const maxPages = 10
+	p := d.process
+	if p.hello.AgentCapabilities.SessionCapabilities.List == nil {
+		return nil
+	}
+	var request listRequest
+	for range maxPages {
+		var page listReply
+		_ = p.call(ctx, p.timing.Call, "session/list", request, &page) // restoring the session tells of a real failure
+		for _, listed := range page.Sessions {
+			if listed.SessionID == id && listed.Cwd != "" && home.Canonical(listed.Cwd) != home.Canonical(d.path) {
+				return api.Fail(api.KindSession, "engine.session_elsewhere", "session", id, "found", listed.Cwd, "dir", d.path)
+			}
+		}
+		if page.NextCursor == "" {
+			break
+		}
+		request.Cursor = page.NextCursor
+	}
+	return nil
 }
 
 func (d *directory) chooseModel(spec engine.SessionSpec, model setting) task.Placement {

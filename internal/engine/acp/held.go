@@ -24,6 +24,8 @@ type heldSession struct {
 	idleSince time.Time
 	// cost is what the session has cost so far, or nil if that is not known.
 	cost *float64
+	// wasStopped means that its last round was.
+	wasStopped bool
 	// closed is made when the agent is told to close the session, and closed when that is over.
 	closed chan struct{}
 }
@@ -196,16 +198,17 @@ func (p *process) closeSessionsIn(dir string) {
 }
 
 // beginRound sends the session's news to the inbox from now on, and returns what the session has cost so far.
-func (p *process) beginRound(held *heldSession, inbox *queue[event]) (cost *float64) {
+func (p *process) beginRound(held *heldSession, inbox *queue[event]) (cost *float64, wasStopped bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	held.inbox = inbox
-	return held.cost
+	return held.cost, held.wasStopped
 }
 
-func (p *process) endRound(held *heldSession, cost *float64) {
+func (p *process) endRound(held *heldSession, cost *float64, wasStopped bool) {
 	p.mu.Lock()
 	held.cost = cost
+	held.wasStopped = wasStopped
 	p.mu.Unlock()
 	p.markIdle(held)
 }

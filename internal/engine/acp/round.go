@@ -43,6 +43,10 @@ type round struct {
 	callsBeforeTurn int
 	damagedLine     string
 	isStopping      bool
+	// followsStop means that the session's last round was stopped.
+	followsStop bool
+	// reply is the agent's to the open turn's prompt, until it is judged.
+	reply *message
 	// end is nil while the agent's turn is open.
 	end *turnEnd
 }
@@ -62,7 +66,8 @@ func (s *session) Run(ctx context.Context, texts []string, observe engine.Observ
 		transcript: newTranscript(p.profile, p.output.redact),
 		requests:   requests{listener: s.requestListener, model: s.placement.Model},
 	}
-	r.meter.costBefore = p.beginRound(s.held, s.inbox)
+	r.meter.lastActive = r.startedAt
+	r.meter.costBefore, r.followsStop = p.beginRound(s.held, s.inbox)
 	p.ledger.beginRound(r)
 	defer r.release()
 	if ctx.Err() != nil {
@@ -81,7 +86,7 @@ func (s *session) Run(ctx context.Context, texts []string, observe engine.Observ
 
 func (r *round) release() {
 	r.process.ledger.endRound(r)
-	r.process.endRound(r.session.held, cmp.Or(r.meter.cost, r.meter.costBefore))
+	r.process.endRound(r.session.held, r.meter.cost, r.isStopping)
 	for _, late := range r.session.inbox.takeAll() {
 		if late.ask != nil {
 			r.process.conn.reply(late.ask.requestID, cancelledPermission())
@@ -103,7 +108,7 @@ func (r *round) prompt(blocks []block) {
 
 // follow returns nil once the round's work is proven to have ended.
 func (r *round) follow(ctx context.Context) error {
-	var publishDue <-chan time.Time
+	var publishDue, judgementDue <-chan time.Time
 	for r.end == nil {
 		select {
 		case <-ctx.Done():
@@ -113,8 +118,15 @@ func (r *round) follow(ctx context.Context) error {
 		case <-publishDue:
 			publishDue = nil
 			r.publish()
+		case <-judgementDue:
+			r.takeEvents()
+			r.judgeReply()
 		case <-r.session.inbox.filled:
 			r.takeEvents()
+			judgementDue = nil
+			if r.reply != nil {
+				judgementDue = time.After(r.quietBeforeJudging())
+			}
 			if publishDue == nil {
 				publishDue = time.After(r.timing.Publish)
 			}
@@ -134,6 +146,7 @@ func (r *round) follow(ctx context.Context) error {
 // endWithAgent is for when the agent can no longer be heard. Its guard then ends all that it has started.
 func (r *round) endWithAgent() error {
 	r.takeEvents()
+	r.judgeReply()
 	p := r.process
 	if r.end == nil && !r.isStopping {
 		fault := api.Fail(api.KindCrash, "engine.died", "log", p.output.path)
@@ -159,10 +172,34 @@ func (r *round) takeEvents() {
 		case e.answer != nil:
 			r.takeAnswer(*e.answer)
 		case e.reply != nil:
-			r.end = r.judge(e.reply)
+			r.reply = e.reply
 		default:
 			r.damagedLine = e.damagedLine
 		}
+	}
+	if r.quietBeforeJudging() == 0 {
+		r.judgeReply()
+	}
+}
+
+// quietBeforeJudging is how long the agent must have been silent after its reply. OpenCode's updates can come after
+// its reply, above all when it takes the end of a cancelled turn for the end of the next.
+func (r *round) quietBeforeJudging() time.Duration {
+	switch {
+	case r.reply == nil || r.reply.Error != nil || r.isStopping || len(r.denials) > 0:
+		return 0
+	case r.transcript.answer() == "":
+		return r.timing.CallLag
+	case r.followsStop:
+		return r.timing.EventLag
+	}
+	return 0
+}
+
+func (r *round) judgeReply() {
+	if r.reply != nil {
+		r.end = r.judge(r.reply)
+		r.reply = nil
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 func (r *round) stop() error {
 	r.takeEvents()
 	r.isStopping = true
+	r.judgeReply()
 	r.process.ledger.abort(r)
 	r.closeAsks()
 	err := r.cancelAndAwait()

@@ -48,19 +48,18 @@ func (m *meter) endTurn(ofReply *usage, coversTurn bool) *usage {
 	if ofReply != nil {
 		turn = ofReply
 	}
-	m.isPartial = m.isPartial || turn == nil || ofReply != nil && !coversTurn
+	m.isPartial = m.isPartial || turn == nil || turn.total() == 0 || ofReply != nil && !coversTurn
 	m.ended = sumOf(m.ended, turn)
 	m.open = nil
 	return turn
 }
 
-// fill leaves out the details of a round whose counts are not whole. Its tokens are then only the least that it has used.
+// fill marks the counts that are not whole. The report's tokens are then only the least that the round has used.
+// No agent says how many requests it has sent.
 func (m *meter) fill(report *task.Report, model string) {
-	used := sumOf(m.ended, m.open)
-	report.Tokens = api.Value(used).total()
-	if used == nil || m.isPartial {
-		return
-	}
+	sum := sumOf(m.ended, m.open)
+	used := api.Value(sum)
+	report.Tokens = used.total()
 	use := task.ModelUse{
 		Model:  model,
 		Tokens: used.total(),
@@ -68,10 +67,11 @@ func (m *meter) fill(report *task.Report, model string) {
 		Output: used.OutputTokens + used.ThoughtTokens,
 		Cached: used.CachedReadTokens,
 	}
-	if m.cost != nil && m.costBefore != nil {
+	unknown := task.UnknownCounts{Tokens: sum == nil || m.isPartial, Requests: true, Cost: m.cost == nil || m.costBefore == nil}
+	if !unknown.Cost {
 		use.Cost = max(*m.cost-*m.costBefore, 0)
 	}
-	report.Consumption = &task.Consumption{Models: []task.ModelUse{use}, LastActive: api.Seconds(m.lastActive)}
+	report.Consumption = &task.Consumption{Models: []task.ModelUse{use}, LastActive: api.Seconds(m.lastActive), Unknown: unknown}
 }
 
 // requests tells the pacer of a round's requests to the model. The protocol has no word of them,

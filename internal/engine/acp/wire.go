@@ -33,7 +33,7 @@ type handshake struct {
 	AgentCapabilities struct {
 		LoadSession         bool
 		PromptCapabilities  struct{ Image bool }
-		SessionCapabilities struct{ Resume, Close *struct{} }
+		SessionCapabilities struct{ Resume, Close, List *struct{} }
 	}
 }
 
@@ -42,6 +42,15 @@ type sessionRequest struct {
 	SessionID  string      `json:"sessionId,omitempty"`
 	Cwd        string      `json:"cwd"`
 	MCPServers [0]struct{} `json:"mcpServers"`
+}
+
+type listRequest struct {
+	Cursor string `json:"cursor,omitempty"`
+}
+
+type listReply struct {
+	Sessions   []struct{ SessionID, Cwd string }
+	NextCursor string
 }
 
 type sessionRef struct {
