@@ -24,6 +24,20 @@ const (
 	LiveOutput
 	// StopsOnSignal means that the engine's own cancel asks a command to end before it kills it.
 	StopsOnSignal
+	// OwnProfile is what each of Agents has: de-run knows it by name, and reads its own signs.
+	OwnProfile
+	// RetryNews means that an agent tells when it calls the model again.
+	RetryNews
+	// FinishNews means that an agent tells when the output limit or a content filter has ended a reply.
+	FinishNews
+	// ExitCodes means that an agent tells a command's exit code.
+	ExitCodes
+	// AsksBeforeCommands means that an agent asks, unless its settings allow the command.
+	AsksBeforeCommands
+	// ModelChoice means that an agent lists more than one model in its offline home.
+	ModelChoice
+	// OpenCodeModels are the models of Config.
+	OpenCodeModels
 )
 
 // OpenCodeOverACP is `opencode acp`, which the caller names by its command.
@@ -32,6 +46,11 @@ var OpenCodeOverACP = Engine{Name: OpenCode.Name, Version: OpenCode.Version, IsC
 // acpAbilities has what each agent can do besides speaking the protocol.
 var acpAbilities = map[Engine]Ability{
 	OpenCodeOverACP: OpenCodeConfig | LiveOutput | StopsOnSignal,
+	OpenCode2:       OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | OpenCodeModels,
+	ClaudeCode:      OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | AsksBeforeCommands,
+	Codex:           OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice,
+	GeminiCLI:       OwnProfile | RetryNews | ModelChoice | AsksBeforeCommands,
+	QwenCode:        OwnProfile | ExitCodes | AsksBeforeCommands,
 }
 
 // Can reports whether the engine has all the abilities.

@@ -15,8 +15,6 @@ check_for_update_on_startup = false
 analytics.enabled = false
 features.plugins = false
 features.apps = false
-# The scratch home is in /tmp, and must be as read-only as a real one.
-sandbox_workspace_write.exclude_slash_tmp = true
 
 [model_providers.mock]
 name = "mock"
@@ -40,7 +38,11 @@ func OfflineRecipe(agent Engine, modelURL string) Recipe {
 	recipes := map[Engine]Recipe{
 		ClaudeCode: {
 			ConfigFile: ".claude/settings.json", Config: `{"permissions": {"defaultMode": "default"}}`,
-			Env: []string{"ANTHROPIC_BASE_URL=" + originOf(modelURL), "ANTHROPIC_API_KEY=" + APIKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
+			Env: []string{
+				"ANTHROPIC_BASE_URL=" + originOf(modelURL), "ANTHROPIC_API_KEY=" + APIKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+				// With its own ten tries, a refused key takes over three minutes.
+				"CLAUDE_CODE_MAX_RETRIES=2",
+			},
 		},
 		Codex: {
 			ConfigFile: ".codex/config.toml", Config: fmt.Sprintf(codexConfig, modelURL),

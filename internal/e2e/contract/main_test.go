@@ -13,6 +13,8 @@ import (
 var (
 	suite *harness.Suite
 	model *kit.Model
+	// enginesToTest is nil unless the agents take the place of the suite's own engines.
+	enginesToTest func() map[string]kit.Engine
 )
 
 func TestMain(m *testing.M) {
@@ -27,8 +29,11 @@ const anyEngine kit.Ability = 0
 
 func forEachEngine(t *testing.T, needs kit.Ability, test func(*testing.T, kit.Engine)) {
 	engines := suite.Engines()
+	if enginesToTest != nil {
+		engines = enginesToTest()
+	}
 	maps.DeleteFunc(engines, func(_ string, engine kit.Engine) bool { return !engine.Can(needs) })
-	if len(engines) == 0 {
+	if len(engines) == 0 && enginesToTest == nil {
 		t.Fatal("no engine has the abilities that the test needs")
 	}
 	for name, engine := range engines {

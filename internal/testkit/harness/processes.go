@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -48,15 +49,30 @@ func Signal(t *testing.T, pid int, signal os.Signal) {
 // SleepCommand is a shell command that sleeps for five minutes, and a function that waits for its process ID.
 func SleepCommand(t *testing.T) (command string, pid func() int) {
 	file := filepath.Join(t.TempDir(), "pid")
-	return "sh -c 'echo $$ >" + file + "; exec sleep 300'", func() (pid int) {
+	// The fraction tells this sleep from every other on the machine.
+	seconds := fmt.Sprintf("300.%09d", rand.IntN(1e9))
+	script := "echo $$ >" + file + "; exec sleep " + seconds
+	return "sh -c '" + script + "'", func() (pid int) {
 		t.Helper()
 		Eventually(t, "the command to run", func() bool {
 			content, _ := os.ReadFile(file)
 			pid, _ = strconv.Atoi(strings.TrimSpace(string(content)))
 			return pid != 0
 		})
-		return pid
+		return outsidePID(pid, "sh -c "+script, "sleep "+seconds)
 	}
+}
+
+// outsidePID finds a process by its command lines if it gave another ID. In Codex's sandbox, processes have IDs of their own.
+func outsidePID(told int, commandLines ...string) int {
+	pids, _ := process.Pids() // the ID that it gave is then the best there is
+	for _, pid := range append([]int32{int32(told)}, pids...) {
+		line, _ := (&process.Process{Pid: pid}).Cmdline() // it may have ended
+		if slices.Contains(commandLines, line) {
+			return int(pid)
+		}
+	}
+	return told
 }
 
 // EnginePID is the engine that a task's last round ran on, as its run's log names it.

@@ -20,6 +20,8 @@ type Agent struct {
 	program string
 	// engine names the harness's offline recipe.
 	engine testkit.Engine
+	// extraConfig goes before the recipe's.
+	extraConfig string
 	// movedConfigFile is below the folder that FolderVar names.
 	movedConfigFile string
 	// headlessArgs come before the prompt. They let the model use the shell and MCP with nobody to ask.
@@ -42,6 +44,8 @@ func Codex() Agent {
 		Name: "Codex", Command: "codex", FolderVar: "CODEX_HOME",
 		program: ".bin/codex",
 		engine:  testkit.Codex, movedConfigFile: "config.toml",
+		// The scratch home is in /tmp, and must be as read-only as a real one.
+		extraConfig:  "sandbox_workspace_write.exclude_slash_tmp = true\n",
 		headlessArgs: []string{"exec", "--sandbox", "workspace-write"},
 		shellCall:    testkit.CodexExec,
 		mcpPrefix:    "mcp__de_run.",

@@ -41,7 +41,7 @@ func NewUser(c harness.Caller, model *testkit.Model, agent Agent) User {
 
 	recipe := testkit.OfflineRecipe(agent.engine, model.URL())
 	c.Env = slices.Concat(env, recipe.Env, []string{"TMPDIR=" + c.InNewDir("t").Dir, "DE_RUN_HOME=" + c.Home.State(), "DE_RUN_ENGINE=" + c.Home.Command()})
-	configFile := c.Write(filepath.Join(c.Home.Dir, recipe.ConfigFile), recipe.Config)
+	configFile := c.Write(filepath.Join(c.Home.Dir, recipe.ConfigFile), agent.extraConfig+recipe.Config)
 	return User{Caller: c.InNewRepo(), Agent: agent, ConfigFile: configFile, model: model}
 }
 
