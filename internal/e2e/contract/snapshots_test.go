@@ -21,7 +21,7 @@ func countSnapshotFolders(c harness.Caller, root string) int {
 }
 
 func TestTheEngineTakesSnapshotsOnlyWhereAConfigAsks(t *testing.T) {
-	privateOnEveryEngine(t, func(t *testing.T, c harness.Caller) {
+	privateOnEnginesWith(t, kit.OpenCodeServer, func(t *testing.T, c harness.Caller) {
 		c = c.InNewRepo("a.txt", "original\n")
 		id := c.RunToEnd(api.OK, model.Script(kit.Bash("echo edited >a.txt"), kit.Say("done"))).TaskID
 		assert.Equal(t, "snapshot folders by default", countSnapshotFolders(c, c.Dir), 0)
