@@ -4,10 +4,7 @@
 package opencode
 
 import (
-	"os/exec"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"de-run/internal/api"
@@ -37,33 +34,7 @@ func Drivers(limits timing.Engine) engine.Drivers {
 
 func (d driver) Name() string { return d.name }
 
-// Locate searches PATH, then the folders that installers use: a harness's PATH is often bare.
-func (d driver) Locate(env api.Env) string {
-	home := env.Home()
-	dirs := append(filepath.SplitList(env.Get("PATH")),
-		filepath.Join(home, ".local", "bin"),
-		filepath.Join(home, "."+d.name, "bin"),
-		filepath.Join(env.Get("APPDATA"), "npm"),
-		filepath.Join(home, ".npm-global", "bin"),
-		filepath.Join(home, ".bun", "bin"),
-		"/opt/homebrew/bin",
-		"/usr/local/bin",
-	)
-	for _, nodeManager := range []string{".nvm/versions/node/*/bin", ".local/share/fnm/aliases/default/bin"} {
-		versions, _ := filepath.Glob(filepath.Join(home, nodeManager))
-		slices.Reverse(versions)
-		dirs = append(dirs, versions...)
-	}
-	for _, dir := range dirs {
-		if !filepath.IsAbs(dir) {
-			continue
-		}
-		if path, err := exec.LookPath(filepath.Join(dir, d.name)); err == nil {
-			return path
-		}
-	}
-	return ""
-}
+func (d driver) Locate(env api.Env) string { return engine.FindProgram(d.name, env) }
 
 // Drives takes any program for OpenCode. One that is not is refused when it starts.
 func (driver) Drives(string) bool { return true }

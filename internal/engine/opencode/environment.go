@@ -3,12 +3,10 @@ package opencode
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
-	"de-run/internal/proc"
 )
 
 // variable reads a variable under the product's prefix.
@@ -29,39 +27,19 @@ func dataDir(launch engine.Launch) string {
 
 // inheritedEnv is the caller's environment without what belongs to its own shell, or to a git hook or an engine that it runs in.
 func inheritedEnv(launch engine.Launch) api.Env {
-	return launch.Env.WithoutGitRepository().Without("PWD", "OLDPWD", "SHLVL", "_", proc.TagVar, "DEVECO_PID", "OPENCODE_PID",
+	return engine.Inherited(launch.Env).Without("DEVECO_PID", "OPENCODE_PID",
 		"DEVECO_SERVER_USERNAME", "DEVECO_SERVER_PASSWORD", "OPENCODE_SERVER_USERNAME", "OPENCODE_SERVER_PASSWORD")
 }
 
 func serverEnv(launch engine.Launch, password string) api.Env {
-	env := inheritedEnv(launch).WithChildDepth()
+	env := engine.ProcessEnv(inheritedEnv(launch), launch.Path)
 	// The password goes under both prefixes, so that an engine under a misleading name is never left open.
 	for _, prefix := range []string{"DEVECO_", "OPENCODE_"} {
 		env = env.With(prefix+"SERVER_USERNAME", launch.Name)
 		env = env.With(prefix+"SERVER_PASSWORD", password)
 		env = env.With(prefix+"EXPERIMENTAL_BACKGROUND_SUBAGENTS", "false")
 	}
-	env = withSnapshotSetting(withoutPerson(env), launch)
-	hosts := hostsWithoutProxy(env)
-	env = env.With("no_proxy", hosts).With("NO_PROXY", hosts)
-
-	// npm's launcher needs the node beside it, even when it was found off PATH.
-	launcherDir := filepath.Dir(launch.Path)
-	path := env.Get("PATH")
-	if !slices.Contains(filepath.SplitList(path), launcherDir) {
-		env = env.With("PATH", path+string(filepath.ListSeparator)+launcherDir)
-	}
-	return env
-}
-
-// withoutPerson keeps a task's commands from waiting for an editor or a password. GIT_EDITOR outranks git's config too.
-func withoutPerson(env api.Env) api.Env {
-	for _, editor := range []string{"GIT_EDITOR", "VISUAL", "EDITOR"} {
-		env = env.With(editor, "true")
-	}
-	// Programs such as tput fail where no terminal is named.
-	env = env.With("TERM", cmp.Or(env.Get("TERM"), "dumb"))
-	return env.Without("GIT_SEQUENCE_EDITOR").With("GIT_TERMINAL_PROMPT", "0").With("GCM_INTERACTIVE", "never")
+	return withSnapshotSetting(env, launch)
 }
 
 // PathVariables has the product's own, and those of its runtime and its providers' libraries.
@@ -74,19 +52,4 @@ func (d driver) PathVariables() []string {
 		names = append(names, strings.ToUpper(d.name)+"_"+name)
 	}
 	return names
-}
-
-// hostsWithoutProxy adds loopback to the hosts that the user reaches directly.
-func hostsWithoutProxy(env api.Env) string {
-	var hosts []string
-	for entry := range strings.SplitSeq(env.Get("no_proxy")+","+env.Get("NO_PROXY")+",127.0.0.1,localhost,::1", ",") {
-		host := strings.TrimSpace(entry)
-		if host != "" && !slices.Contains(hosts, host) {
-			hosts = append(hosts, host)
-		}
-	}
-	if slices.Contains(hosts, "*") {
-		return "*" // many clients honour a star only when it stands alone
-	}
-	return strings.Join(hosts, ",")
 }

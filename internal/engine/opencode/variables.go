@@ -19,16 +19,7 @@ const machineDataVar = "ProgramData"
 // KeyVariables implements engine.VariableReader.
 func (driver) KeyVariables(launch engine.Launch) api.Env { return keyVariables(launch) }
 
-func keyVariables(launch engine.Launch) api.Env {
-	return slices.DeleteFunc(withoutPerson(inheritedEnv(launch)), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		// de-run's other settings count, since a sub-agent that calls de-run must see those of its own caller.
-		// All callers of one supervisor have one home, however they spell it.
-		isAlikeForAll := name == "DE_RUN_HOME"
-		// cmd.exe keeps each drive's directory in an entry that starts with "=".
-		return isAlikeForAll || name == ""
-	})
-}
+func keyVariables(launch engine.Launch) api.Env { return engine.SharedVariables(inheritedEnv(launch)) }
 
 // NeededVariables has the variables that choose or hold the config too, since the user's permission rules would go with them.
 func (d driver) NeededVariables(launch engine.Launch, dir string) []string {
