@@ -19,8 +19,8 @@ type ask struct {
 	text string
 }
 
-// denial is a permission that was denied. The protocol has no place for its reason.
-type denial struct{ what, reason string }
+// deniedAsk is a permission that was denied. The protocol has no place for its reason.
+type deniedAsk struct{ what, reason string }
 
 func (r *round) takeAsk(a *ask, e event) {
 	if r.isStopping {
@@ -104,7 +104,7 @@ func (r *round) takeAnswer(answer task.Respond) {
 		r.allow(a)
 		return
 	}
-	r.denials = append(r.denials, denial{what: api.Clip(a.text, 200), reason: answer.Text})
+	r.denials = append(r.denials, deniedAsk{what: api.Clip(a.text, 200), reason: answer.Text})
 	r.endCall(r.transcript.byID[a.request.ToolCall.ToolCallID])
 	r.process.conn.reply(a.requestID, a.request.choosing("reject_once"))
 }
@@ -119,7 +119,7 @@ func (r *round) closeAsks() {
 }
 
 // reasonsPrompt goes on with a turn that a denial has ended, and tells the model why.
-func reasonsPrompt(denials []denial) string {
+func reasonsPrompt(denials []deniedAsk) string {
 	var lines []string
 	for _, d := range denials {
 		lines = append(lines, "This was denied: "+d.what+"\nThe reason: "+d.reason)

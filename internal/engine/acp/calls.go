@@ -41,6 +41,8 @@ type call struct {
 	hasNews bool
 	// namesOriginal is set on a command or an edit that leaves the copy of the task for the files that were copied.
 	namesOriginal bool
+	// denied has the paths for which the system refused the call, in a sandbox.
+	denied []string
 }
 
 func (c *call) hasEnded() bool { return c.State != api.StepRunning }

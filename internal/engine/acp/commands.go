@@ -147,12 +147,24 @@ func claimOf(j *job, calls []entry) claim {
 			c.calls = append(c.calls, &calls[i])
 		}
 	}
+	if c.fit == wholeFit {
+		c.drop(c.isInsideAnother)
+	}
 	// A command that changes its directory may be anywhere.
 	isElsewhere := func(e *entry) bool {
 		return !api.Holds(e.dir, j.first.Dir) && !strings.Contains(spacedWords(e.command), " cd ")
 	}
 	c.drop(isElsewhere)
 	return c
+}
+
+// isInsideAnother reports whether a call's command is only a part of another call's, which then fits the same shell better.
+func (c *claim) isInsideAnother(e *entry) bool {
+	words := spacedWords(e.command)
+	return slices.ContainsFunc(c.calls, func(other *entry) bool {
+		otherWords := spacedWords(other.command)
+		return otherWords != words && strings.Contains(otherWords, words)
+	})
 }
 
 // drop keeps the calls as they are if none would be left.

@@ -38,7 +38,7 @@ type round struct {
 
 	asks map[string]*ask
 	// denials are those of the open turn.
-	denials []denial
+	denials []deniedAsk
 	// callsBeforeTurn counts the tool calls of the earlier turns.
 	callsBeforeTurn int
 	damagedLine     string
@@ -211,6 +211,7 @@ func (r *round) takeUpdate(u *update, at time.Time) {
 	if c != nil {
 		r.process.ledger.note(r, c)
 		r.noteOriginal(c)
+		r.noteDenied(c)
 	}
 	isOutput := u.SessionUpdate == updateText || u.SessionUpdate == updateThought || u.SessionUpdate == updateNewCall
 	switch {
@@ -305,6 +306,9 @@ func (r *round) report() task.Report {
 	report := r.transcript.report()
 	r.meter.fill(&report, r.session.placement.Model)
 	report.Warnings = r.warnings()
+	for _, c := range r.transcript.calls {
+		report.Denied = append(report.Denied, c.denied...)
+	}
 	// The protocol has no receipt for a prompt, and an agent may drop one whose first call to the model fails.
 	if r.transcript.wasHeard {
 		report.MessageID = r.transcript.key

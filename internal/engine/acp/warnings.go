@@ -1,10 +1,13 @@
 package acp
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"de-run/internal/api"
+	"de-run/internal/denial"
+	"de-run/internal/home"
 )
 
 // warnings names the first call that may have changed the original of a task's copy. An agent asks before some such calls, and not before others.
@@ -36,4 +39,25 @@ func (r *round) noteOriginal(c *call) {
 	c.namesOriginal = slices.ContainsFunc(strings.Split(`/ \ " ' ; )`, " "), func(end string) bool {
 		return strings.Contains(command, dirs.Original+end) || strings.Contains(command, dirs.Original+" ")
 	})
+}
+
+// noteDenied finds the absolute paths for which the system refused a call that has ended.
+func (r *round) noteDenied(c *call) {
+	if r.process.launch.Confinement == nil || !c.hasEnded() {
+		return
+	}
+	c.denied = nil
+	switch {
+	case c.changesFiles() && c.State == stepError && denial.IsMentioned(c.output):
+		c.denied = slices.Compact(r.pathsOf(c))
+	case c.kind == kindExecute:
+		// A command that changes its directory leaves no telling what a relative path is from.
+		changesDir := strings.Contains(spacedWords(c.command()), " cd ")
+		dir := home.Absolute(nil, r.session.dirs.Dir, c.input.Workdir)
+		for _, path := range denial.Paths(c.output) {
+			if filepath.IsAbs(path) || !changesDir {
+				c.denied = append(c.denied, home.Absolute(nil, dir, r.process.output.redact(path)))
+			}
+		}
+	}
 }
