@@ -261,7 +261,7 @@ func TestACancelThatWasNeverStoredStillKeepsRecoveryFromRunningTheTask(t *testin
 func TestAPanicCostsOnlyItsRequest(t *testing.T) {
 	f := newFixture(t)
 	id, free := f.queued()
-	f.drivers = engine.Drivers{nil}
+	f.PlanCopy = copyPlanner{drivers: engine.Drivers{nil}}.plan
 	inCopy := doomedTask
 	inCopy.Spec.Worktree = true
 	_, err := f.startRun(t.Context(), &api.Start{RunID: "run_bug", Tasks: []api.NewTask{inCopy}}, nil)
