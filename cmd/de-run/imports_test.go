@@ -38,7 +38,7 @@ var layers = map[string]layer{
 	"harmony":    {"home", "what it knows of HarmonyOS projects holds on every engine"},
 	"sqlitefile": {"", "it only names a file to SQLite"},
 	"proc":       {"logfile", "it starts and ends processes, with no policy"},
-	"workspace":  {"home", "callers and the supervisor both use it, so it knows of no task or store"},
+	"workspace":  {"home proc", "callers and the supervisor both use it, so it knows of no task or store"},
 	"store":      {"task home sqlitefile", "a reader needs no supervisor"},
 	"legacy":     {"task home sqlitefile", "it only reads the Python tool's runs"},
 	"ipc":        {"proc home", "it carries requests, and does not look into them"},

@@ -51,8 +51,19 @@ func HasSandboxMark() bool {
 	return unix.Getrlimit(unix.RLIMIT_LOCKS, &locks) == nil && locks.Max == sandboxMark
 }
 
-// startConfined forks from a confined thread. The guard's other threads stay free, so that they can find and end any process.
+// startConfined starts a guard's child. The guard's other threads stay free, so that they can find and end any process.
 func startConfined(writable []string, wanted *attributes, cmd *exec.Cmd) error {
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: sandboxMark, Max: sandboxMark}) // under a lower limit, only the variables tell
+	return onConfinedThread(writable, func() error { return startWith(wanted, cmd) })
+}
+
+// StartInSandbox starts a command with no guard, and with only the given places writable. This process stays free.
+func StartInSandbox(cmd *exec.Cmd, writable []string) error {
+	return onConfinedThread(writable, cmd.Start)
+}
+
+// onConfinedThread calls start on a thread that can write only to the given places. A child inherits that from the thread that forks.
+func onConfinedThread(writable []string, start func() error) error {
 	if err := SandboxSupport(); err != nil {
 		return err
 	}
@@ -65,22 +76,33 @@ func startConfined(writable []string, wanted *attributes, cmd *exec.Cmd) error {
 		return err
 	}
 	defer func() { _ = unix.Close(ruleset) }()
-	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: sandboxMark, Max: sandboxMark}) // under a lower limit, only the variables tell
-	started := make(chan error)
-	go func() {
-		// The thread is never unlocked, so no other goroutine runs on it.
-		runtime.LockOSThread()
+	return onThrowawayThread(func() error {
 		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 		if err == nil {
 			err = ll.LandlockRestrictSelf(ruleset, flags)
 		}
 		if err != nil {
-			started <- fmt.Errorf("the kernel refused the sandbox: %w", err)
+			return fmt.Errorf("the kernel refused the sandbox: %w", err)
+		}
+		return start()
+	})
+}
+
+// onThrowawayThread calls work on a thread that ends with it, so that no other goroutine meets what work has done to the thread.
+func onThrowawayThread(work func() error) error {
+	result := make(chan error)
+	go func() {
+		// Go ends a thread that is still locked when its goroutine returns.
+		runtime.LockOSThread()
+		if unix.Gettid() != unix.Getpid() {
+			result <- work()
 			return
 		}
-		started <- startWith(wanted, cmd)
+		// The first thread cannot end, and /proc shows its state as that of the whole process. While it is held, another is picked.
+		defer runtime.UnlockOSThread()
+		result <- onThrowawayThread(work)
 	}()
-	return <-started
+	return <-result
 }
 
 func landlockRules(writable []string) ([]landlock.Rule, error) {

@@ -15,3 +15,6 @@ func SandboxSupport() error { return errors.New("de-run has no sandbox for Windo
 func HasSandboxMark() bool { return false }
 
 func startConfined([]string, *attributes, *exec.Cmd) error { return SandboxSupport() }
+
+// StartInSandbox always refuses here.
+func StartInSandbox(*exec.Cmd, []string) error { return SandboxSupport() }

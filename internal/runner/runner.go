@@ -52,7 +52,7 @@ type Services struct {
 
 // Space is a task's view of the files.
 func (s *Services) Space(taskID string, spec *api.Spec, env api.Env) workspace.Space {
-	return workspace.Space{TaskID: taskID, Dir: spec.Dir, Store: s.Home.Task(taskID), Mark: s.Home.UnappliedMark(taskID), Worktree: spec.Worktree, Env: env, Timing: s.Timing.Workspace}
+	return workspace.Space{TaskID: taskID, Dir: spec.Dir, Store: s.Home.Task(taskID), Mark: s.Home.UnappliedMark(taskID), Worktree: spec.Worktree, Confinement: spec.SetupConfinement(), Env: env, Timing: s.Timing.Workspace}
 }
 
 // Runner owns one task, from when it is accepted or gets a command until it has ended.

@@ -100,7 +100,7 @@ func (s Space) deliver(ctx context.Context, st *state, name, commit, earlier str
 	if err := s.checkOrigin(st); err != nil {
 		return false, err
 	}
-	g := s.gitAt(st.Origin)
+	g := s.gitAt(st.Origin).unconfined()
 	refs, err := g.refs(ctx)
 	if err != nil {
 		return false, err

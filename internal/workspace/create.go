@@ -143,6 +143,9 @@ func (s Space) makeFolders(st *state) error {
 	if err := s.save(st); err != nil {
 		return err
 	}
+	if err := s.recordSandbox(); err != nil {
+		return err
+	}
 	if err := s.signInAsGuest(); err != nil {
 		return err
 	}

@@ -36,6 +36,8 @@ type git struct {
 	dir     string
 	env     []string
 	timing  timing.Workspace
+	// sandbox is nil for a free task.
+	sandbox *api.Confinement
 }
 
 // gitError is a git process that failed.
@@ -62,6 +64,7 @@ func (s Space) gitAt(root string) git {
 		env = os.Environ()
 	}
 	g := git{program: findGit(env), dir: root, env: slices.DeleteFunc(env.WithoutGitRepository(), redirectsGit), timing: s.Timing}
+	g.sandbox = s.sandboxForGit()
 	return g.with("GIT_CEILING_DIRECTORIES="+filepath.Dir(root), "GIT_LITERAL_PATHSPECS=1",
 		"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1")
 }
@@ -162,7 +165,7 @@ func (g git) pipe(ctx context.Context, input string, args ...string) ([]byte, er
 	cmd.WaitDelay = g.timing.OutputDrain
 	killTreeOnCancel(cmd, g.timing.KillTree)
 
-	err := cmd.Run()
+	err := g.runToEnd(cmd)
 	switch {
 	case err == nil:
 		return stdout.Bytes(), nil

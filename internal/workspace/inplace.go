@@ -46,6 +46,9 @@ func (s Space) beginRoundInPlace(ctx context.Context) error {
 	if err := makeHiddenDir(s.Store); err != nil {
 		return err
 	}
+	if err := s.recordSandbox(); err != nil {
+		return err
+	}
 	if err := s.signInAsGuest(); err != nil {
 		return err
 	}

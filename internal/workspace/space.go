@@ -43,6 +43,8 @@ type Space struct {
 	Mark string
 	// Worktree is false for a task that works in the caller's own files.
 	Worktree bool
+	// Confinement holds all that the task may write, and is nil for a free task. It is recorded, so only Create and TakeBaseline need it.
+	Confinement *api.Confinement
 	// Env is the environment for git; nil means this process's.
 	Env    []string
 	Timing timing.Workspace
@@ -82,6 +84,7 @@ const (
 	ignoredFile  = "ignored"  // the copy's ignored files at the baseline
 	guestsDir    = "guests"   // a file for each task that was started in the copy, which names its Store
 	refsFile     = "refs"     // the caller's refs, as the copy was given them
+	sandboxFile  = "sandbox"  // where git may write for a confined task
 	layersFile   = "layers"   // the work that the copy shares with other tasks of a plan
 	arrivalsDir  = "arrivals" // which merges brought the task's own layers to the caller
 	earlierFile  = "earlier"  // the tasks before this one that have copies
