@@ -10,6 +10,7 @@ import (
 	"de-run/internal/confine"
 	"de-run/internal/home"
 	"de-run/internal/proc"
+	"de-run/internal/store"
 )
 
 // planSandboxes settles the sandbox of each task that gets one. The tasks have their engines.
@@ -21,6 +22,9 @@ func (a *App) planSandboxes(ctx context.Context, tasks []api.NewTask, tasksFile 
 		spec := &tasks[i].Spec
 		isConfined := spec.Sandbox || a.SandboxesAll
 		if err := a.resolveAllowWrite(spec, isConfined); err != nil {
+			return inTask(err, i, len(tasks), tasksFile)
+		}
+		if err := a.refuseLooserSession(spec.Session, isConfined); err != nil {
 			return inTask(err, i, len(tasks), tasksFile)
 		}
 		if !isConfined {
@@ -52,11 +56,43 @@ func (a *App) resolveAllowWrite(spec *api.Spec, isConfined bool) error {
 		if path == "" || err != nil {
 			return api.Usage("confine.no_place", "path", fmt.Sprintf("%q", api.Clip(path, 300)))
 		}
+		if differsByProcess(a.absolutePath(path)) {
+			return api.Usage("confine.own_stream", "path", fmt.Sprintf("%q", api.Clip(path, 300)))
+		}
 		places = append(places, place)
 	}
 	// The order must not keep two tasks from sharing an engine.
 	slices.Sort(places)
 	spec.AllowWrite = slices.Compact(places)
+	return nil
+}
+
+// differsByProcess picks out the paths that would lead the task somewhere other than they lead the caller.
+func differsByProcess(path string) bool {
+	places := []string{"/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self", "/proc/thread-self"}
+	return slices.ContainsFunc(places, func(place string) bool { return api.Holds(place, path) })
+}
+
+// refuseLooserSession keeps --session from continuing a confined task's session with more rights than it had.
+// A reviewer's session keeps its shell, and --read-only cannot be given again, so only send keeps its directory closed.
+func (a *App) refuseLooserSession(session string, isConfined bool) error {
+	if session == "" {
+		return nil
+	}
+	records, err := a.queryRecords(func(db *store.Store) ([]store.Record, error) { return db.MakerOfSession(session) })
+	if err != nil || len(records) == 0 {
+		return err
+	}
+	maker := records[0].State
+	if maker.Spec.Confinement == nil {
+		return nil
+	}
+	if maker.Spec.ReadOnly {
+		return api.Usage("confine.session_read_only", "session", session, "id", maker.ID)
+	}
+	if !isConfined {
+		return api.Usage("confine.session_confined", "session", session, "id", maker.ID)
+	}
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/home"
 	"de-run/internal/proc"
+	"de-run/internal/workspace"
 )
 
 // maxShown keeps a warning short.
@@ -29,15 +30,23 @@ func (p Policy) Warnings(ctx context.Context, spec *api.Spec, denied []string) (
 	widened := *spec
 	widened.AllowWrite = refused
 	closed := p.closedPlaces(ctx, &widened)
+	callersFiles := p.callersFilesAmong(ctx, spec, refused)
+	gitFolders := canonical(workspace.GitFolders(spec.Dir))
 	var allowable, flags, kept []string
 	for _, path := range refused {
-		place, found := placeToAllow(path, closed)
+		if slices.Contains(callersFiles, path) {
+			continue
+		}
+		place, found := placeToAllow(path, gitFolders, closed)
 		if !found {
 			kept = appendNew(kept, path)
 			continue
 		}
 		allowable = appendNew(allowable, path)
 		flags = appendNew(flags, "--allow-write "+shellWord(place))
+	}
+	if len(callersFiles) > 0 {
+		warnings = append(warnings, api.NewMessage("confine.refused_original", "paths", firstFew(callersFiles)))
 	}
 	if len(allowable) > 0 {
 		warnings = append(warnings, api.NewMessage("confine.refused", "paths", firstFew(allowable), "flags", strings.Join(flags[:min(len(flags), maxShown)], " ")))
@@ -48,20 +57,66 @@ func (p Policy) Warnings(ctx context.Context, spec *api.Spec, denied []string) (
 	return warnings
 }
 
+// callersFilesAmong picks the paths at which a task with a copy tried to write the originals. That is the very mistake
+// which the sandbox is for, so no warning offers to allow it. What git ignores, such as linked dependencies, may well be wanted.
+func (p Policy) callersFilesAmong(ctx context.Context, spec *api.Spec, paths []string) (originals []string) {
+	if !spec.Worktree {
+		return nil
+	}
+	root := workspace.CheckoutRoot(spec.Dir)
+	var names []string
+	for _, path := range paths {
+		name, err := filepath.Rel(root, path)
+		// The copy itself may lie below the caller's root, in DE_RUN_HOME or DE_RUN_WORKTREES.
+		if err == nil && filepath.IsLocal(name) && !api.Holds(spec.CopiesDir, path) {
+			names = appendNew(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	space := workspace.Space{Dir: root, Env: p.Env, Timing: p.Timing.Workspace}
+	isIgnored := space.IgnoredAmong(ctx, names)
+	for _, name := range names {
+		if !isIgnored[name] {
+			originals = append(originals, filepath.Join(root, name))
+		}
+	}
+	return originals
+}
+
 // placeToAllow prefers the folder to the file, since most programs replace a file by making a new one beside it.
 // Where that folder must stay closed, as the user's home must, it is what the task tried to write or make in it.
-func placeToAllow(path string, closed closedPlaces) (place string, found bool) {
+func placeToAllow(path string, gitFolders []string, closed closedPlaces) (place string, found bool) {
 	folder := nearestExisting(filepath.Dir(path))
 	entry := path
 	for entry != folder && filepath.Dir(entry) != folder {
 		entry = filepath.Dir(entry)
 	}
-	for _, candidate := range []string{folder, entry} {
+	candidates := []string{folder, entry}
+	if isPassingFile(entry) {
+		candidates = []string{folder}
+	}
+	// Git stops at its first refusal, but a commit writes all over the outermost of its folders.
+	for _, gitFolder := range gitFolders {
+		if api.Holds(gitFolder, candidates[0]) {
+			candidates = []string{gitFolder}
+		}
+	}
+	for _, candidate := range candidates {
 		if closed.check(home.Canonical(candidate)) == nil {
 			return candidate, true
 		}
 	}
 	return "", false
+}
+
+// isPassingFile knows the names under which programs write a file that they then rename. To allow such a name is no help.
+func isPassingFile(path string) bool {
+	name := filepath.Base(path)
+	isOfSed := strings.HasPrefix(name, "sed") && len(name) == len("sedXXXXXX")
+	_, err := os.Lstat(path)
+	return err != nil && (isOfSed || slices.Contains([]string{".lock", ".tmp"}, filepath.Ext(name)))
 }
 
 // shellWord lets the caller paste a path that a task's command has printed.

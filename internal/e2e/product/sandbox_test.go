@@ -167,6 +167,7 @@ func TestASandboxThatWouldOpenTooMuchStartsNothing(t *testing.T) {
 		".git, which --read-only":       {"--sandbox", "--worktree", "--allow-write", ".git/hooks"},
 		".husky, which --read-only":     {"--sandbox", "--worktree", "--allow-write", ".husky"},
 		".opencode, which --read-only":  {"--sandbox", "--read-only", "--allow-write", ".opencode/plugin"},
+		"elsewhere in each process":     {"--sandbox", "--allow-write", "/dev/stdout"},
 		"a file or folder that exists":  {"--sandbox", "--allow-write", "missing"},
 		"--allow-write needs --sandbox": {"--allow-write", "."},
 	} {

@@ -1,0 +1,79 @@
+package product
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
+	"de-run/internal/testkit/harness"
+)
+
+func TestAFilterThatAConfinedTaskSetsUpRunsInItsSandbox(t *testing.T) {
+	t.Parallel()
+	c := inSandboxableRepo(t, "upper.sh", "cat\n", ".gitattributes", "*.txt filter=upper\n")
+	c.Git("config", "filter.upper.clean", "sh upper.sh")
+	c.Git("config", "filter.upper.required", "true")
+	c.Git("config", "filter.upper.smudge", "cat")
+	// Like that of Git LFS, the filter fails unless it can keep something in the git folder.
+	c.Write(".git/lfs/objects/old", "")
+	outside := c.InNewDir("outside")
+	filter := fmt.Sprintf("touch %s 2>/dev/null; touch %s && tr a-z A-Z", outside.Path("f"), c.Path(".git/lfs/objects/new"))
+	editsScript := fmt.Sprintf("echo '%s' >upper.sh; echo work >b.txt", filter)
+
+	id := c.RunToEnd(api.OK, runsCommand(editsScript), "--sandbox", "--worktree").TaskID
+	assert.Contains(t, c.Run(0, "diff", id).Stdout, "+WORK")
+	c.Write("c.md", "meanwhile\n")
+	c.Run(0, "send", id, "--sync", "--wait")
+	c.Run(0, "apply", id)
+	c.Run(0, "undo", id)
+	assert.Equal(t, "written by the caller's filter, whose script the task edited", outside.Exists("f"), false)
+
+	setsConfig := fmt.Sprintf("git config filter.upper.clean '%s'; echo work >d.txt", filter)
+	itsCopy := *c.RunToEnd(api.OK, runsCommand(setsConfig), "--sandbox", "--worktree").Worktree
+	c.RunToEnd(api.OK, says("reviewed"), "--sandbox", "--worktree", "--dir", itsCopy)
+	assert.Equal(t, "written by the copy's filter", outside.Exists("f"), false)
+
+	id = c.RunToEnd(api.OK, runsCommand(setsConfig), "--sandbox").TaskID
+	assert.Contains(t, c.Run(0, "diff", id).Stdout, "+WORK")
+	assert.Equal(t, "written by a filter that was set in place", outside.Exists("f"), false)
+
+	c.RunToEnd(api.OK, runsCommand("echo free >e.txt"))
+	assert.Equal(t, "written for a free task", outside.Exists("f"), true)
+}
+
+func TestASessionDoesNotLeaveItsSandbox(t *testing.T) {
+	t.Parallel()
+	c := inSandboxableRepo(t)
+	writer := c.RunToEnd(api.OK, says("written"), "--sandbox")
+	assert.Contains(t, c.Run(2, "--session", *writer.SessionID, "--prompt", "p").Stderr, "without one", "de-run send "+writer.TaskID)
+	c.RunToEnd(api.OK, says("more"), "--session", *writer.SessionID, "--sandbox")
+
+	reviewer := c.RunToEnd(api.OK, says("read"), "--sandbox", "--read-only")
+	assert.Contains(t, c.Run(2, "--session", *reviewer.SessionID, "--sandbox", "--prompt", "p").Stderr, "de-run send "+reviewer.TaskID)
+}
+
+func TestARefusalOffersOnlyAPlaceThatHelps(t *testing.T) {
+	t.Parallel()
+	c := inSandboxableRepo(t, "src/b.txt", "b\n", ".gitignore", "deps/\n")
+	c.Write("deps/old", "")
+	warnings := func(c harness.Caller, command string, flags ...string) string {
+		return strings.Join(c.RunToEnd(api.OK, runsCommand(command), append(flags, "--sandbox")...).Warnings, "\n")
+	}
+
+	mistakes := warnings(c, "touch "+c.Path("src/b.new")+" "+c.Path("a.new"), "--worktree")
+	assert.Contains(t, mistakes, c.Path("src/b.new"), c.Path("a.new"), "not in its copy")
+	assert.Equal(t, "the originals are offered", strings.Contains(mistakes, "--allow-write"), false)
+	assert.Contains(t, warnings(c, "touch "+c.Path("deps/cache"), "--worktree"), "--allow-write "+c.Path("deps")+" ")
+
+	assert.Contains(t, warnings(c, "touch sedAb12Cd", "--read-only"), "which no --allow-write")
+	assert.Contains(t, warnings(c, "mkdir build", "--read-only"), "--allow-write "+c.Path("build")+" ")
+
+	linked := c.InNewDir("linked")
+	c.Git("worktree", "add", "--detach", linked.Dir)
+	commit := "echo x >>a.txt; git -c user.name=test -c user.email= commit -qam linked"
+	assert.Contains(t, warnings(linked, commit), "--allow-write "+c.Path(".git")+" ")
+	assert.Equal(t, "warnings with that place", warnings(linked, commit, "--allow-write", c.Path(".git")), "")
+	assert.Contains(t, linked.Git("log", "-1", "--format=%s"), "linked")
+}
