@@ -39,7 +39,7 @@ func newFixture(t *testing.T, lang string, tasks ...api.Task) *fixture {
 }
 
 func runningTask(n int, name string) api.Task {
-	return api.Task{TaskID: api.TaskID("run_a", n), Name: &name, Status: api.Running, UpdatedAt: api.Seconds(time.Now())}
+	return api.Task{TaskID: api.TaskID("run_a", n), Name: &name, Status: api.Running, Tokens: new(0), UpdatedAt: api.Seconds(time.Now())}
 }
 
 func (f *fixture) List() (*api.Listing, error) {

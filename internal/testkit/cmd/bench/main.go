@@ -53,7 +53,7 @@ func main() {
 		{name: "warm", run: b.warm}, {name: "cold", run: b.cold}, {name: "send", run: b.send}, {name: "reads", run: b.reads}, {name: "stored", run: b.stored},
 		{name: "idle", run: b.idle}, {name: "burst", run: b.burst}, {name: "growth", run: b.growth}, {name: "directories", run: b.directories},
 		{name: "plans", run: b.plans}, {name: "ration", run: b.ration}, {name: "sandbox", run: b.sandbox},
-		{name: "repository", run: b.repository},
+		{name: "repository", run: b.repository}, {name: "acp", run: b.acp},
 	} {
 		if len(os.Args) == 1 || len(argumentsFor(section.name)) > 0 {
 			fmt.Printf("\n== %s\n", section.name)
