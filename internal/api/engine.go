@@ -18,6 +18,27 @@ type Engine struct {
 // ProtocolACP is the Agent Client Protocol. It is also the Name of an engine that the caller gave as a command.
 const ProtocolACP = "acp"
 
+// Choice is the value of --engine that names an agent, as it is typed in a shell. It is "" for an engine that is no agent.
+func (e Engine) Choice() string {
+	switch {
+	case e.Protocol == "":
+		return ""
+	case e.Name != ProtocolACP:
+		return e.Name
+	}
+	words := append([]string{e.Path}, e.Args.List()...)
+	for i, word := range words {
+		// No one way of quoting these suits every shell.
+		if strings.ContainsAny(word, "'\"$`\n") {
+			return "'acp:COMMAND'"
+		}
+		if word == "" || strings.ContainsAny(word, " \t|&;<>\\") {
+			words[i] = `"` + word + `"`
+		}
+	}
+	return "'acp:" + strings.Join(words, " ") + "'"
+}
+
 // Arguments are those of a command. Each ends with a NUL, which none can hold, so that two Engines can be compared with ==.
 type Arguments string
 

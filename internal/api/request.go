@@ -106,10 +106,12 @@ type Response struct {
 	// Gate is a fault that would stop the engine from calling a model, such as an agreement that is not accepted. It comes with Models.
 	Gate *Fault `json:"gate,omitempty"`
 	// MissingModel says that the model which the config names is not connected. It comes with Models.
-	MissingModel *Fault   `json:"missing_model,omitempty"`
-	Health       *Health  `json:"health,omitempty"`
-	Cleaned      *Cleaned `json:"cleaned,omitempty"`
-	Stopped      *Stopped `json:"stopped,omitempty"`
+	MissingModel *Fault `json:"missing_model,omitempty"`
+	// Limits are what an agent does not tell or cannot do. They come with Models.
+	Limits  []Message `json:"limits,omitempty"`
+	Health  *Health   `json:"health,omitempty"`
+	Cleaned *Cleaned  `json:"cleaned,omitempty"`
+	Stopped *Stopped  `json:"stopped,omitempty"`
 }
 
 // Health counts what the supervisor is running.

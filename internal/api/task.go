@@ -83,6 +83,8 @@ type Task struct {
 
 	// Cause is Error as one sentence.
 	Cause string `json:"-"`
+	// EngineChoice is the Choice of the task's engine.
+	EngineChoice string `json:"-"`
 	// Ends counts the task's endings, so that marking one ending read cannot hide a later ending.
 	Ends int `json:"-"`
 	// WorkDir is the directory from which the paths in tool calls are shown.

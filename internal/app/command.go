@@ -40,7 +40,7 @@ func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.R
 	if err != nil {
 		return nil, err
 	}
-	if err := checkChanges("send", options.Changes, []loadedTask{*target}); err != nil {
+	if err := a.checkChanges("send", options.Changes, []loadedTask{*target}); err != nil {
 		return nil, err
 	}
 	changes, err := changesForTask(options.Changes, &target.state.Spec)
@@ -219,7 +219,7 @@ func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands [
 		receipt := &receipts[i]
 		receipt.Status = cmp.Or(receipt.Status, targets[i].Status) // a command that reached no runner has none
 		if receipt.Fault != nil {
-			receipt.Failure = new(a.messages.Explain(receipt.Fault, "task", receipt.TaskID, "engine", targets[i].Engine))
+			receipt.Failure = new(a.messages.Explain(receipt.Fault, "task", receipt.TaskID, "engine", targets[i].Engine, "choice", targets[i].EngineChoice))
 			receipt.Fault = nil
 		}
 	}

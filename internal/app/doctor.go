@@ -16,11 +16,11 @@ import (
 // Doctor checks all that a task needs, and gives each fault its fix.
 func (a *App) Doctor(ctx context.Context, dir, engineChoice string) *api.Diagnosis {
 	found := a.findEngine(engineChoice)
-	engineDetail := found.Path
+	engineDetail := strings.Join(append([]string{found.Path}, found.Args.List()...), " ")
 	if found.fellBack {
 		engineDetail += " (" + a.text("engine.fallback") + ")"
 	}
-	report := &doctorReport{messages: a.messages, engineName: found.Name}
+	report := &doctorReport{messages: a.messages, engine: found.Engine}
 	report.add("engine", engineDetail, found.missing)
 	report.add("state", string(a.Home), errors.Join(a.checkHomeWritable(), a.checkHomeLocal(), a.checkNoOrphans()))
 	supervisorWorks := a.diagnoseSupervisor(ctx, report)
@@ -36,16 +36,16 @@ func (a *App) Doctor(ctx context.Context, dir, engineChoice string) *api.Diagnos
 
 // doctorReport gathers findings, and puts their errors into words.
 type doctorReport struct {
-	messages   Messages
-	engineName string
-	findings   []api.Finding
+	messages Messages
+	engine   api.Engine
+	findings []api.Finding
 }
 
 // add records one check. An error takes the place of the detail.
 func (r *doctorReport) add(name, detail string, err error) {
 	finding := api.Finding{Name: name, OK: err == nil, Detail: detail}
 	if err != nil {
-		failure := r.messages.Explain(api.AsFault(err, api.KindCrash, "usage.other"), "engine", r.engineName)
+		failure := r.messages.Explain(api.AsFault(err, api.KindCrash, "usage.other"), "engine", r.engine.Name, "choice", r.engine.Choice())
 		finding.Detail = failure.Error
 		finding.Fix = api.OrNull(failure.ErrorHint)
 	}
@@ -119,12 +119,16 @@ func (a *App) diagnoseSupervisor(ctx context.Context, report *doctorReport) (wor
 func (a *App) diagnoseModels(ctx context.Context, report *doctorReport, dir, engineChoice string) {
 	response, err := a.requestModels(ctx, dir, engineChoice)
 	if err != nil {
-		report.add("version", "", err)
+		diagnoseFailedLookup(report, err)
 		return
 	}
 	models := response.Models
 	report.add("version", models.Engine+" "+models.EngineVersion, nil)
 
+	if report.engine.Protocol == api.ProtocolACP {
+		a.diagnoseAgent(report, &response)
+		return
+	}
 	providers := providersOf(models.Models)
 	if len(providers) == 0 {
 		report.add("login", "", api.Fail(api.KindModel, "engine.no_models"))
@@ -144,6 +148,28 @@ func (a *App) diagnoseModels(ctx context.Context, report *doctorReport, dir, eng
 	if response.MissingModel != nil {
 		report.warnOfMissingModel(response.MissingModel, models.DefaultModel != nil)
 	}
+}
+
+// diagnoseFailedLookup gives an agent's refusal to open a session the name of its cause.
+func diagnoseFailedLookup(report *doctorReport, err error) {
+	fault, isFault := errors.AsType[*api.Fault](err)
+	if isFault && fault.Code == "acp.auth" {
+		report.add("login", "", api.Fail(api.KindAuth, "choice.no_login", "cause", fault.Args["cause"], "login", fault.Args["login"]))
+		return
+	}
+	report.add("version", "", err)
+}
+
+// diagnoseAgent claims no more of the login than it can know, since doctor calls no model.
+func (a *App) diagnoseAgent(report *doctorReport, response *api.Response) {
+	models := response.Models
+	report.add("login", a.text("choice.session_opened"), nil)
+	report.add("models", a.text("doctor.models", "count", len(models.Models), "model", api.Value(models.DefaultModel), "source", api.Value(models.DefaultSource)), nil)
+	var limits []string
+	for _, limit := range response.Limits {
+		limits = append(limits, a.messages.Render(limit))
+	}
+	report.add("limits", strings.Join(limits, "; "), nil)
 }
 
 // warnOfMissingModel amends the finding on the models. With another model to use, tasks still run, so it is no fault.

@@ -116,7 +116,7 @@ func (a *App) assignEngines(inputs []api.TaskInput, tasks []api.NewTask, tasksFi
 		}
 		spec := &tasks[i].Spec
 		spec.Engine = found.Engine
-		if err := cmp.Or(found.driver.ValidateDir(spec.Dir), found.driver.ValidateSpec(spec)); err != nil {
+		if err := cmp.Or(found.driver.ValidateDir(spec.Dir), checkForEngine(found.driver, spec)); err != nil {
 			return nil, inTask(err, i, len(tasks), tasksFile)
 		}
 	}
@@ -144,7 +144,7 @@ func (a *App) envForEngines() api.Env {
 func (a *App) engineSessions(ctx context.Context, found foundEngine, limit int) ([]api.Session, error) {
 	lister, canList := found.driver.(engine.SessionLister)
 	if !canList {
-		return []api.Session{}, nil
+		return nil, api.Usage("choice.no_sessions", "name", found.Name)
 	}
 	return lister.ListSessions(ctx, engine.Launch{Engine: found.Engine, Env: a.Env}, limit)
 }

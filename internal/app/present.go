@@ -50,16 +50,17 @@ func (a *App) presentTask(record *store.Record) api.Task {
 		Attempt:   presentAttempt(state),
 		Sandbox:   spec.Confinement.Shown(),
 
-		Dir:       spec.Dir,
-		WorkDir:   spec.Dir,
-		Project:   spec.Project,
-		Title:     spec.Title,
-		Name:      api.OrNull(spec.Name),
-		Engine:    spec.Engine.Name,
-		IsForItem: spec.Item != "",
-		After:     spec.After,
-		HasSchema: spec.Schema != nil,
-		Retriable: state.IsWorthRetrying(),
+		Dir:          spec.Dir,
+		WorkDir:      spec.Dir,
+		Project:      spec.Project,
+		Title:        spec.Title,
+		Name:         api.OrNull(spec.Name),
+		Engine:       spec.Engine.Name,
+		EngineChoice: spec.Engine.Choice(),
+		IsForItem:    spec.Item != "",
+		After:        spec.After,
+		HasSchema:    spec.Schema != nil,
+		Retriable:    state.IsWorthRetrying(),
 
 		Round:       round.N,
 		Prompt:      &round.Prompt.Text,
@@ -147,7 +148,7 @@ func (a *App) presentActivity(state *task.State) *api.Activity {
 
 func (a *App) presentRound(state *task.State, round *task.Round) api.Round {
 	report := &round.Report
-	fields := a.errorFieldsOf(round.Fault, state.ID, state.Spec.Engine.Name)
+	fields := a.errorFieldsOf(round.Fault, state.ID, state.Spec.Engine.Name, state.Spec.Engine.Choice())
 	if round.Fault == nil {
 		fields.raw = report.Abort
 	}
@@ -195,11 +196,11 @@ type errorFields struct {
 	hint  *string
 }
 
-func (a *App) errorFieldsOf(fault *api.Fault, taskID, engineName string) errorFields {
+func (a *App) errorFieldsOf(fault *api.Fault, taskID, engineName, engineChoice string) errorFields {
 	if fault == nil {
 		return errorFields{}
 	}
-	failure := a.messages.Explain(fault, "task", taskID, "run", runIDOf(taskID), "engine", engineName)
+	failure := a.messages.Explain(fault, "task", taskID, "run", runIDOf(taskID), "engine", engineName, "choice", engineChoice)
 	fields := errorFields{raw: fault.Engine, cause: failure.Error, kind: &failure.ErrorKind, hint: api.OrNull(failure.ErrorHint)}
 	if fields.raw == nil {
 		fields.raw, _ = api.Marshal(fields.cause) // a string always encodes
@@ -208,7 +209,7 @@ func (a *App) errorFieldsOf(fault *api.Fault, taskID, engineName string) errorFi
 }
 
 func (a *App) setError(t *api.Task, fault *api.Fault) {
-	fields := a.errorFieldsOf(fault, t.TaskID, t.Engine)
+	fields := a.errorFieldsOf(fault, t.TaskID, t.Engine, t.EngineChoice)
 	t.Error = fields.raw
 	t.Cause = fields.cause
 	t.ErrorKind = fields.kind

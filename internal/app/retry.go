@@ -26,7 +26,7 @@ func (a *App) Retry(ctx context.Context, refs []string, changes *api.OptionChang
 			return nil, err
 		}
 	}
-	if err := checkChanges("retry", changes, tasks); err != nil {
+	if err := a.checkChanges("retry", changes, tasks); err != nil {
 		return nil, err
 	}
 
@@ -68,7 +68,7 @@ func (a *App) Retry(ctx context.Context, refs []string, changes *api.OptionChang
 }
 
 // checkChanges refuses what start would refuse, and a number of rounds that none of the tasks could use.
-func checkChanges(verbName string, changes *api.OptionChanges, tasks []loadedTask) error {
+func (a *App) checkChanges(verbName string, changes *api.OptionChanges, tasks []loadedTask) error {
 	if changes == nil {
 		return nil
 	}
@@ -81,6 +81,17 @@ func checkChanges(verbName string, changes *api.OptionChanges, tasks []loadedTas
 	}
 	if err := input.ApplyRules(); err != nil {
 		return err
+	}
+	for i := range tasks {
+		spec := tasks[i].state.Spec
+		changes.ApplyTo(&spec.Options)
+		driver, err := a.Drivers.Named(spec.Engine.Name)
+		if err != nil {
+			return err
+		}
+		if err := checkForEngine(driver, &spec); err != nil {
+			return err
+		}
 	}
 	hasCheck := len(changes.Checks) > 0 || slices.ContainsFunc(tasks, func(t loadedTask) bool { return t.state.Spec.Check != "" })
 	if changes.Rounds != nil && !hasCheck {

@@ -30,7 +30,7 @@ func (a *App) planSandboxes(ctx context.Context, tasks []api.NewTask, tasksFile 
 		if !isConfined {
 			continue
 		}
-		key := fmt.Sprintf("%q %q %q %t %t", spec.Dir, spec.Engine.Name, spec.AllowWrite, spec.ReadOnly, spec.Worktree)
+		key := fmt.Sprintf("%q %q %q %t %t", spec.Dir, spec.Engine, spec.AllowWrite, spec.ReadOnly, spec.Worktree)
 		if alike := planned[key]; alike != nil {
 			spec.Confinement = alike.Confinement
 			spec.CopiesDir = alike.CopiesDir

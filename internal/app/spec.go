@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 	"de-run/internal/home"
 	"de-run/internal/workspace"
 )
@@ -76,18 +77,27 @@ func (a *App) promptOf(ctx context.Context, input *api.TaskInput) (string, error
 
 // checkFormats checks the options whose text must have a certain form, which their tags cannot say.
 func checkFormats(input *api.TaskInput) error {
-	wrongFallback := slices.IndexFunc(input.FallbackModels, func(model string) bool { return !isProviderAndModel(model) || strings.Contains(model, ",") })
 	switch {
 	case input.Name != "" && !isValidName(input.Name):
 		return api.Usage("usage.name", "value", input.Name)
-	case input.Model != "" && !isProviderAndModel(input.Model):
-		return api.Usage("usage.model", "value", input.Model)
-	case wrongFallback >= 0:
-		return api.Usage("retry.fallback_format", "value", api.Clip(input.FallbackModels[wrongFallback], 200))
 	case runtime.GOOS == "windows" && (slices.ContainsFunc(input.Checks(), hasSeveralLines) || hasSeveralLines(input.Setup)):
 		return api.Usage("usage.one_line")
 	}
 	return nil
+}
+
+// checkForEngine refuses the options that the task's engine cannot honour.
+func checkForEngine(driver engine.Driver, spec *api.Spec) error {
+	// An agent's models have whatever names it gives them.
+	isModel := func(name string) bool { return isProviderAndModel(name) || isAgent(driver) && name != "" }
+	wrongFallback := slices.IndexFunc(spec.FallbackModels, func(model string) bool { return !isModel(model) || strings.Contains(model, ",") })
+	switch {
+	case spec.Model != "" && !isModel(spec.Model):
+		return api.Usage("usage.model", "value", spec.Model)
+	case wrongFallback >= 0:
+		return api.Usage("retry.fallback_format", "value", api.Clip(spec.FallbackModels[wrongFallback], 200))
+	}
+	return driver.ValidateSpec(spec)
 }
 
 // isValidName admits a name that needs no quoting in a command, and cannot be taken for an ID or a flag.

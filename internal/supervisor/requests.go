@@ -121,6 +121,9 @@ func (s *supervisor) lookUpModels(ctx context.Context, lookup *api.Lookup, env a
 	if substituter, ok := lease.Directory.(engine.ModelSubstituter); ok {
 		resp.MissingModel = substituter.MissingModel()
 	}
+	if teller, ok := lease.Directory.(engine.LimitTeller); ok {
+		resp.Limits = teller.Limits()
+	}
 	resp.Models = new(lease.Directory.Models())
 	return nil
 }
