@@ -41,7 +41,7 @@ func TestAnAgentThatCannotBeginGivesAClearErrorAndLeavesNothing(t *testing.T) {
 		words []string
 	}{
 		kit.StaysSilent:     {api.KindEngine, []string{"scriptedagent", "did not answer"}},
-		kit.SilentOnSession: {api.KindEngine, []string{"did not answer"}},
+		kit.SilentOnSession: {api.KindEngine, []string{"did not reply in time"}},
 		kit.WritesProse:     {api.KindEngine, []string{"What shall we build?"}},
 		kit.ExitsAtOnce:     {api.KindEngine, []string{"exited with code 1", "unknown option"}},
 		kit.NeedsLogin:      {api.KindAuth, []string{"Authentication required", "log in"}},
@@ -123,7 +123,7 @@ func TestAnAgentThatDiesOrFreezesInARoundIsNeverOK(t *testing.T) {
 	harness.FailedWith(t, c.RunToEnd(api.Incomplete, acting(kit.Turn{})), api.KindNoAnswer)
 	c.Run(0, "shutdown")
 
-	c.Caller = c.Retimed(harness.Durations{"Engine.Stop": time.Second})
+	c.Caller = c.Retimed(harness.Durations{"Engine.StopProof": time.Second})
 	frozen := c.Start(acting(kit.Turn{{Say: "Thinking"}, {Freeze: true}}, saying("thawed")))
 	c.Await(frozen, func(t api.Task) bool { return api.Value(t.FinalResult) != "" })
 	c.Run(0, "cancel", frozen)
@@ -138,11 +138,12 @@ func TestAnAgentsTaskOutlivesAKilledSupervisor(t *testing.T) {
 	command, pid := harness.SleepCommand(t)
 	id := c.Start(acting(kit.Turn{{Say: "All done."}, {Run: command}}, saying("went on")))
 	sleeper := pid()
+	c.Await(id, func(t api.Task) bool { return t.TotalActions == 1 })
 	agent, guard, supervisor := c.PIDsBehind(id)
 	harness.Signal(t, supervisor, os.Kill)
 	harness.AwaitExit(t, sleeper, agent, guard)
 
-	task := c.WithEnv("DE_RUN_ENGINE=opencode").Task(1, "recover")
+	task := c.WithEnv("DE_RUN_ENGINE=opencode").Task(0, "recover")
 	harness.FailedWith(t, task, api.KindCrash)
 	assert.Equal(t, "status and tokens", []any{task.Status, task.Tokens}, []any{api.Failed, (*int)(nil)})
 	assert.Equal(t, "prompts", len(c.logged("prompt")), 1)

@@ -29,13 +29,26 @@ type directory struct {
 }
 
 func (p *process) Load(dir string) (engine.Directory, error) {
+	p.countLoads(1)
 	first, err := p.newSession(context.Background(), dir)
 	if err != nil {
+		// An agent that has opened no session is of no use, and may take up a new login only when it starts.
+		if p.countLoads(-1) == 0 {
+			p.child.Stop()
+			<-p.Done()
+		}
 		return nil, err
 	}
 	d := &directory{process: p, path: dir, model: p.settingsOf(first).model}
 	d.spare.Store(first)
 	return d, nil
+}
+
+func (p *process) countLoads(change int) (loads int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.loads += change
+	return p.loads
 }
 
 func (d *directory) Models() api.Models {

@@ -62,8 +62,6 @@ func (d driver) Drives(path string) bool {
 
 func (driver) ValidateDir(string) error { return nil }
 
-func (driver) ValidateSpec(*api.Spec) error { return nil }
-
 func (d driver) ProjectFiles(engine.Launch, string, string) []string { return d.files().projectFiles }
 
 // files is the profile that says what the agent reads. Any command may be any agent, so it has the files of all.
@@ -79,12 +77,6 @@ func (d driver) files() *profile {
 	return all
 }
 
-// KeyVariables implements engine.VariableReader.
-func (driver) KeyVariables(launch engine.Launch) api.Env { return engine.SharedVariables(launch.Env) }
-
-// NeededVariables implements engine.VariableReader.
-func (driver) NeededVariables(engine.Launch, string) []string { return nil }
-
 func (d driver) Fingerprint(launch engine.Launch, dir string) engine.Fingerprint {
 	files := d.files()
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", launch.Name, d.command(launch), slices.Sorted(slices.Values(d.KeyVariables(launch)))))
@@ -93,6 +85,7 @@ func (d driver) Fingerprint(launch engine.Launch, dir string) engine.Fingerprint
 		_, _ = fmt.Fprintln(global, program.Size(), program.ModTime().UnixNano())
 	}
 	addFiles(global, launch.Env.Home(), files.homeFiles)
+	addFiles(global, "", d.movedHomeFiles(launch))
 	project := sha256.New()
 	for ; ; dir = filepath.Dir(dir) {
 		addFiles(project, dir, files.projectFiles)

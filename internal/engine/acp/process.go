@@ -33,13 +33,18 @@ type process struct {
 	mu sync.Mutex
 	// held has the sessions that the agent has in memory, by ID.
 	held map[string]*heldSession
+	// loads counts the directories that are being loaded, or have been.
+	loads int
 	// firstStray is the first line of the agent's standard output that was no message.
 	firstStray string
 }
 
 func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Host) (engine.Process, error) {
 	p := &process{launch: launch, profile: d.profile, timing: d.timing, holders: d.holders, conn: newConnection(), held: map[string]*heldSession{}}
-	err := p.spawn(d.command(launch), host)
+	err := d.readyForSandbox(launch)
+	if err == nil {
+		err = p.spawn(d.command(launch), d.processEnv(launch), host)
+	}
 	if fault, explained := errors.AsType[*api.Fault](err); explained {
 		return nil, fault
 	}
@@ -54,13 +59,12 @@ func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Hos
 	return p, nil
 }
 
-func (p *process) spawn(argv []string, host engine.Host) error {
+func (p *process) spawn(argv []string, env api.Env, host engine.Host) error {
 	// An agent may scan and watch its working directory, so one that is shared gets an empty one.
 	emptyDir := filepath.Join(host.Folder, "cwd")
 	if err := os.MkdirAll(emptyDir, 0o700); err != nil {
 		return err
 	}
-	env := append(engine.ProcessEnv(p.launch.Env, p.launch.Path), p.profile.env...)
 	output, errorPipe, err := newOutput(filepath.Join(host.Folder, "serve.log"), env)
 	if err != nil {
 		return err

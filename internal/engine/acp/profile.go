@@ -30,6 +30,8 @@ type profile struct {
 
 	// usage is what the counts in the reply to a prompt cover.
 	usage usageScope
+	// countsEachCall means that counts come while the turn is open, so that --max-tokens can stop it.
+	countsEachCall bool
 	// messageIsRequest means that each request to the model has a message ID of its own.
 	messageIsRequest bool
 	// closeToStop means that a cancel leaves a command running, and closing the session ends it.

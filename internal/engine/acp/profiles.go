@@ -65,8 +65,8 @@ var profiles = []profile{
 		homeFiles:    []string{".qwen/settings.json", ".qwen/.env", ".qwen/QWEN.md"},
 		projectFiles: []string{"QWEN.md", "AGENTS.md", ".qwen/settings.json", ".qwen/.env", ".qwenignore"},
 		mode:         "default",
-		readUpdate:   readQwenUpdate,
-		limits:       []string{limitLength, limitFilter, limitRetries, limitRepeatedText},
+		readUpdate:   readQwenUpdate, countsEachCall: true,
+		limits: []string{limitLength, limitFilter, limitRetries, limitRepeatedText},
 	},
 }
 

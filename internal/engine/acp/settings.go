@@ -94,7 +94,7 @@ func (p *process) setModel(ctx context.Context, held *heldSession, name string) 
 	case len(model.choices) == 0:
 		return api.Fail(api.KindModel, "acp.no_model_choice", "model", api.Clip(name, 200))
 	case !model.offers(name):
-		return api.Fail(api.KindModel, "acp.unknown_model", "model", api.Clip(name, 200), "models", model.listed(), "name", p.engineChoice())
+		return api.Fail(api.KindModel, "acp.unknown_model", "model", api.Clip(name, 200), "models", model.listed())
 	}
 	if err := p.set(ctx, model, name, "session/set_model", setRequest{SessionID: held.id, ModelID: name}); err != nil {
 		return err
@@ -108,18 +108,10 @@ func (p *process) setModel(ctx context.Context, held *heldSession, name string) 
 // shownModel is the engine's name for an agent that does not say which model it uses.
 func (p *process) shownModel(id string) string { return cmp.Or(id, p.launch.Name) }
 
-// engineChoice is what --engine takes for this agent, as far as a hint can tell.
-func (p *process) engineChoice() string {
-	if p.launch.Name == anyCommand.name {
-		return "'acp:COMMAND'"
-	}
-	return p.launch.Name
-}
-
 // setMode gives the session the mode that --agent names, or else the profile's, if this version of the agent has that.
 func (p *process) setMode(ctx context.Context, held *heldSession, named string) error {
 	mode := p.settingsOf(held).mode
-	wanted := cmp.Or(named, p.profile.mode)
+	wanted := cmp.Or(named, p.usualMode())
 	switch {
 	case named != "" && !mode.offers(named):
 		return api.Usage("acp.unknown_mode", "agent", api.Clip(named, 200), "modes", mode.listed())
