@@ -146,16 +146,19 @@ func (m *Messages) Explain(fault *api.Fault, pairs ...any) api.Failure {
 	if hint == "" {
 		hint = m.Text("usage.see_help")
 	}
-	return api.Failure{Error: cause, ErrorKind: fault.Kind, ErrorHint: aboutEngine(hint, given["choice"])}
+	return api.Failure{Error: cause, ErrorKind: fault.Kind, ErrorHint: m.aboutEngine(hint, given["choice"])}
 }
 
 // aboutEngine points a hint's commands at the task's own engine, since they would otherwise look at the default one.
-func aboutEngine(hint, choice string) string {
+func (m *Messages) aboutEngine(hint, choice string) string {
 	if choice == "" || strings.Contains(hint, "--engine "+choice) {
 		return hint
 	}
 	flag := " --engine " + choice
-	return strings.NewReplacer("de-run models", "de-run models"+flag, "de-run doctor", "de-run doctor"+flag).Replace(hint)
+	return strings.NewReplacer(
+		m.Command("de-run models"), m.Command("de-run models"+flag),
+		m.Command("de-run doctor"), m.Command("de-run doctor"+flag),
+	).Replace(hint)
 }
 
 // ExplainError is Explain for any error of a caller's request.

@@ -16,5 +16,5 @@ func (d *directory) Limits() (limits []api.Message) {
 	for _, code := range d.process.profile.limits {
 		limits = append(limits, api.NewMessage(code))
 	}
-	return limits
+	return append(limits, d.process.optionLimits...)
 }

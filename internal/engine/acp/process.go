@@ -27,6 +27,8 @@ type process struct {
 	output  *output
 	hello   handshake
 	ledger  ledger
+	// optionLimits follow the choice of engine, as the refusals do, and not the handshake.
+	optionLimits []api.Message
 	// readErr is why the agent's output was no longer read. It is set before conn is closed.
 	readErr error
 
@@ -41,6 +43,7 @@ type process struct {
 
 func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Host) (engine.Process, error) {
 	p := &process{launch: launch, profile: d.profile, timing: d.timing, holders: d.holders, conn: newConnection(), held: map[string]*heldSession{}}
+	p.optionLimits = d.optionLimits(launch)
 	err := d.readyForSandbox(launch)
 	if err == nil {
 		err = p.spawn(d.command(launch), d.processEnv(launch), host)
@@ -132,7 +135,11 @@ func (p *process) earlyExitFault() *api.Fault {
 	case <-p.output.drained:
 	case <-time.After(p.timing.OutputDrain): // another process holds the pipe
 	}
-	return api.Fail(api.KindEngine, "engine.exited", "path", p.launch.Path, "code", code, "output", p.output.tail(), "log", p.output.path)
+	message := "engine.exited"
+	if p.launch.Confinement != nil {
+		message = "choice.exited_in_sandbox"
+	}
+	return api.Fail(api.KindEngine, message, "path", p.launch.Path, "code", code, "output", p.output.tail(), "log", p.output.path)
 }
 
 func (p *process) readErrIfEnded() error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 )
 
 // ValidateSpec refuses each protection that the protocol gives a client no means to enforce.
@@ -19,4 +20,16 @@ func (d driver) ValidateSpec(spec *api.Spec) error {
 		return api.Usage("choice.max_tokens", "name", name)
 	}
 	return nil
+}
+
+// optionLimits tells doctor of the options that are refused, or that need another.
+func (d driver) optionLimits(launch engine.Launch) []api.Message {
+	limits := []api.Message{api.NewMessage("choice.limit_options")}
+	if !d.profile.countsEachCall {
+		limits = append(limits, api.NewMessage("choice.limit_max_tokens"))
+	}
+	if d.agentNameFor(launch) == "" {
+		limits = append(limits, api.NewMessage("choice.limit_state"))
+	}
+	return limits
 }

@@ -34,7 +34,6 @@ const openCode2Name = "opencode2"
 
 // surroundingsByAgent is keyed by the name of a profile.
 var surroundingsByAgent = map[string]surroundings{
-	openCode2Name: {marks: []string{"OPENCODE", "OPENCODE_CLIENT", "OPENCODE_SERVER_USERNAME", "OPENCODE_SERVER_PASSWORD"}},
 	"claude": {
 		folderVariable: "CLAUDE_CONFIG_DIR", folderName: ".claude",
 		loginVariables: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX"},

@@ -53,6 +53,7 @@ func (t turn) play(ctx context.Context, prompt *message, acts testkit.Turn) {
 			return
 		}
 		if act.Tokens > 0 {
+			t.update("usage_update", object{"used": act.Tokens, "size": 100000})
 			result["usage"] = object{"totalTokens": act.Tokens, "inputTokens": act.Tokens, "outputTokens": 0}
 		}
 		t.do(ctx, act)
