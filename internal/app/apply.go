@@ -37,6 +37,9 @@ func (a *App) Apply(ctx context.Context, options ApplyOptions) (*api.ApplyReport
 	if slices.ContainsFunc(options.checks(), isBlank) {
 		return nil, api.Usage("work.blank_check")
 	}
+	if err := a.refuseFromSandbox(); err != nil {
+		return nil, err
+	}
 	targets, err := a.loadWorkTargets(options.Refs)
 	if err != nil {
 		return nil, err

@@ -106,6 +106,14 @@ func (a *App) withOwnConfinement(env api.Env) api.Env {
 	return env
 }
 
+// refuseFromSandbox goes before a command that itself writes to the state folder, which a task's sandbox keeps closed.
+func (a *App) refuseFromSandbox() error {
+	if a.Env.Confinement().Allows(home.Canonical(string(a.Home))) {
+		return nil
+	}
+	return api.Usage("confine.not_from_inside")
+}
+
 // refuseFreeTargets keeps a caller who wants every task confined from running one that was started without a sandbox.
 func (a *App) refuseFreeTargets(commands []api.Command, targets []loadedTask) error {
 	// The supervisor refuses a caller that is itself confined, with advice that suits it.

@@ -13,6 +13,9 @@ import (
 // Undo takes back a task's last apply, or what it changed in place. With force, it does
 // so even where that would take back changes that may not be the task's.
 func (a *App) Undo(ctx context.Context, ref string, force bool) (*api.Undone, error) {
+	if err := a.refuseFromSandbox(); err != nil {
+		return nil, err
+	}
 	t, err := a.loadCommandTarget(ref)
 	if err != nil {
 		return nil, err

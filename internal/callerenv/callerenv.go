@@ -15,7 +15,8 @@ import (
 func ForEngine(env api.Env, needed []string) api.Env {
 	choice, _ := ReadChoice(env) // the caller has refused a bad value already
 	ids := sessionIDs(env)
-	kept := slices.DeleteFunc(env.Without(IgnoreVar), func(entry string) bool {
+	// A sandbox sets its variable for itself, so the caller's value would only keep two tasks from sharing an engine.
+	kept := slices.DeleteFunc(env.Without(IgnoreVar, api.SandboxVar), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
 		if IsNeeded(name, needed) || choice.keeps(name) {
 			return false

@@ -6,6 +6,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/home"
 	"de-run/internal/workspace"
 )
 
@@ -29,6 +30,10 @@ func (p Policy) closedPlaces(ctx context.Context, spec *api.Spec) (closed closed
 	}
 	database := p.Home.Database()
 	add("confine.holds_database", database, database+"-wal", database+"-shm")
+	// Free engines are given their catalogue of models from these.
+	add("confine.holds_records", p.Home.Engines(), p.Home.EngineNotes())
+	// A task may be started in a free task's copy, which lies in here.
+	closed = append(closed, closedPlace{path: home.Canonical(p.Home.Runs()), code: "confine.holds_records", mayOpenParts: true})
 	leavesProjectAlone := spec.ReadOnly || spec.Worktree
 	// A copy that lies beside the task's own is open to it, as any sibling is.
 	isOfSibling := spec.Worktree && !spec.ReadOnly && api.Holds(spec.CopiesDir, spec.Dir)

@@ -113,10 +113,15 @@ func placeToAllow(path string, gitFolders []string, closed closedPlaces) (place 
 
 // isPassingFile knows the names under which programs write a file that they then rename. To allow such a name is no help.
 func isPassingFile(path string) bool {
-	name := filepath.Base(path)
-	isOfSed := strings.HasPrefix(name, "sed") && len(name) == len("sedXXXXXX")
 	_, err := os.Lstat(path)
-	return err != nil && (isOfSed || slices.Contains([]string{".lock", ".tmp"}, filepath.Ext(name)))
+	return isDraftOfSed(path) || err != nil && slices.Contains([]string{".lock", ".tmp"}, filepath.Ext(path))
+}
+
+// isDraftOfSed knows the file that sed -i makes beside the one that it edits.
+func isDraftOfSed(path string) bool {
+	name := filepath.Base(path)
+	_, err := os.Lstat(path)
+	return err != nil && strings.HasPrefix(name, "sed") && len(name) == len("sedXXXXXX") && filepath.Ext(name) == ""
 }
 
 // shellWord lets the caller paste a path that a task's command has printed.
@@ -145,9 +150,17 @@ func appendNew(list []string, item string) []string {
 	return append(list, item)
 }
 
+// firstFew names the folder in place of a draft of sed's, whose random name would tell the caller nothing.
 func firstFew(paths []string) string {
-	if len(paths) > maxShown {
-		paths = append(paths[:maxShown:maxShown], "...")
+	var shown []string
+	for _, path := range paths {
+		if isDraftOfSed(path) {
+			path = filepath.Join(filepath.Dir(path), "*") + " (sed -i)"
+		}
+		shown = appendNew(shown, path)
 	}
-	return api.Clip(strings.Join(paths, ", "), 600)
+	if len(shown) > maxShown {
+		shown = append(shown[:maxShown], "...")
+	}
+	return api.Clip(strings.Join(shown, ", "), 600)
 }

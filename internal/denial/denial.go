@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 const (
@@ -49,6 +51,26 @@ func Paths(output string) (paths []string) {
 	return paths
 }
 
+// PathsOfCommand leaves out the programs that a shell command runs. A shell reports one that is not executable in the words of a denied write.
+func PathsOfCommand(command, output string) []string {
+	paths := Paths(output)
+	if len(paths) == 0 {
+		return nil
+	}
+	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		return paths
+	}
+	var programs []string
+	syntax.Walk(script, func(node syntax.Node) bool {
+		if call, isCall := node.(*syntax.CallExpr); isCall && len(call.Args) > 0 {
+			programs = append(programs, call.Args[0].Lit())
+		}
+		return true
+	})
+	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(programs, path) })
+}
+
 // mayBeDenial spares most lines the regular expressions.
 func mayBeDenial(line string) bool {
 	return slices.ContainsFunc([]string{"denied", "permitted", "权限", "不允许"}, func(word string) bool { return strings.Contains(line, word) })
@@ -66,6 +88,10 @@ func subjectOf(line string) string {
 }
 
 func pathsIn(subject string) (paths []string) {
+	// Git names the config, but what it could not make is the lock beside it.
+	if _, config, isOfGit := strings.Cut(subject, "could not lock config file "); isOfGit {
+		return []string{config + ".lock"}
+	}
 	for _, match := range quoted().FindAllStringSubmatch(subject, -1) {
 		paths = append(paths, match[1])
 	}

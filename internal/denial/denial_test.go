@@ -19,6 +19,7 @@ func TestPathsAreFoundInEachProgramsWords(t *testing.T) {
 		"mkdir: cannot create directory ‘/a/b’: Permission denied":            {"/a/b"},
 		"mv: cannot move 'a' to '/b/a': Permission denied":                    {"a", "/b/a"},
 		"fatal: Unable to create '/r/.git/index.lock': Permission denied":     {"/r/.git/index.lock"},
+		"error: could not lock config file /h/.gitconfig: Permission denied":  {"/h/.gitconfig.lock"},
 		"go: creating work dir: mkdir /tmp/go-build1: permission denied":      {"/tmp/go-build1"},
 		"Error: EACCES: permission denied, open '/a/b'":                       {"/a/b"},
 		"PermissionError: [Errno 13] Permission denied: '/a/b'":               {"/a/b"},
@@ -32,6 +33,18 @@ func TestPathsAreFoundInEachProgramsWords(t *testing.T) {
 		"bash: /" + strings.Repeat("a", maxLineBytes) + ": Permission denied": nil,
 	} {
 		assert.Equal(t, line, Paths("before\n"+line+"\r\nafter"), want)
+	}
+}
+
+func TestAProgramThatIsNotExecutableIsNoDeniedWrite(t *testing.T) {
+	const output = "bash: line 1: ./gradlew: Permission denied\nbash: line 1: out.txt: Permission denied\n"
+	for command, want := range map[string][]string{
+		"./gradlew test; echo x >out.txt":        {"out.txt"},
+		"(A=1 ./gradlew | tail) && cat >out.txt": {"out.txt"},
+		"echo x >./gradlew; echo x >out.txt":     {"./gradlew", "out.txt"},
+		"./gradlew 'unclosed":                    {"./gradlew", "out.txt"},
+	} {
+		assert.Equal(t, command, PathsOfCommand(command, output), want)
 	}
 }
 

@@ -41,13 +41,13 @@ func (j job) warnOfRefusedWrites(denied []string) {
 	defer cancel()
 	warnings := j.services.sandboxPolicy(j.env).Warnings(ctx, &j.state.Spec, denied)
 	if len(warnings) > 0 {
-		j.events <- jobEvent{event: task.Warned{Warnings: warnings}}
+		j.events <- jobEvent{event: task.WritesRefused{Warnings: warnings}}
 	}
 }
 
 // deniedPathsIn reads the output of a check or a setup that ran in dir.
-func deniedPathsIn(output, dir string) (paths []string) {
-	for _, path := range denial.Paths(output) {
+func deniedPathsIn(command, output, dir string) (paths []string) {
+	for _, path := range denial.PathsOfCommand(command, output) {
 		paths = append(paths, home.Absolute(nil, dir, path))
 	}
 	return paths

@@ -42,7 +42,7 @@ func (j job) runShellCommand(ctx context.Context, name, command string, planned 
 	}
 	exitCode, err := registry.Wait(spec.Tag)
 	result.Output = output.Finish()
-	j.warnOfRefusedWrites(deniedPathsIn(result.Output, spec.Dir))
+	j.warnOfRefusedWrites(deniedPathsIn(command, result.Output, spec.Dir))
 	if err != nil {
 		return result, mayStillRun{api.AsFault(err, api.KindCrash, "engine.unswept")}
 	}

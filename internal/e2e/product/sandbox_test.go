@@ -200,6 +200,8 @@ func TestAConfinedTaskIsRefusedALessConfinedOne(t *testing.T) {
 		{"DE_RUN_SANDBOX=0 " + start + "--attempts 2 --check true", "a task that has none"},
 		{deRun + "retry " + free, "a task that has none"},
 		{deRun + "clean --older-than 0", "cannot be run from a task's sandbox"},
+		{deRun + "apply " + free, "cannot be run from a task's sandbox"},
+		{deRun + "undo " + free, "cannot be run from a task's sandbox"},
 		{deRun + "models", "cannot be run from a task's sandbox"},
 	}
 	if runtime.GOOS == "linux" {

@@ -2,6 +2,7 @@ package product
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -67,7 +68,9 @@ func TestARefusalOffersOnlyAPlaceThatHelps(t *testing.T) {
 	assert.Equal(t, "the originals are offered", strings.Contains(mistakes, "--allow-write"), false)
 	assert.Contains(t, warnings(c, "touch "+c.Path("deps/cache"), "--worktree"), "--allow-write "+c.Path("deps")+" ")
 
-	assert.Contains(t, warnings(c, "touch sedAb12Cd", "--read-only"), "which no --allow-write")
+	assert.Contains(t, warnings(c, "touch sedAb12Cd", "--read-only"), c.Path("*")+" (sed -i), which no --allow-write")
+	assert.Contains(t, warnings(c, "git config --global a.b c"), ".gitconfig.lock, which no --allow-write")
+	assert.Equal(t, "for a file that is not executable", warnings(c, "./a.txt", "--read-only", "--check", "./src/b.txt; true"), "")
 	assert.Contains(t, warnings(c, "mkdir build", "--read-only"), "--allow-write "+c.Path("build")+" ")
 
 	linked := c.InNewDir("linked")
@@ -76,4 +79,46 @@ func TestARefusalOffersOnlyAPlaceThatHelps(t *testing.T) {
 	assert.Contains(t, warnings(linked, commit), "--allow-write "+c.Path(".git")+" ")
 	assert.Equal(t, "warnings with that place", warnings(linked, commit, "--allow-write", c.Path(".git")), "")
 	assert.Contains(t, linked.Git("log", "-1", "--format=%s"), "linked")
+}
+
+func TestALaterRefusalDoesNotHideAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	c := inSandboxableRepo(t)
+	bySetup, byModel, byCheck := c.InNewDir("setup"), c.InNewDir("model"), c.InNewDir("check")
+	touch := func(in harness.Caller) string { return "touch " + in.Path("f") + "; true" }
+	task := c.RunToEnd(api.OK, runsCommand(touch(byModel)), "--sandbox", "--worktree", "--setup", touch(bySetup), "--check", touch(byCheck))
+	assert.Contains(t, strings.Join(task.Warnings, "\n"), bySetup.Path("f"), byModel.Path("f"), byCheck.Path("f"))
+}
+
+func TestWhatFreeEnginesAndTasksReadStaysClosed(t *testing.T) {
+	t.Parallel()
+	c := inSandboxableRepo(t)
+	freeCopy := *c.RunToEnd(api.OK, says("free"), "--worktree").Worktree
+	catalogues := []string{
+		c.Write(filepath.Join(c.Home.Dir, ".cache", c.Home.Engine.Name, "models.json"), "{}"),
+		filepath.Join(c.Home.Dir, "models.json"), // the one that a variable names
+		c.Write(filepath.Join(c.Home.State(), "engine-notes", "catalogue.json"), "{}"),
+		c.Write(filepath.Join(c.Home.State(), "engines", "other", "models.json"), "{}"),
+	}
+	for _, place := range append(catalogues, filepath.Join(c.Home.State(), "runs")) {
+		assert.Contains(t, c.Run(2, "--sandbox", "--allow-write", place, "--prompt", "p").Stderr, "would leave "+place+" writable")
+	}
+	task := c.RunToEnd(api.OK, runsCommand("echo changed | tee "+strings.Join(catalogues, " ")+" b.txt"), "--sandbox", "--dir", freeCopy)
+	for _, path := range catalogues {
+		assert.Equal(t, path, c.Read(path), "{}")
+	}
+	assert.Equal(t, "the work in the copy", c.Read(filepath.Join(freeCopy, "b.txt")), "changed\n")
+	warnings := strings.Join(task.Warnings, "\n")
+	assert.Contains(t, warnings, "which no --allow-write")
+	assert.Lacks(t, warnings, "start a new task")
+}
+
+func TestTheVariableCostsNoEngineOfItsOwn(t *testing.T) {
+	t.Parallel()
+	c := inSandboxableRepo(t)
+	engineOf := func(c harness.Caller, flags ...string) int {
+		return c.EnginePID(c.RunToEnd(api.OK, says("done"), flags...).TaskID)
+	}
+	assert.Equal(t, "the confined engine", engineOf(c.WithEnv("DE_RUN_SANDBOX=1")), engineOf(c, "--sandbox"))
+	assert.Equal(t, "the free engine", engineOf(c.WithEnv("DE_RUN_SANDBOX=0")), engineOf(c))
 }

@@ -23,8 +23,10 @@ func (driver) StateFolders(launch engine.Launch) []string {
 }
 
 // GlobalConfigPlaces also has what the config folders link to, and the files that a config draws in.
+// The catalogue of models counts as config, since it names each provider's address and package.
 func (driver) GlobalConfigPlaces(launch engine.Launch) []string {
-	places := []string{filepath.Join(cacheDir(launch), "packages"), filepath.Join(cacheDir(launch), "node_modules")}
+	places := joinAll(cacheDir(launch), "packages", "node_modules", "models.json")
+	places = append(places, variable(launch, "MODELS_PATH"))
 	for _, dir := range slices.DeleteFunc(globalConfigDirs(launch), isEmpty) {
 		places = append(places, dir)
 		for _, folder := range []string{".", "plugin", "plugins", "tool", "tools"} {
@@ -85,7 +87,7 @@ func (t *transcript) deniedPaths(p *part, input toolInput) (paths []string) {
 	case isEdit && input.FilePath != "" && denial.IsMentioned(p.State.Error):
 		named = []string{input.FilePath}
 	case p.Tool == toolShell:
-		named = denial.Paths(p.State.Output)
+		named = denial.PathsOfCommand(input.Command, p.State.Output)
 	}
 	// A command that changes its directory leaves no telling what a relative path is from.
 	changesDir := slices.Contains(strings.Fields(strings.NewReplacer("(", " ", ";", " ", "&", " ").Replace(input.Command)), "cd")
