@@ -24,8 +24,8 @@ type surroundings struct {
 	// config, state and loginFiles are in the agent's folder. A sandbox can open only whole folders and single files,
 	// so it cannot open the agent's folder without its config.
 	config, state, loginFiles []string
-	// sandboxVariables move what the agent would write beside its config. Each value is one of state.
-	sandboxVariables map[string]string
+	// writesBesideConfig means that the agent cannot start without making files in its folder itself. In a sandbox it gets a second folder, and needs no state.
+	writesBesideConfig bool
 	// sandboxMode takes the place of the profile's mode in a sandbox.
 	sandboxMode string
 }
@@ -44,30 +44,29 @@ var surroundingsByAgent = map[string]surroundings{
 	},
 	"codex": {
 		folderVariable: "CODEX_HOME", folderName: ".codex",
-		loginVariables:   []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
-		marks:            []string{"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI", "CODEX_VERSION", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE"},
-		config:           []string{"config.toml", "AGENTS.md", "hooks.json", "rules", "skills", "plugins"},
-		state:            []string{"sessions", "log", "tmp", "shell_snapshots", "de-run-sandbox"},
-		loginFiles:       []string{"auth.json"},
-		sandboxVariables: map[string]string{"CODEX_SQLITE_HOME": "de-run-sandbox"},
+		loginVariables:     []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
+		marks:              []string{"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI", "CODEX_VERSION", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE"},
+		config:             []string{"config.toml", ".env", "AGENTS.md", "AGENTS.override.md", "hooks.json", "agents", "prompts", "rules", "skills", "plugins"},
+		loginFiles:         []string{"auth.json"},
+		writesBesideConfig: true,
 		// The system lets no sandbox of Codex's own start inside another.
 		sandboxMode: "agent-full-access",
 	},
 	"gemini": {
 		folderVariable: "GEMINI_CLI_HOME", folderName: ".gemini", variableNamesHome: true,
-		loginVariables: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"},
-		marks:          []string{"GEMINI_CLI", "GEMINI_CLI_NESTED_SESSION", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_WORKSPACE_PATH"},
-		config:         []string{"settings.json", ".env", "GEMINI.md", "trustedFolders.json", "commands", "extensions", "policies", "skills"},
-		state:          []string{"tmp", "history"},
-		loginFiles:     []string{"oauth_creds.json"},
+		loginVariables:     []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"},
+		marks:              []string{"GEMINI_CLI", "GEMINI_CLI_NESTED_SESSION", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_WORKSPACE_PATH"},
+		config:             []string{"settings.json", ".env", "GEMINI.md", "trustedFolders.json", "agents", "commands", "extensions", "policies", "skills"},
+		loginFiles:         []string{"oauth_creds.json", "google_accounts.json"},
+		writesBesideConfig: true,
 	},
 	"qwen": {
 		folderVariable: "QWEN_HOME", folderName: ".qwen",
-		loginVariables: []string{"OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "DASHSCOPE_API_KEY"},
-		marks:          []string{"QWEN_CODE", "QWEN_CODE_NO_RELAUNCH", "QWEN_CODE_RELAUNCH_ARGS", "QWEN_CODE_PROJECT_DIR", "QWEN_CODE_AGENT_ID", "QWEN_CODE_IDE_WORKSPACE_PATH"},
-		config:         []string{"settings.json", ".env", "QWEN.md", "trustedFolders.json", "agents", "commands", "extensions", "skills"},
-		state:          []string{"tmp", "projects", "debug", "todos"},
-		loginFiles:     []string{"oauth_creds.json"},
+		loginVariables:     []string{"OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "DASHSCOPE_API_KEY"},
+		marks:              []string{"QWEN_CODE", "QWEN_CODE_NO_RELAUNCH", "QWEN_CODE_RELAUNCH_ARGS", "QWEN_CODE_PROJECT_DIR", "QWEN_CODE_AGENT_ID", "QWEN_CODE_IDE_WORKSPACE_PATH"},
+		config:             []string{"settings.json", ".env", "QWEN.md", "trustedFolders.json", "agents", "commands", "extensions", "skills"},
+		loginFiles:         []string{"oauth_creds.json"},
+		writesBesideConfig: true,
 	},
 }
 
@@ -135,14 +134,11 @@ func (d driver) PathVariables() []string {
 // processEnv is the environment that the agent is started with.
 func (d driver) processEnv(launch engine.Launch) api.Env {
 	env := append(engine.ProcessEnv(withoutMarks(launch.Env), launch.Path), d.profile.env...)
-	if launch.Confinement == nil {
+	s := d.surroundingsFor(launch)
+	if launch.Confinement == nil || !s.writesBesideConfig {
 		return env
 	}
-	s := d.surroundingsFor(launch)
-	for variable, name := range s.sandboxVariables {
-		env = env.With(variable, s.paths(launch.Env, name)[0])
-	}
-	return env
+	return env.With(s.folderVariable, s.secondFolder(launch.Env))
 }
 
 // movedHomeFiles has the paths of the profile's homeFiles, if the caller has moved the agent's folder.
