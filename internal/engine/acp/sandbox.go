@@ -83,6 +83,9 @@ func (s surroundings) fillSecondFolder(env api.Env) error {
 	if s.variableNamesHome {
 		folder = s.folderName
 	}
+	if !isFolder(root, folder) {
+		_ = root.Remove(folder) // it is missing, unless a task has put something else there
+	}
 	if err := root.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
