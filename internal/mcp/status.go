@@ -17,6 +17,7 @@ type statusInput struct {
 	Since  int      `json:"since,omitempty" jsonschema:"mcp.since"`
 	Step   *int     `json:"step,omitempty" jsonschema:"mcp.step"`
 	Models bool     `json:"models,omitempty" jsonschema:"mcp.models"`
+	Engine string   `json:"engine,omitempty"`
 	Dir    string   `json:"dir,omitempty" jsonschema:"mcp.project"`
 	Recent *int     `json:"recent,omitempty" jsonschema:"mcp.recent"`
 	Inbox  bool     `json:"inbox,omitempty" jsonschema:"mcp.inbox"`
@@ -26,6 +27,9 @@ type statusInput struct {
 
 // status also does the work of the verbs usage, models, log and list.
 func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
+	if in.Engine != "" && !in.Models {
+		c.warn([]string{c.printer.Text("input.no_effect_without", "name", "engine", "other", "models")})
+	}
 	if in.Usage != "" || in.Period != "" {
 		c.warnOfIgnored("usage", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "since": in.Since != 0, "step": in.Step != nil, "models": in.Models, "recent": in.Recent != nil, "inbox": in.Inbox})
 		return c.usage(app.ConsumptionOptions{By: cmp.Or(in.Usage, api.ByTask), Since: cmp.Or(in.Period, app.DefaultSince), Dir: in.Dir})
@@ -39,7 +43,7 @@ func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
 	switch {
 	case in.Models:
 		c.warnOfIgnored("models", map[string]bool{"ids": len(in.IDs) > 0, "log": in.Log, "step": in.Step != nil, "recent": in.Recent != nil, "inbox": in.Inbox})
-		return c.models(ctx, in.Dir)
+		return c.models(ctx, in.Dir, in.Engine)
 	case (in.Log || in.Step != nil) && len(in.IDs) != 1:
 		return reply{}, api.Usage("mcp.log_of_one")
 	case in.Step != nil:
@@ -59,8 +63,8 @@ func (c *call) status(ctx context.Context, in statusInput) (reply, error) {
 	return reply{text: text, value: briefSnapshotOf(snapshot)}, nil
 }
 
-func (c *call) models(ctx context.Context, dir string) (reply, error) {
-	models, err := c.app.Models(ctx, dir, "")
+func (c *call) models(ctx context.Context, dir, engine string) (reply, error) {
+	models, err := c.app.Models(ctx, dir, engine)
 	if err != nil {
 		return reply{}, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"de-run/internal/api"
 	"de-run/internal/engine"
 	"de-run/internal/panics"
 	"de-run/internal/timing"
@@ -132,10 +133,14 @@ func (p *Pool) start(ctx context.Context, w wish) (process engine.Process, err e
 			return err
 		})
 		if !errors.Is(err, engine.ErrExitedEarly) {
-			break
+			return process, err
 		}
 	}
-	return process, err
+	// ErrExitedEarly only asks for another try, and would be shown as a second cause.
+	if fault, isExplained := errors.AsType[*api.Fault](err); isExplained {
+		return nil, fault
+	}
+	return nil, err
 }
 
 func (p *Pool) remove(e *engineProcess, room *turns.Turn) {

@@ -29,6 +29,8 @@ const (
 	WritesProse ScriptedFault = "prose"
 	// ExitsAtOnce complains of its arguments.
 	ExitsAtOnce ScriptedFault = "exit"
+	// RefusesHandshake replies to it with an error.
+	RefusesHandshake ScriptedFault = "refusal"
 	// NeedsLogin refuses every session.
 	NeedsLogin ScriptedFault = "login"
 )

@@ -40,16 +40,17 @@ func TestAnAgentThatCannotBeginGivesAClearErrorAndLeavesNothing(t *testing.T) {
 		kind  api.Kind
 		words []string
 	}{
-		kit.StaysSilent:     {api.KindEngine, []string{"scriptedagent", "did not answer"}},
-		kit.SilentOnSession: {api.KindEngine, []string{"did not reply in time"}},
-		kit.WritesProse:     {api.KindEngine, []string{"What shall we build?"}},
-		kit.ExitsAtOnce:     {api.KindEngine, []string{"exited with code 1", "unknown option"}},
-		kit.NeedsLogin:      {api.KindAuth, []string{"Authentication required", "log in"}},
+		kit.StaysSilent:      {api.KindEngine, []string{"scriptedagent", "did not answer"}},
+		kit.SilentOnSession:  {api.KindEngine, []string{"did not reply in time"}},
+		kit.WritesProse:      {api.KindEngine, []string{"What shall we build?"}},
+		kit.ExitsAtOnce:      {api.KindEngine, []string{"exited with code 1", "unknown option"}},
+		kit.RefusesHandshake: {api.KindEngine, []string{"the engine", "its helper has exited"}},
+		kit.NeedsLogin:       {api.KindAuth, []string{"Authentication required", "log in"}},
 	} {
 		t.Run(string(fault), func(t *testing.T) {
 			t.Parallel()
 			c := onScriptedAgent(t)
-			if fault != kit.ExitsAtOnce && fault != kit.NeedsLogin {
+			if slices.Contains([]kit.ScriptedFault{kit.StaysSilent, kit.SilentOnSession, kit.WritesProse}, fault) {
 				c.Caller = c.Retimed(harness.Durations{"Engine.Ready": 3 * time.Second, "Engine.SlowCall": time.Second})
 			}
 			broken := c.WithEnv(kit.ScriptedFaultVar + "=" + string(fault))
@@ -58,9 +59,9 @@ func TestAnAgentThatCannotBeginGivesAClearErrorAndLeavesNothing(t *testing.T) {
 			assert.Contains(t, string(task.Error)+*task.ErrorHint, want.words...)
 			doctor := broken.Run(1, "doctor").Stdout
 			assert.Contains(t, doctor, want.words...)
-			assert.Lacks(t, doctor+*task.ErrorHint, "deveco", "auth login")
+			assert.Lacks(t, doctor+*task.ErrorHint, "deveco", "auth login", "also:")
 			harness.AwaitExit(t, c.pids()...)
-			assert.Equal(t, "the prompt was kept", c.Task(0, "send", task.TaskID, "continue", "--wait").Answer, "served")
+			assert.Equal(t, "the prompt was kept", c.Task(0, "retry", task.TaskID, "--wait").Answer, "served")
 		})
 	}
 }

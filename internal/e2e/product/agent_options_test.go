@@ -34,6 +34,7 @@ func TestDoctorAndModelsTellOfAnAgent(t *testing.T) {
 	c := onScriptedAgent(t)
 	c.installAs("gemini")
 	assert.Contains(t, c.Run(0, "models").Stdout, "1.2.3", "small", "large")
+	assert.Contains(t, overMCP(c.WithEnv("DE_RUN_ENGINE=")).callTool(false, "status", toolArgs{"models": true, "engine": "gemini"}).shown, "small", "large")
 	assert.Contains(t, c.Run(0, "doctor").Stdout, "1.2.3", "the default is small", "does not know this agent's own signs", "--allow-write")
 	assert.Contains(t, c.Run(0, "doctor", "--engine", "gemini").Stdout, "output limit like a whole one", "--max-tokens")
 	assert.Contains(t, c.WithEnv("DE_RUN_LANG=zh").Run(0, "doctor").Stdout, "局限")
@@ -62,8 +63,8 @@ func TestASandboxOpensAnAgentsStateButNotItsConfig(t *testing.T) {
 	c.installAs("codex-acp")
 	folder := filepath.Join(c.Home.Dir, ".codex")
 	config := c.Write(filepath.Join(folder, "config.toml"), "mine")
-	c.Caller = c.ReadyForSandbox().WithEnv(kit.ScriptedDirVar + "=" + filepath.Join(folder, "sessions"))
-	script := acting(running("echo x >a.txt; echo x >" + config + "; touch " + folder + "/hooks.json"))
+	c.Caller = c.ReadyForSandbox().WithEnv(kit.ScriptedDirVar + "=" + filepath.Join(folder, "de-run-sandbox", "sessions"))
+	script := acting(running("echo x >a.txt; echo x >$CODEX_HOME/config.toml; echo x >" + config + "; touch " + folder + "/hooks.json"))
 	for _, choice := range []string{"codex", "acp:codex-acp x"} {
 		task := c.RunToEnd(api.OK, script, "--engine", choice, "--read-only", "--sandbox")
 		assert.Equal(t, "files", []any{c.Read("a.txt"), c.Read(config), c.Exists(folder + "/hooks.json")}, []any{"a\n", "mine", false})
@@ -73,7 +74,7 @@ func TestASandboxOpensAnAgentsStateButNotItsConfig(t *testing.T) {
 
 	// Where an unknown agent keeps its state, only its caller can say.
 	own := c.InNewDir("state").Dir
-	c.Caller = c.WithEnv(kit.ScriptedDirVar + "=" + own)
+	c.Caller = c.WithEnv(kit.ScriptedDirVar+"="+own, "CODEX_HOME="+folder)
 	assert.Contains(t, *c.RunToEnd(api.Failed, script, "--sandbox").ErrorHint, "--allow-write")
 	c.RunToEnd(api.OK, script, "--sandbox", "--allow-write", own)
 	assert.Equal(t, "files", []string{c.Read("a.txt"), c.Read(config)}, []string{"x\n", "mine"})

@@ -113,7 +113,10 @@ func (p *process) shakeHands() error {
 	request := initializeRequest{ProtocolVersion: protocolVersion, ClientCapabilities: clientCapabilities}
 	err := p.call(context.Background(), p.timing.Ready, "initialize", request, &p.hello)
 	path := p.launch.Path
+	refusal, isRefused := errors.AsType[*rpcError](err)
 	switch {
+	case isRefused && refusal.Code != codeUnknownMethod:
+		return p.callFault(err)
 	case errors.Is(err, errEnded) && p.readErr == nil:
 		return errors.Join(p.earlyExitFault(), engine.ErrExitedEarly)
 	case errors.Is(err, errSilent) && p.strayLine() != "":

@@ -77,6 +77,10 @@ func main() {
 func (a *agent) handle(m *message) {
 	switch m.Method {
 	case "initialize":
+		if a.fault == testkit.RefusesHandshake {
+			a.fail(m, -32603, "its helper has exited")
+			return
+		}
 		a.reply(m, object{"protocolVersion": 1, "agentInfo": object{"name": "scripted", "version": "1.2.3"}, "agentCapabilities": object{"loadSession": true}})
 	case "session/new":
 		a.newSession(m)
