@@ -16,7 +16,7 @@ import (
 	"de-run/internal/testkit"
 )
 
-const engineNames = "deveco, opencode, standin, or after make agents: opencode2, claude, codex, gemini or qwen"
+const engineNames = "deveco, opencode, acp, standin, or after make agents: opencode2, claude, codex, gemini or qwen"
 
 func main() {
 	name := flag.String("engine", testkit.OpenCode.Name, engineNames)
@@ -36,6 +36,8 @@ func findEngine(name, dir string) (testkit.Engine, error) {
 		return testkit.DevEco, nil
 	case testkit.OpenCode.Name:
 		return testkit.OpenCode, nil
+	case "acp":
+		return testkit.OpenCodeOverACP, nil
 	case "standin":
 		return testkit.BuildStandIn(dir)
 	}
