@@ -37,6 +37,34 @@ type RoundReader interface {
 	ReadRound(ctx context.Context, sessionID string, round *task.Round) (task.Report, []api.Step, error)
 }
 
+// Omitter is a Driver whose engine does not tell all that the seam has a place for.
+type Omitter interface {
+	Omissions() Omissions
+}
+
+// Omissions is what an engine does not tell.
+type Omissions struct {
+	// PastRounds means that no Directory is a RoundReader, so that recovery need not start the engine.
+	PastRounds bool
+	// Counts are unknown until a report has them, where those of any other engine begin at zero.
+	Counts task.UnknownCounts
+}
+
+// OmissionsOf is empty for a driver that names none.
+func (all Drivers) OmissionsOf(name string) Omissions {
+	driver, _ := all.Named(name) // starting the engine tells of a driver that is missing
+	if omitter, omits := driver.(Omitter); omits {
+		return omitter.Omissions()
+	}
+	return Omissions{}
+}
+
+// Releaser is a Session that costs its engine something until its round has run.
+type Releaser interface {
+	// Release says that the session is no longer needed, whether or not it has run. It does not block.
+	Release()
+}
+
 // Steerer is a Session whose model can be given text in the middle of a round.
 // Without it, steered text waits for the end of the model's turn.
 type Steerer interface {

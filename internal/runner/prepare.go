@@ -35,6 +35,10 @@ func (h *sessionHandle) release(engines *pool.Pool) {
 		return
 	}
 	h.grant.Release()
+	// This comes before the lock is given up, after which the session may be another task's.
+	if releaser, needsRelease := h.session.(engine.Releaser); needsRelease {
+		releaser.Release()
+	}
 	if h.lock != nil {
 		_ = h.lock.Close()
 	}
@@ -89,9 +93,14 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	placement.ProcessTag = process.Tag
 	prepared := task.Prepared{Session: handle.session.ID(), Placement: placement, Warnings: modelWarnings(handle.session)}
 	prepared.CannotSteer = !canSteer(handle.session)
+	prepared.UnknownCounts = j.omissions().Counts
 	prepared.Files = j.state.NextFiles()
 	prepared.SeesPictures = api.Value(handle.model()).Images
 	return jobEvent{event: prepared, handle: handle}
+}
+
+func (j job) omissions() engine.Omissions {
+	return j.services.Drivers.OmissionsOf(j.state.Spec.Engine.Name)
 }
 
 func modelWarnings(session engine.Session) []api.Message {

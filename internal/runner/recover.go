@@ -48,6 +48,9 @@ func (j job) proveStopped() error {
 }
 
 func (j job) readOpenRound(ctx context.Context) (task.Report, []api.Step, error) {
+	if j.omissions().PastRounds {
+		return j.lastProgress(), nil, nil
+	}
 	if err := j.checkWorkDir(); err != nil {
 		return task.Report{}, nil, err
 	}

@@ -40,6 +40,8 @@ type (
 		Placement Placement
 		// CannotSteer means that the session takes no text during a round.
 		CannotSteer bool
+		// UnknownCounts are those that the round lacks until a report has them.
+		UnknownCounts UnknownCounts
 		// Files are those that the session was given for the prompt.
 		Files []api.Attachment
 		// SeesPictures means that the model can see.

@@ -40,6 +40,10 @@ func (e Prepared) applyTo(m *machine) {
 		e.Placement.ModelSource = fallbackSource
 	}
 	m.openRound(e.Placement)
+	// The round may end in a crash before its first report.
+	if e.UnknownCounts != (UnknownCounts{}) {
+		m.Round.Report.Consumption = &Consumption{Unknown: e.UnknownCounts}
+	}
 	m.enter(Running, Submit{})
 }
 
@@ -70,10 +74,6 @@ func (m *machine) openRound(placement Placement) {
 	m.resendIsDue = false
 	m.RoundOpen = true
 	m.Round = Round{N: m.Round.N + 1, Prompt: prompt, Placement: placement, StartedAt: api.Seconds(m.now), Changed: m.Round.Changed}
-	// An agent's round may end in a crash before it has given any count.
-	if m.Spec.Engine.Protocol == api.ProtocolACP {
-		m.Round.Report.Consumption = &Consumption{Unknown: UnknownCounts{Tokens: true, Requests: true, Cost: true}}
-	}
 }
 
 func (e PrepareFailed) applyTo(m *machine) {

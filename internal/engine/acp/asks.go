@@ -111,11 +111,24 @@ func (r *round) takeAnswer(answer task.Respond) {
 
 // closeAsks answers every open ask, as the protocol wants when a turn is cancelled.
 func (r *round) closeAsks() {
-	for id, a := range r.asks {
-		delete(r.asks, id)
-		r.process.conn.reply(a.requestID, cancelledPermission())
-		r.observe(task.AskClosed{ID: id}, nil)
+	for id := range r.asks {
+		r.closeAsk(id)
 	}
+}
+
+// closeAsksOf is for a call that has ended unanswered, as when the agent has given up waiting.
+func (r *round) closeAsksOf(callID string) {
+	for id, a := range r.asks {
+		if a.request.ToolCall.ToolCallID == callID {
+			r.closeAsk(id)
+		}
+	}
+}
+
+func (r *round) closeAsk(id string) {
+	r.process.conn.reply(r.asks[id].requestID, cancelledPermission())
+	delete(r.asks, id)
+	r.observe(task.AskClosed{ID: id}, nil)
 }
 
 // reasonsPrompt goes on with a turn that a denial has ended, and tells the model why.

@@ -140,6 +140,8 @@ func claimOf(j *job, calls []entry) claim {
 			continue
 		}
 		switch found := fitOf(j.argvs, calls[i].command); {
+		case found == noFit && calls[i].isWaiting:
+			// Only its own command line shows that a call has begun without its permission.
 		case found > c.fit:
 			c.fit = found
 			c.calls = []*entry{&calls[i]}

@@ -40,6 +40,8 @@ func TestAStopFindsItsOwnProcessesAndNoOthers(t *testing.T) {
 	finished.to = second(12)
 	elsewhere := working(10, "make")
 	elsewhere.dir = "/q"
+	unpermitted := aborted("make")
+	unpermitted.isWaiting = true
 	alsoStopped := working(10, "make")
 	alsoStopped.isAborted = true
 
@@ -67,6 +69,8 @@ func TestAStopFindsItsOwnProcessesAndNoOthers(t *testing.T) {
 		"a hidden name":            {calls: []entry{aborted("./run")}, processes: processes{shell(20, 11, "java")}, ours: []int{20}},
 		"a lost shell":             {calls: []entry{aborted("sleep 9 &")}, processes: processes{below(gone, 41, 11, "sleep 9")}, ours: []int{41}},
 		"a helper beside the call": {calls: []entry{aborted("make; true")}, processes: processes{ourShell, shell(22, 12, "gopls")}, ours: []int{20}},
+		"begun without permission": {calls: []entry{unpermitted}, processes: processes{shell(20, 11, "make")}, ours: []int{20}},
+		"not begun, and a helper":  {calls: []entry{unpermitted}, processes: processes{shell(22, 12, "gopls")}},
 		"an older daemon":          {calls: []entry{aborted("sleep 9")}, processes: processes{below(gone, 41, 3, "sleep 9")}},
 		"an older neighbour's child": {
 			calls: []entry{aborted("make"), working(4, "build")}, processes: processes{oldShell, below(oldShell, 31, 12, "make")},

@@ -20,7 +20,7 @@ type heldSession struct {
 	settings settings
 	// inbox is the open round's, or nil.
 	inbox *queue[event]
-	// idleSince is zero from when the session is opened until its round has ended.
+	// idleSince is zero from when the session is opened until it is released.
 	idleSince time.Time
 	// cost is what the session has cost so far, or nil if that is not known.
 	cost *float64
@@ -207,10 +207,9 @@ func (p *process) beginRound(held *heldSession, inbox *queue[event]) (cost *floa
 
 func (p *process) endRound(held *heldSession, cost *float64, wasStopped bool) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	held.cost = cost
 	held.wasStopped = wasStopped
-	p.mu.Unlock()
-	p.markIdle(held)
 }
 
 // hasOtherRounds reports whether ending the agent would cost another task its work.

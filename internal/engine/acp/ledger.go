@@ -123,12 +123,12 @@ func (l *ledger) abort(r *round) {
 	}
 }
 
-// read returns copies. It leaves out the calls that cannot have started anything.
+// read returns copies. It leaves out a call that waits for its permission, unless a stop must make sure that it has started nothing.
 func (l *ledger) read() (entries []entry, openings []span) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range l.entries {
-		if !e.isWaiting {
+		if !e.isWaiting || e.isAborted {
 			entries = append(entries, *e)
 		}
 	}

@@ -47,6 +47,12 @@ type round struct {
 	followsStop bool
 	// reply is the agent's to the open turn's prompt, until it is judged.
 	reply *message
+	// heardAt is when the agent last gave a reply, a damaged line, or any of the model's work.
+	heardAt time.Time
+	// hasTrailed means that some of the model's work has come after a reply.
+	hasTrailed bool
+	// abandoned is the first command that still ran when the agent ended its turn.
+	abandoned *call
 	// end is nil while the agent's turn is open.
 	end *turnEnd
 }
@@ -87,6 +93,7 @@ func (s *session) Run(ctx context.Context, texts []string, observe engine.Observ
 func (r *round) release() {
 	r.process.ledger.endRound(r)
 	r.process.endRound(r.session.held, r.meter.cost, r.isStopping)
+	r.session.Release()
 	for _, late := range r.session.inbox.takeAll() {
 		if late.ask != nil {
 			r.process.conn.reply(late.ask.requestID, cancelledPermission())
@@ -108,7 +115,7 @@ func (r *round) prompt(blocks []block) {
 
 // follow returns nil once the round's work is proven to have ended.
 func (r *round) follow(ctx context.Context) error {
-	var publishDue, judgementDue <-chan time.Time
+	var publishDue <-chan time.Time
 	for r.end == nil {
 		select {
 		case <-ctx.Done():
@@ -118,15 +125,13 @@ func (r *round) follow(ctx context.Context) error {
 		case <-publishDue:
 			publishDue = nil
 			r.publish()
-		case <-judgementDue:
+		case <-r.silenceEnds():
 			r.takeEvents()
-			r.judgeReply()
+			if r.hasLostTrack() {
+				return r.stopForDamage()
+			}
 		case <-r.session.inbox.filled:
 			r.takeEvents()
-			judgementDue = nil
-			if r.reply != nil {
-				judgementDue = time.After(r.quietBeforeJudging())
-			}
 			if publishDue == nil {
 				publishDue = time.After(r.timing.Publish)
 			}
@@ -137,10 +142,24 @@ func (r *round) follow(ctx context.Context) error {
 		}
 	}
 	// An agent may end its turn while a command of it runs.
-	if slices.ContainsFunc(r.transcript.openCalls(), (*call).mayStartProcesses) {
-		return r.stop()
+	open := r.transcript.openCalls()
+	if !slices.ContainsFunc(open, (*call).mayStartProcesses) {
+		return nil
 	}
-	return nil
+	if i := slices.IndexFunc(open, func(c *call) bool { return c.command() != "" }); i >= 0 {
+		r.abandoned = open[i]
+	}
+	return r.stop()
+}
+
+func (r *round) stopForDamage() error {
+	unproven := r.stop()
+	r.end = &turnEnd{ending: task.Cut, fault: r.damageFault()}
+	return unproven
+}
+
+func (r *round) damageFault() *api.Fault {
+	return api.Fail(api.KindEngine, "acp.damaged", "cause", r.damagedLine, "log", r.process.output.path)
 }
 
 // endWithAgent is for when the agent can no longer be heard. Its guard then ends all that it has started.
@@ -173,27 +192,15 @@ func (r *round) takeEvents() {
 			r.takeAnswer(*e.answer)
 		case e.reply != nil:
 			r.reply = e.reply
+			r.heardAt = e.heardAt
 		default:
 			r.damagedLine = e.damagedLine
+			r.heardAt = e.heardAt
 		}
 	}
-	if r.quietBeforeJudging() == 0 {
+	if time.Since(r.heardAt) >= r.quietBeforeJudging() {
 		r.judgeReply()
 	}
-}
-
-// quietBeforeJudging is how long the agent must have been silent after its reply. OpenCode's updates can come after
-// its reply, above all when it takes the end of a cancelled turn for the end of the next.
-func (r *round) quietBeforeJudging() time.Duration {
-	switch {
-	case r.reply == nil || r.reply.Error != nil || r.isStopping || len(r.denials) > 0:
-		return 0
-	case r.transcript.answer() == "":
-		return r.timing.CallLag
-	case r.followsStop:
-		return r.timing.EventLag
-	}
-	return 0
 }
 
 func (r *round) judgeReply() {
@@ -213,7 +220,14 @@ func (r *round) takeUpdate(u *update, at time.Time) {
 		r.noteOriginal(c)
 		r.noteDenied(c)
 	}
+	if c != nil && c.hasEnded() {
+		r.closeAsksOf(u.ToolCallID)
+	}
 	isOutput := u.SessionUpdate == updateText || u.SessionUpdate == updateThought || u.SessionUpdate == updateNewCall
+	if isOutput || c != nil {
+		r.heardAt = at
+		r.hasTrailed = r.hasTrailed || r.reply != nil
+	}
 	switch {
 	case found.retry != nil:
 		r.requests.failed(found.retry, t.retry.Attempt)
@@ -259,7 +273,7 @@ func (r *round) judge(m *message) *turnEnd {
 	case reply.StopReason == stopRefusal:
 		end.fault = api.Fail(api.KindProvider, "acp.refusal")
 	case r.damagedLine != "":
-		end.fault = api.Fail(api.KindEngine, "acp.damaged", "cause", r.damagedLine, "log", r.process.output.path)
+		end.fault = r.damageFault()
 	default:
 		end.ending, end.mayPass = known.ending()
 	}
@@ -329,8 +343,8 @@ func (r *round) finalReport() task.Report {
 	}
 	// Where the agent calls the model again after each broken stream, a stop for that has the same cause.
 	report.Transient = report.Transient || r.isStopping && report.CallsWithoutTool > 1
-	if end.ending == task.Answered && len(r.denials) > 0 {
-		report.Warnings = append(report.Warnings, api.NewMessage("acp.reason_untold", "call", r.denials[0].what))
+	if end.ending == task.Answered {
+		report.Warnings = append(report.Warnings, r.warningsOnAnswer()...)
 	}
 	return report
 }

@@ -20,6 +20,21 @@ type session struct {
 	inbox *queue[event]
 	// requestListener is nil if nobody counts the round's requests.
 	requestListener engine.RequestListener
+	// isReleased means that held counts as idle again.
+	isReleased bool
+}
+
+// Omissions implements engine.Omitter. A replayed history does not say how its last reply ended, and counts come only at a turn's end.
+func (driver) Omissions() engine.Omissions {
+	return engine.Omissions{PastRounds: true, Counts: task.UnknownCounts{Tokens: true, Requests: true, Cost: true}}
+}
+
+// Release implements engine.Releaser. Only an idle session is ever closed.
+func (s *session) Release() {
+	if !s.isReleased {
+		s.isReleased = true
+		s.process.markIdle(s.held)
+	}
 }
 
 func (s *session) ID() string { return s.held.id }

@@ -24,6 +24,21 @@ func (r *round) warnings() []api.Message {
 	return nil
 }
 
+// warningsOnAnswer says what the caller should know before it trusts a whole answer.
+func (r *round) warningsOnAnswer() (warnings []api.Message) {
+	if len(r.denials) > 0 {
+		warnings = append(warnings, api.NewMessage("acp.reason_untold", "call", r.denials[0].what))
+	}
+	if r.abandoned != nil {
+		warnings = append(warnings, api.NewMessage("acp.command_abandoned", "call", api.Clip(r.abandoned.Text, 200)))
+	}
+	// Leaving out all but the last would lose an answer that a compaction has followed.
+	if replies := r.transcript.messagesWithoutCall; replies > 1 {
+		warnings = append(warnings, api.NewMessage("acp.several_replies", "replies", replies))
+	}
+	return warnings
+}
+
 // noteOriginal counts an edit only once it is made, since most are refused.
 func (r *round) noteOriginal(c *call) {
 	dirs := r.session.dirs
