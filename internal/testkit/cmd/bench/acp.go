@@ -31,7 +31,8 @@ type bareClient struct {
 }
 
 func (b *bench) newBareClient(u *user) *bareClient {
-	agent := u.command(u.Command(), "acp")
+	// Linux shares out the cores by session, and de-run's agent has one of its own.
+	agent := u.command("setsid", u.Command(), "acp")
 	agent.Dir = must(os.MkdirTemp(u.Dir, "cwd"))
 	client := &bareClient{dir: u.project, in: must(agent.StdinPipe()), out: bufio.NewReader(must(agent.StdoutPipe()))}
 	check(agent.Start())
