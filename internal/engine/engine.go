@@ -44,7 +44,7 @@ type Driver interface {
 // ErrExitedEarly is in the error of a Start whose process exited by itself, so that another try may succeed.
 var ErrExitedEarly = errors.New("the engine exited before it was ready")
 
-// ErrOutdated is the error of a Load which shows that only a new process can serve the directory in full.
+// ErrOutdated is the error of a Load or a CheckCatalogue which shows that only a new process can serve the directory in full.
 var ErrOutdated = errors.New("the engine's list of models is out of date")
 
 // Drivers is every driver of a build, in order of preference.

@@ -97,6 +97,12 @@ type PartialLoader interface {
 // CodeNotLoaded is the code of the fault with which a PartialLoader refuses a session that needs one of those models.
 const CodeNotLoaded = "engine.not_loaded"
 
+// CatalogueChecker is a Directory whose engine reads a catalogue of models once, although that is refreshed now and then.
+type CatalogueChecker interface {
+	// CheckCatalogue goes before each further use. It is ErrOutdated if a new process would have other models.
+	CheckCatalogue() error
+}
+
 // LeftoverLister is a Process that knows which of its own children a tool call has left running.
 type LeftoverLister interface {
 	Leftovers() ([]proc.Worker, error)

@@ -81,7 +81,7 @@ func (p *Pool) loadFresh(lease *Lease) (engine.Directory, error) {
 	switch {
 	case d.loaded == nil:
 	case d.loginSum == lease.loginSum && !isIncomplete(d.loaded):
-		return d.loaded, nil
+		return d.loaded, checkCatalogue(d.loaded)
 	case othersMayUseIt:
 		refreshed, err := d.loaded.Refresh()
 		if err == nil {

@@ -12,6 +12,14 @@ func isIncomplete(loaded engine.Directory) bool {
 	return mayBePartial && loader.IsIncomplete()
 }
 
+func checkCatalogue(loaded engine.Directory) error {
+	checker, hasCatalogue := loaded.(engine.CatalogueChecker)
+	if !hasCatalogue {
+		return nil
+	}
+	return checker.CheckCatalogue()
+}
+
 // RetireToReload retires the lease's engine if err came from a directory that was not loaded in full, and that
 // a running round keeps from being loaded again. It reports whether it did, so that another engine may succeed.
 func (p *Pool) RetireToReload(lease *Lease, err error) bool {

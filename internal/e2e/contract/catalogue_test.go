@@ -114,6 +114,22 @@ func TestAProviderThatIsConnectedLaterHasAllItsModels(t *testing.T) {
 		assert.Equal(t, "models", listedModels(other), []string{"login/old", "mock/alt", "mock/gpt-3.5", "mock/m", "plugin/old", "project/old"})
 
 		c.Write(fetched, catalogueWith(providers, "old", "new"))
-		assert.Equal(t, "models after a refresh", listedModels(c), []string{"login/new", "login/old", "mock/alt", "mock/gpt-3.5", "mock/m"})
+		assert.Equal(t, "models of a loaded directory after a refresh", listedModels(other),
+			[]string{"login/new", "login/old", "mock/alt", "mock/gpt-3.5", "mock/m", "plugin/new", "plugin/old", "project/new", "project/old"})
+	})
+}
+
+// No config names either provider, so only the placeholder can show the first, and only the login the second.
+func TestAConfinedEngineHasTheModelsOfAPluginsKeyAndOfALaterLogin(t *testing.T) {
+	onEachOpenCode(t, func(t *testing.T, c harness.Caller) {
+		c = c.ReadyForSandbox().InNewRepo("a.txt", "original\n")
+		c.Write(filepath.Join(c.Home.Dir, ".cache", "opencode", "models.json"), catalogueWith([]string{"keyed", "login", "unused"}, "old"))
+		c.Write(filepath.Join(c.Home.ConfigDir(), "plugin", "key.js"), `process.env.keyed_KEY = "dummy"; export const Key = async () => ({})`)
+		script := model.Script(kit.Bash(`for f in $(find "$DE_RUN_HOME/engines" -name models.json); do echo x >"$f"; done`), kit.Say("hi"))
+		c.RunToEnd(api.OK, script, "--sandbox", "--model", "keyed/old")
+		assert.Contains(t, script.Requests()[1].Last("tool"), "Permission denied")
+
+		c.Write(filepath.Join(c.Home.Dir, ".local", "share", "opencode", "auth.json"), `{"login": {"type": "api", "key": "dummy"}}`)
+		c.RunToEnd(api.OK, model.Script(kit.Say("hi")), "--sandbox", "--model", "login/old")
 	})
 }

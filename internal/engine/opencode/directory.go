@@ -28,6 +28,9 @@ func (s *server) Load(dir string) (engine.Directory, error) { return s.loadDirec
 // Refresh can renew only DevEco's own provider. The others keep their logins until the directory is unloaded.
 func (d *directory) Refresh() (engine.Directory, error) { return d.server.loadDirectory(d.path, true) }
 
+// CheckCatalogue implements engine.CatalogueChecker.
+func (d *directory) CheckCatalogue() error { return d.server.trimmed.prepare(d.path, d.server.version) }
+
 func (s *server) loadDirectory(path string, loginChanged bool) (engine.Directory, error) {
 	if err := s.trimmed.prepare(path, s.version); err != nil {
 		return nil, err

@@ -105,8 +105,8 @@ func (c *trimmedCatalogue) pathFromRoot() string {
 
 func (c *trimmedCatalogue) path() string { return filepath.Join(c.root, c.pathFromRoot()) }
 
-// prepare comes before a directory is loaded. It writes the file for the first one, which is when the engine reads it.
-// For a later one it is engine.ErrOutdated if a refresh has changed what the file should hold.
+// prepare comes before each use of a directory. It writes the file for the first, which is when the engine reads it.
+// For a later use it is engine.ErrOutdated if a refresh has changed what the file should hold.
 func (c *trimmedCatalogue) prepare(dir, version string) error {
 	if c == nil {
 		return nil
