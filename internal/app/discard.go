@@ -64,7 +64,8 @@ func (a *App) Discard(ctx context.Context, refs []string) (*api.Discarded, error
 		}
 		receipts[t.TaskID] = receipt
 	}
-	fromSupervisor, err := a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Command{Verb: api.Discard}, withCopies)
+	// The receipts come once the files are gone, which takes a second or more for each copy of a large repository.
+	fromSupervisor, err := a.commandTasks(ctx, a.Timing.Runner.Git, api.Command{Verb: api.Discard}, withCopies)
 	if err != nil {
 		return nil, err
 	}

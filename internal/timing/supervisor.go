@@ -34,7 +34,7 @@ type Runner struct {
 	SaveDelay time.Duration
 	// SaveRetry is the pause before a state that could not be stored is tried again.
 	SaveRetry time.Duration
-	// Git limits making copies, and each snapshot.
+	// Git limits making copies, removing them, and each snapshot.
 	Git time.Duration
 }
 

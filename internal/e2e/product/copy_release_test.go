@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"de-run/internal/api"
 	"de-run/internal/testkit/assert"
@@ -82,4 +83,13 @@ func TestAppliedWorkCanBeUndoneAfterItsCopyIsDiscarded(t *testing.T) {
 	assert.Equal(t, "the file, and the work", []any{c.Read("a.txt"), *c.Task(0, "status", id).Work}, []any{"a\n", api.WorkUnapplied})
 	c.Run(0, "apply", id)
 	assert.Equal(t, "the file once more", c.Read("a.txt"), "b\n")
+}
+
+func TestDiscardWaitsLongerThanOtherCommandsForItsCopiesToGo(t *testing.T) {
+	t.Parallel()
+	c := private(t).InNewRepo().Retimed(harness.Durations{"Caller.Confirm": time.Nanosecond})
+	run := runInCopies(c, "echo >1", "echo >2")
+	lastCopy := *c.Task(0, "status", api.TaskID(run, 2)).Worktree
+	c.Run(0, "discard", run)
+	assert.Equal(t, "the last copy is there", c.Exists(lastCopy), false)
 }
