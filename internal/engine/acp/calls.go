@@ -143,10 +143,10 @@ func (c *call) take(u *update, found signs) {
 	if len(c.output) > 2*keptBytes {
 		c.output = strings.Clone(c.output[len(c.output)-keptBytes:])
 	}
-	switch {
-	case u.Status == "completed":
+	switch u.Status {
+	case "completed":
 		c.State = stepCompleted
-	case u.Status == "failed" || u.Status == "cancelled":
+	case "failed", "cancelled":
 		c.State = stepError
 	}
 }

@@ -172,7 +172,10 @@ func (c *connection) deliverReply(m *message) (wasAwaited bool) {
 	return wasAwaited
 }
 
+// messageMark is in every message, once.
+var messageMark = []byte(`"jsonrpc"`)
+
 // looksLikeMessage is true for a line that is a part of a message, or has one mixed with other output.
 func looksLikeMessage(line []byte) bool {
-	return bytes.Contains(line, []byte(`"jsonrpc"`)) && !json.Valid(line)
+	return bytes.Contains(line, messageMark) && !json.Valid(line)
 }

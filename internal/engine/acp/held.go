@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -210,6 +211,17 @@ func (p *process) endRound(held *heldSession, cost *float64, wasStopped bool) {
 	defer p.mu.Unlock()
 	held.cost = cost
 	held.wasStopped = wasStopped
+}
+
+// sessionsHarmedBy has the sessions of whose answer a damaged line may have been a part: all, unless it is one message that names its own.
+// The caller holds the mutex.
+func (p *process) sessionsHarmedBy(line []byte) []*heldSession {
+	all := slices.Collect(maps.Values(p.held))
+	named := slices.DeleteFunc(slices.Clone(all), func(h *heldSession) bool { return !bytes.Contains(line, []byte(`"`+h.id+`"`)) })
+	if len(named) > 0 && bytes.Count(line, messageMark) == 1 {
+		return named
+	}
+	return all
 }
 
 // hasOtherRounds reports whether ending the agent would cost another task its work.

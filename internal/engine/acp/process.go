@@ -236,9 +236,8 @@ func (p *process) onStrayLine(line []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.firstStray = cmp.Or(p.firstStray, start)
-	// A message that was damaged may have been a part of any open round's answer.
 	if looksLikeMessage(line) {
-		for _, held := range p.held {
+		for _, held := range p.sessionsHarmedBy(line) {
 			held.tell(event{damagedLine: start})
 		}
 	}

@@ -184,6 +184,19 @@ func TestADamagedLineIsNeitherOKNorAHang(t *testing.T) {
 	})
 }
 
+func TestADamagedLineOfAnotherSessionHarmsNoRound(t *testing.T) {
+	const others = `warning{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"other"}}`
+	for line, want := range map[string]task.Ending{others: task.Answered, others + `{"jsonrpc":"2.0","met`: task.Cut} {
+		playRound(t, knownAgent, func(a *playedAgent) {
+			a.open("other")
+			a.write("%s", line)
+			a.say("m", "whole")
+			a.endTurn(stopEndTurn)
+			a.wantEnd(want, "whole")
+		})
+	}
+}
+
 func TestACancelIsRepeatedAndItsEndTurnIsNoAnswer(t *testing.T) {
 	playRound(t, knownAgent, func(a *playedAgent) {
 		a.say("m", "half a")
