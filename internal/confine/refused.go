@@ -38,7 +38,9 @@ func (p Policy) Warnings(ctx context.Context, spec *api.Spec, denied []string) (
 			continue
 		}
 		place, found := placeToAllow(path, gitFolders, closed)
-		if !found {
+		// A new task would get another copy.
+		isInOwnCopies := spec.Worktree && api.Holds(spec.CopiesDir, path)
+		if !found || isInOwnCopies {
 			kept = appendNew(kept, path)
 			continue
 		}

@@ -103,12 +103,17 @@ func (s Space) reachable(st *state) error {
 	switch {
 	case s.Worktree && !st.hasCopy():
 		return s.copyGone(s.newLayout())
-	case st.hasCopy() && (st.Discarded || !exists(s.root(st))):
+	case st.hasCopy() && (st.Discarded || !s.copyIsThere(st)):
 		return s.copyGone(st)
 	case !exists(s.root(st)) || !exists(filepath.Join(st.Common, "objects")):
 		return s.originGone(st)
 	}
 	return nil
+}
+
+// copyIsThere is false if the task has put a link where its copy was. de-run has no sandbox, and would follow that to any folder.
+func (s Space) copyIsThere(st *state) bool {
+	return isFolder(s.holder(st)) && isFolder(s.root(st))
 }
 
 // checkOrigin fails unless the repository that the task began in is still at its place.

@@ -34,7 +34,7 @@ func (s Space) initRepository(st *state, src *source, config string) error {
 		}
 	}
 	files["packed-refs"] = packed.String()
-	for _, name := range []string{"refs/heads", "refs/tags", "info", "hooks"} {
+	for _, name := range []string{"refs/heads", "refs/tags", "hooks"} {
 		if err := os.MkdirAll(under(dir, name), 0o777); err != nil {
 			return err
 		}
@@ -53,8 +53,25 @@ func (s Space) initRepository(st *state, src *source, config string) error {
 	return writeGob(s.path(refsFile), given)
 }
 
+// removeLinksInRepository clears the way to the files that de-run itself writes in a copy's .git. A link there may lead to the caller's.
+func removeLinksInRepository(dotGit string) error {
+	for _, name := range []string{"info", "objects", "objects/info", "objects/info/alternates"} {
+		info, err := os.Lstat(under(dotGit, name))
+		if err != nil || !isLink(info) {
+			continue
+		}
+		if err := os.Remove(under(dotGit, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // copyRepositoryFiles brings the rules and the end of history that git keeps outside the tree.
 func copyRepositoryFiles(from repo, to string) error {
+	if err := os.MkdirAll(under(to, "info"), 0o777); err != nil {
+		return err
+	}
 	for _, name := range []string{"info/exclude", "info/attributes", "shallow"} {
 		if err := copyIfPresent(under(from.common, name), under(to, name)); err != nil {
 			return err

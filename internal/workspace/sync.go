@@ -212,6 +212,9 @@ func (s Space) updateRepository(ctx context.Context, st *state, caller callerNow
 	dotGit := filepath.Join(s.root(st), ".git")
 	own, hasRepository := s.copyGit(st)
 	if hasRepository && len(previous) > 0 {
+		if err := removeLinksInRepository(dotGit); err != nil {
+			return err
+		}
 		// A repository that the task made afresh borrows nothing.
 		if err := borrowObjects(filepath.Join(dotGit, "objects"), s.path(objectsDir)); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"de-run/internal/api"
+	kit "de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
 	"de-run/internal/testkit/harness"
 )
@@ -71,6 +72,7 @@ func TestARefusalOffersOnlyAPlaceThatHelps(t *testing.T) {
 	assert.Contains(t, warnings(c, "touch sedAb12Cd", "--read-only"), c.Path("*")+" (sed -i), which no --allow-write")
 	assert.Contains(t, warnings(c, "git config --global a.b c"), ".gitconfig.lock, which no --allow-write")
 	assert.Equal(t, "for a file that is not executable", warnings(c, "./a.txt", "--read-only", "--check", "./src/b.txt; true"), "")
+	assert.Contains(t, warnings(c, "touch new", "--read-only", "--worktree"), "which no --allow-write")
 	assert.Contains(t, warnings(c, "mkdir build", "--read-only"), "--allow-write "+c.Path("build")+" ")
 
 	linked := c.InNewDir("linked")
@@ -121,4 +123,24 @@ func TestTheVariableCostsNoEngineOfItsOwn(t *testing.T) {
 	}
 	assert.Equal(t, "the confined engine", engineOf(c.WithEnv("DE_RUN_SANDBOX=1")), engineOf(c, "--sandbox"))
 	assert.Equal(t, "the free engine", engineOf(c.WithEnv("DE_RUN_SANDBOX=0")), engineOf(c))
+}
+
+func TestALinkInPlaceOfAConfinedCopyLeadsDeRunNowhere(t *testing.T) {
+	t.Parallel()
+	c := inSandboxableRepo(t)
+	exclude := c.Write(".git/info/exclude", "mine\n")
+	task := c.RunToEnd(api.Failed, runsCommand(`copy=$PWD; cd ..; mv "$copy" moved; ln -s `+c.Dir+` "$copy"`), "--sandbox", "--worktree")
+	assert.Contains(t, c.Run(1, "send", task.TaskID, "--sync", "--wait").Stdout, "worktree is gone")
+	c.Run(0, "discard", task.TaskID)
+	assert.Equal(t, "the caller's files", c.Read("a.txt")+c.Read(exclude), "original\nmine\n")
+}
+
+func TestAFallbackModelStaysInTheSandbox(t *testing.T) {
+	t.Parallel()
+	c := inSandboxableRepo(t)
+	outside := c.InNewDir("outside")
+	script := model.Script(kit.Reply{Status: 401, Text: "bad key"}, kit.Bash("touch inside "+outside.Path("f")), kit.Say("done"))
+	task := c.RunToEnd(api.OK, script, "--sandbox", "--fallback-model", "mock/alt")
+	assert.Contains(t, strings.Join(task.Warnings, "\n"), "fallback model mock/alt", outside.Path("f"))
+	assert.Equal(t, "written", []bool{c.Exists("inside"), outside.Exists("f")}, []bool{true, false})
 }

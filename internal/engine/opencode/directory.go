@@ -3,12 +3,14 @@ package opencode
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/home"
 	"de-run/internal/panics"
 )
 
@@ -17,6 +19,8 @@ type directory struct {
 	catalog
 	server *server
 	path   string
+	// realPath is where path led when it was loaded.
+	realPath string
 	// refreshErr is why DevEco did not refresh its providers.
 	refreshErr error
 }
@@ -39,7 +43,7 @@ func (s *server) loadDirectory(path string, loginChanged bool) (engine.Directory
 	defer cancel()
 	defer s.configKeeper.keep(append(projectConfigs(path), s.namedConfig))()
 	defer s.stream.toolCalls.beginLoad(path)()
-	d := &directory{server: s, path: path}
+	d := &directory{server: s, path: path, realPath: home.Canonical(path)}
 	err := d.loadCatalog(ctx, loginChanged)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, api.Fail(api.KindEngine, "engine.slow_load", "dir", path, "seconds", s.timing.SlowCall.Seconds(), "log", s.logPath)
@@ -71,6 +75,10 @@ func (d *directory) loadCatalog(ctx context.Context, loginChanged bool) error {
 // Unload waits for the event that marks the end, since the call may return before the work is done.
 // It has as long as a load, since the engine's one thread may be loading other directories first.
 func (d *directory) Unload() error {
+	// The engine would follow the link, and unload a directory in which other tasks may be at work.
+	if now := home.Canonical(d.path); now != d.realPath {
+		return fmt.Errorf("it now leads to %s", now)
+	}
 	ctx, cancel := context.WithTimeout(d.server.ctx, d.server.timing.SlowCall)
 	defer cancel()
 	inbox := newInbox()
