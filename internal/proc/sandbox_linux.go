@@ -71,7 +71,7 @@ func onConfinedThread(writable []string, start func() error) error {
 	if err != nil {
 		return err
 	}
-	ruleset, flags, err := landlock.MustConfig(folderWrites | deviceMaking).NewRulesetFD(rules...)
+	ruleset, flags, err := landlock.Config{HandledAccessFS: folderWrites | deviceMaking}.NewRulesetFD(rules...)
 	if err != nil {
 		return err
 	}

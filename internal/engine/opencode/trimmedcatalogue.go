@@ -247,7 +247,7 @@ func replaceFile(path string, text []byte) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	defer func() { _ = os.Remove(file.Name()) }() // after the rename there is none
 	_, err = file.Write(text)
 	err = errors.Join(err, file.Close())
 	if err != nil {
