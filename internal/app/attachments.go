@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"de-run/internal/api"
+	"de-run/internal/shell"
 )
 
 // maxAttachedBytes limits the files of one start or one send. A file that many tasks share counts once.
@@ -30,33 +31,38 @@ func (a *App) newAttachmentReader() *attachmentReader {
 	return &attachmentReader{app: a, byPath: map[string]api.Attachment{}, contents: api.Contents{}}
 }
 
-// attach gives each planned task the files that its input names. tasksFile only tells where an error is.
-func (r *attachmentReader) attach(ctx context.Context, inputs []api.TaskInput, tasks []api.NewTask, tasksFile string) error {
-	for i := range inputs {
-		files, err := r.readAll(ctx, inputs[i].Files)
-		if err != nil {
-			return inTask(err, i, len(inputs), tasksFile)
-		}
-		tasks[i].Files = files
+// fileToAttach is a file's name as the model is told it, and its absolute path.
+type fileToAttach struct{ name, path string }
+
+// locate puts the task's item, if it has one, in the place of each {}.
+func (r *attachmentReader) locate(given string, spec *api.Spec) fileToAttach {
+	name := given
+	if spec.Item != "" {
+		name = strings.ReplaceAll(given, shell.Placeholder, spec.Item)
 	}
-	return nil
+	// An item is named from its task's directory, and any other file from the caller's.
+	beginsWithItem := spec.Item != "" && strings.HasPrefix(given, shell.Placeholder)
+	if beginsWithItem && !filepath.IsAbs(name) {
+		return fileToAttach{name: name, path: filepath.Join(spec.Dir, name)}
+	}
+	return fileToAttach{name: name, path: filepath.Clean(r.app.absolutePath(name))}
 }
 
-// readAll returns the attachments of one prompt. A file that is named twice goes once.
-func (r *attachmentReader) readAll(ctx context.Context, names []string) (files []api.Attachment, err error) {
-	for _, name := range names {
-		if strings.TrimSpace(name) == "" {
+// readAll returns the attachments of one prompt of a task. A file that is named twice goes once.
+func (r *attachmentReader) readAll(ctx context.Context, names []string, spec *api.Spec) (files []api.Attachment, err error) {
+	for _, given := range names {
+		if strings.TrimSpace(given) == "" {
 			return nil, api.Usage("attach.blank")
 		}
-		path := filepath.Clean(r.app.absolutePath(name))
-		file, isRead := r.byPath[path]
+		wanted := r.locate(given, spec)
+		file, isRead := r.byPath[wanted.path]
 		if !isRead {
-			file, err = r.read(ctx, name)
+			file, err = r.read(ctx, wanted.name, wanted.path)
 		}
 		if err != nil {
 			return nil, err
 		}
-		r.byPath[path] = file
+		r.byPath[wanted.path] = file
 		if !slices.Contains(files, file) {
 			files = append(files, file)
 		}
@@ -64,8 +70,8 @@ func (r *attachmentReader) readAll(ctx context.Context, names []string) (files [
 	return files, nil
 }
 
-func (r *attachmentReader) read(ctx context.Context, name string) (api.Attachment, error) {
-	raw, err := r.readWithinLimit(ctx, name)
+func (r *attachmentReader) read(ctx context.Context, name, path string) (api.Attachment, error) {
+	raw, err := r.readWithinLimit(ctx, name, path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = api.Usage("attach.unreadable", "file", shownName(name), "cause", pathErr.Err)
 	}
@@ -83,8 +89,7 @@ func (r *attachmentReader) read(ctx context.Context, name string) (api.Attachmen
 }
 
 // readWithinLimit looks at a file before it opens it, since a named pipe may never open, and a huge file is slow to read.
-func (r *attachmentReader) readWithinLimit(ctx context.Context, name string) ([]byte, error) {
-	path := r.app.absolutePath(name)
+func (r *attachmentReader) readWithinLimit(ctx context.Context, name, path string) ([]byte, error) {
 	room := maxAttachedBytes - r.size
 	tooLarge := api.Usage("attach.too_large", "file", shownName(name), "limit", maxAttachedBytes>>20)
 	info, err := os.Stat(path)

@@ -63,7 +63,7 @@ func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.R
 		return nil, err
 	}
 	reader := a.newAttachmentReader()
-	command.Files, err = reader.readAll(ctx, options.Files)
+	command.Files, err = reader.readAll(ctx, options.Files, &target.state.Spec)
 	if err != nil {
 		return nil, err
 	}

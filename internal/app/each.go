@@ -11,13 +11,15 @@ import (
 	"de-run/internal/shell"
 )
 
-// multiplyTasks makes of each planned task one for each of its items and attempts. tasksFile only tells where an error is.
-func (a *App) multiplyTasks(ctx context.Context, inputs []api.TaskInput, planned []api.NewTask, tasksFile string) ([]api.NewTask, []api.Message, error) {
+// multiplyTasks makes of each planned task one for each of its items and attempts, and attaches their files. tasksFile only tells where an error is.
+func (a *App) multiplyTasks(
+	ctx context.Context, inputs []api.TaskInput, planned []api.NewTask, files *attachmentReader, tasksFile string,
+) ([]api.NewTask, []api.Message, error) {
 	finder := &itemFinder{App: a}
 	var tasks []api.NewTask
 	totalBytes := 0
 	for i := range planned {
-		items, err := finder.itemsFor(ctx, inputs[i].Each, &planned[i])
+		items, err := finder.itemsFor(ctx, &inputs[i], &planned[i])
 		if err != nil {
 			return nil, nil, inTask(err, i, len(planned), tasksFile)
 		}
@@ -34,6 +36,10 @@ func (a *App) multiplyTasks(ctx context.Context, inputs []api.TaskInput, planned
 		}
 		for _, item := range items {
 			forItem, err := taskForItem(planned[i], inputs[i].Title, item)
+			if err != nil {
+				return nil, nil, inTask(err, i, len(planned), tasksFile)
+			}
+			forItem.Files, err = files.readAll(ctx, inputs[i].Files, &forItem.Spec)
 			if err != nil {
 				return nil, nil, inTask(err, i, len(planned), tasksFile)
 			}

@@ -36,19 +36,19 @@ func (f *itemFinder) warn(code string, pairs ...any) {
 	}
 }
 
-// itemsFor returns each item once, in the order given. A task with no sources gets one empty item.
-func (f *itemFinder) itemsFor(ctx context.Context, sources []string, t *api.NewTask) ([]string, error) {
+// itemsFor returns each item once, in the order given. A task with no --each gets one empty item.
+func (f *itemFinder) itemsFor(ctx context.Context, input *api.TaskInput, t *api.NewTask) ([]string, error) {
 	switch {
-	case len(sources) == 0:
+	case len(input.Each) == 0:
 		return []string{""}, nil
-	case hasPlaceholder(t.Prompt):
+	case hasPlaceholder(t.Prompt), slices.ContainsFunc(input.Files, hasPlaceholder):
 	case commandsHavePlaceholder(&t.Spec):
 		f.warn("each.not_in_prompt")
 	default:
 		return nil, api.Usage("each.no_placeholder")
 	}
 	var found, folders []string
-	for _, source := range sources {
+	for _, source := range input.Each {
 		if source == "-" {
 			lines, err := f.linesFor(ctx, &t.Spec)
 			if err != nil {
@@ -94,11 +94,10 @@ func (f *itemFinder) distinctItems(found []string) (items []string, err error) {
 // linesFor returns the lines of standard input. They are any text, and only those that name a file are respelt.
 func (f *itemFinder) linesFor(ctx context.Context, spec *api.Spec) (items []string, err error) {
 	if f.lines == nil {
-		text, err := f.readText(ctx, "-", maxItemListBytes, api.Usage("each.input_size", "limit", maxTasks))
-		if err != nil {
-			return nil, err
-		}
-		f.lines = nonBlankLines(string(text))
+		f.lines, err = f.readLines(ctx)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if len(f.lines) == 0 {
 		return nil, api.Usage("each.no_lines")
@@ -119,6 +118,30 @@ func (f *itemFinder) linesFor(ctx context.Context, spec *api.Spec) (items []stri
 		items = append(items, line)
 	}
 	return items, nil
+}
+
+// readLines also takes the names that find -print0 and git's -z end with a NUL, which it leaves as they are.
+func (f *itemFinder) readLines(ctx context.Context) ([]string, error) {
+	raw, err := f.readBytes(ctx, "-", maxItemListBytes+1)
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > maxItemListBytes {
+		return nil, api.Usage("each.input_size", "limit", maxTasks)
+	}
+	text, err := decodeText(raw, "-")
+	if err == nil {
+		return nonBlankLines(string(text)), nil
+	}
+	names, endsInNUL := strings.CutSuffix(string(raw), "\x00")
+	lines := strings.Split(names, "\x00")
+	// UTF-16 with no byte order mark would give a name for each letter.
+	longNames := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return len(line) <= 1 })
+	mayBeUTF16 := 2*len(longNames) <= len(lines) || slices.Contains(lines, "\n") || slices.Contains(lines, "")
+	if !endsInNUL || mayBeUTF16 || !utf8.Valid(raw) {
+		return nil, api.Usage("each.input_encoding")
+	}
+	return lines, nil
 }
 
 // nonBlankLines takes any line ends. Lists that were joined have a byte order mark inside.

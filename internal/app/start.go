@@ -88,9 +88,6 @@ func (a *App) planRun(ctx context.Context, batch Batch, files *attachmentReader)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := files.attach(ctx, inputs, tasks, batch.TasksFile); err != nil {
-		return nil, nil, err
-	}
 	if err := batch.Flags.CheckUsed(inputs); err != nil {
 		return nil, nil, err
 	}
@@ -101,7 +98,7 @@ func (a *App) planRun(ctx context.Context, batch Batch, files *attachmentReader)
 	if err := a.planSandboxes(ctx, tasks, batch.TasksFile); err != nil {
 		return nil, nil, err
 	}
-	tasks, itemWarnings, err := a.multiplyTasks(ctx, inputs, tasks, batch.TasksFile)
+	tasks, itemWarnings, err := a.multiplyTasks(ctx, inputs, tasks, files, batch.TasksFile)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -76,6 +76,33 @@ func TestEachReadsLinesAsUsersSaveThem(t *testing.T) {
 	}
 }
 
+func TestEachTakesNamesThatEndInANULExactly(t *testing.T) {
+	t.Parallel()
+	names := []string{"a.ts", " padded ", "two\nlines", "中.txt"}
+	c := withFiles(shared(t).InNewDir("nul"), names...).WithStdin(strings.Join(names, "\x00") + "\x00")
+	s := c.Snapshot(0, "--each", "-", "--check", "test -f {}", "--prompt", promptForEach(), "--wait")
+	assert.Equal(t, "ok tasks", s.Summary.OK, len(names))
+}
+
+func TestEachAttachesToATaskItsOwnItem(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewDir("attached")
+	for _, name := range []string{"style.md", "app/a.txt", "app/b.txt", "notes/a.txt.md", "notes/b.txt.md"} {
+		c.Write(name, "text of "+name)
+	}
+	script := model.Script(kit.Reply{Text: "done", Repeat: true})
+	s := c.Snapshot(0, "--dir", "app", "--each", "*.txt", "--file", "{}", "--file", "notes/{}.md", "--file", "style.md",
+		"--prompt", script.Prompt, "--max-parallel", "1", "--wait")
+	for i, item := range titlesOf(s) {
+		sent := script.Requests()[i].Last("user")
+		assert.Contains(t, sent, `"`+item+`"`, "text of app/"+item, "text of notes/"+item+".md", "text of style.md")
+		assert.Equal(t, "files for "+item, strings.Count(sent, "text of "), 3)
+	}
+	c.Write("app/b.txt", "edited since")
+	c.Run(0, "send", s.Tasks[1].TaskID, script.Prompt, "--file", "{}", "--wait")
+	assert.Contains(t, script.Requests()[2].Last("user"), "edited since")
+}
+
 func TestAnEachThatCannotWorkStartsNothingAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	c := withFiles(private(t), "src/a.ts", "src/it's.ts")
@@ -96,6 +123,8 @@ func TestAnEachThatCannotWorkStartsNothingAndSaysWhy(t *testing.T) {
 		{args: []string{""}, want: "--each"},
 		{args: []string{"-"}, stdin: "\r\n \n", want: "has no lines"},
 		{args: []string{"-"}, stdin: "a\x00b\x00", want: "UTF-8"},
+		{args: []string{"-"}, stdin: "a\x00.\x00t\x00s\x00\n\x00", want: "standard input is not UTF-8"},
+		{args: []string{"src/*", "--file", "{}.png"}, want: `cannot attach "src/a.ts.png"`},
 		{args: []string{"-"}, stdin: tooMany.String(), want: "1001 tasks are more than the 1000"},
 		{args: []string{"-"}, stdin: strings.Repeat("x", 4097), want: "more than 4096 bytes"},
 		{args: []string{"src/*", "--prompt", "no place for it"}, want: "needs {} in the prompt"},
