@@ -71,8 +71,10 @@ type TaskInput struct {
 	Engine     string `json:"engine" arg:"E"`
 	// Each has globs, paths, and - for standard input. The task is run once for each item that they give.
 	Each []string `json:"each,omitempty" arg:"GLOB|-" flag:"not_blank"`
-	// Attempts is how often the task is run side by side. It implies Worktree.
+	// Attempts is how often the task is run side by side. It implies Worktree, unless InPlace is set.
 	Attempts *int `json:"attempts,omitempty" arg:"N" min:"1" max:"20" needs:"check"`
+	// InPlace means that the caller has set Worktree to false, and not just left it out.
+	InPlace bool `json:"-" option:"no"`
 	// Files are the paths of the files that go with the prompt.
 	Files []string `json:"file" arg:"PATH" flag:"not_blank"`
 	Options

@@ -50,7 +50,16 @@ func (o *Option) SetFromFlag(input *TaskInput, text string) error {
 	if o.notBlank && strings.TrimSpace(text) == "" {
 		return strconv.ErrSyntax
 	}
-	return parseInto(o.field(input).Addr().Interface(), text)
+	err := parseInto(o.field(input).Addr().Interface(), text)
+	o.noteInPlace(input)
+	return err
+}
+
+// noteInPlace is called once the caller has given the option a value.
+func (o *Option) noteInPlace(input *TaskInput) {
+	if o.Key == "worktree" {
+		input.InPlace = !input.Worktree
+	}
 }
 
 // parseInto never writes through a pointer or a slice that the field holds, since copies of an input share those.
@@ -105,6 +114,7 @@ func (o *Option) Copy(to, from *TaskInput) {
 		return
 	}
 	o.field(to).Set(o.field(from))
+	o.noteInPlace(to)
 	if o.Key == checkKey {
 		to.MoreChecks = from.MoreChecks
 	}

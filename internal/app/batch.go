@@ -21,7 +21,9 @@ func (a *App) taskInputs(ctx context.Context, batch Batch) (inputs []api.TaskInp
 		inputs, warnings, err = a.inputsFromFlags(ctx, batch.Flags)
 	}
 	for i := range inputs {
-		inputs[i].Worktree = inputs[i].Worktree || inputs[i].Attempts != nil
+		if inputs[i].Attempts != nil && !inputs[i].InPlace {
+			inputs[i].Worktree = true
+		}
 	}
 	return inputs, slices.Concat(batch.Warnings, warnings, api.UnusedOptions(inputs)), err
 }

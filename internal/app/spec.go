@@ -31,6 +31,9 @@ func (a *App) planTask(ctx context.Context, input api.TaskInput) (api.NewTask, e
 	if err := input.ApplyRules(); err != nil {
 		return api.NewTask{}, err
 	}
+	if input.InPlace && api.Value(input.Attempts) > 1 {
+		return api.NewTask{}, api.Usage("attempts.in_place")
+	}
 	if _, err := api.ParseLocks(input.Lock); err != nil {
 		return api.NewTask{}, err
 	}

@@ -13,7 +13,7 @@ type sendInput struct {
 	Sync   bool     `json:"sync,omitempty" jsonschema:"mcp.sync"`
 	Queue  bool     `json:"queue,omitempty" jsonschema:"mcp.queue"`
 	Steer  bool     `json:"steer,omitempty" jsonschema:"mcp.steer"`
-	Files  []string `json:"file,omitempty"`
+	Files  textList `json:"file,omitempty"`
 	changeInput
 	Wait        bool     `json:"wait,omitempty" jsonschema:"mcp.then_wait"`
 	WaitTimeout *float64 `json:"wait_timeout,omitempty" jsonschema:"mcp.then_wait_timeout"`

@@ -50,9 +50,11 @@ func (own taskKeys) over(defaults taskKeys) taskKeys {
 			merged[key] = value
 		}
 	}
-	// As in a tasks file, a task's own files cannot displace those that were meant for every task.
-	if own.has("file") && defaults.has("file") {
-		merged["file"] = joinLists(defaults["file"], own["file"])
+	// As in a tasks file, a task's own files and locks cannot displace those that were meant for every task.
+	for _, key := range []string{"file", "lock"} {
+		if own.has(key) && defaults.has(key) {
+			merged[key] = joinLists(asList(defaults[key]), asList(own[key]))
+		}
 	}
 	return merged
 }

@@ -63,17 +63,16 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 		api.TaskInput
 		RoundTimeout *int `json:"round_timeout"`
 		// Checks is one command, or a list of them.
-		Checks  json.RawMessage `json:"check"`
-		Parents textList        `json:"after"`
-		Globs   textList        `json:"each"`
+		Checks        json.RawMessage `json:"check"`
+		WantsWorktree *bool           `json:"worktree"`
 	}{TaskInput: api.NewTaskInput()}
-	err := decodeStrictly(raw, &input)
+	err := decodeStrictly(withTextsAsLists(raw), &input)
 	// The decoder's path to a wrong value names the embedded structs, of which callers know nothing.
 	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		typeErr.Field = strings.TrimPrefix(strings.TrimPrefix(typeErr.Field, "TaskInput."), "Options.")
 	}
-	input.After = input.Parents
-	input.Each = input.Globs
+	input.Worktree = api.Value(input.WantsWorktree)
+	input.InPlace = input.WantsWorktree != nil && !input.Worktree
 	if string(input.Schema) == "null" {
 		input.Schema = nil
 	}
@@ -91,14 +90,34 @@ func (t *taskInput) UnmarshalJSON(raw []byte) error {
 	return err
 }
 
+// withTextsAsLists makes a list of one text that a task gives for a list option, as a tasks file does.
+func withTextsAsLists(raw []byte) []byte {
+	task, isObject := asObject(raw)
+	if !isObject {
+		return raw
+	}
+	for _, option := range api.TaskOptions() {
+		if option.Type == api.ListOption && task.has(option.Key) {
+			task[option.Key] = asList(task[option.Key])
+		}
+	}
+	respelt, _ := api.Marshal(task) // its parts were decoded from JSON
+	return respelt
+}
+
+// asList leaves any value but a text as it is.
+func asList(value json.RawMessage) json.RawMessage {
+	if value[0] != '"' {
+		return value
+	}
+	return slices.Concat([]byte("["), value, []byte("]"))
+}
+
 // textList is one text, or a list of them.
 type textList []string
 
 func (l *textList) UnmarshalJSON(raw []byte) error {
-	if raw[0] == '"' {
-		raw = slices.Concat([]byte("["), raw, []byte("]"))
-	}
-	return json.Unmarshal(raw, (*[]string)(l))
+	return json.Unmarshal(asList(raw), (*[]string)(l))
 }
 
 // taskInputSchema has a property for each option.

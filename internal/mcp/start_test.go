@@ -58,3 +58,20 @@ func TestDefaultsServeEachTaskThatLacksItsOwnKey(t *testing.T) {
 		assert.Equal(t, defaults+" is refused", err != nil, true)
 	}
 }
+
+func TestOneTextServesForAListAndLocksAndFilesAddUp(t *testing.T) {
+	input, err := decodeStart(`{"defaults": {"lock": ["phone"], "file": "style.md", "after": "a"},
+		"tasks": [{"lock": "db", "file": ["b.png"], "after": "b", "copy": ".env", "fallback_model": "p/m", "allow_write": "out"}]}`)
+	assert.NoError(t, err)
+	task := input.Tasks[0]
+	assert.Equal(t, "lists", [][]string{task.Lock, task.Files, task.After, task.Copy, task.FallbackModels, task.AllowWrite},
+		[][]string{{"phone", "db"}, {"style.md", "b.png"}, {"b"}, {".env"}, {"p/m"}, {"out"}})
+}
+
+func TestAFalseWorktreeDiffersFromNone(t *testing.T) {
+	input, err := decodeStart(`{"tasks": [{"worktree": false}, {"worktree": null}, {"worktree": true}]}`)
+	assert.NoError(t, err)
+	for i, want := range [][]bool{{false, true}, {false, false}, {true, false}} {
+		assert.Equal(t, "worktree, in place", []bool{input.Tasks[i].Worktree, input.Tasks[i].InPlace}, want)
+	}
+}

@@ -187,6 +187,16 @@ func TestAttemptsNeedACheckAndASensibleNumber(t *testing.T) {
 	assert.Equal(t, "one attempt is a plain task in a copy", []bool{task.Attempt == nil, task.Worktree != nil}, []bool{true, true})
 }
 
+func TestAttemptsNeverOverrideARefusalOfWorktrees(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo("tasks.json", `{"defaults": {"attempts": 2}, "tasks": [{"worktree": false}]}`)
+	for _, flags := range [][]string{{"--tasks", "tasks.json"}, {"--attempts", "2", "--worktree=false"}} {
+		assert.Contains(t, c.Run(2, append(flags, "--check", "true", "--prompt", "x")...).Stderr, "worktree is false")
+	}
+	task := c.RunToEnd(api.OK, model.Script(kit.Say("done")), "--attempts", "1", "--check", "true", "--worktree=false")
+	assert.Equal(t, "one attempt has a copy", task.Worktree != nil, false)
+}
+
 func TestEachAndAttemptsOverMCPAndInWatch(t *testing.T) {
 	t.Parallel()
 	h := overMCP(shared(t).InNewRepo("a.txt", "old\n", "b.txt", "old\n"))
