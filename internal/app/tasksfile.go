@@ -158,7 +158,7 @@ func (f *tasksFile) readKeys(value hujson.Value) (keys taskKeys, err error) {
 		key := keyOf(member)
 		// Ignoring a misspelt key would start a task other than the one that was meant.
 		meant := IntendedKey(key)
-		if meant != "" && !keys.has(meant) {
+		if meant != "" && !keys.has(meant) && !mayBeLabel(key, meant) {
 			return keys, api.Usage("usage.key_misspelt", "key", key, "meant", meant)
 		}
 		if err := checkSafeToIgnore(member); err != nil {
@@ -179,12 +179,23 @@ func (f *tasksFile) warnings() (warnings []api.Message) {
 	}
 	keys := slices.Sorted(maps.Keys(f.ignoredKeys))
 	for _, key := range keys[:min(len(keys), maxNamedKeys)] {
-		warnings = append(warnings, api.NewMessage("usage.key_unknown", "file", f.name, "key", key))
+		warnings = append(warnings, f.ignoredKeyWarning(key))
 	}
 	if len(keys) > maxNamedKeys {
 		warnings = append(warnings, api.NewMessage("input.more_keys_unknown", "file", f.name, "count", len(keys)-maxNamedKeys))
 	}
 	return warnings
+}
+
+func (f *tasksFile) ignoredKeyWarning(key string) api.Message {
+	meant := IntendedKey(key)
+	if isHookName(key) {
+		return api.NewMessage("input.key_is_no_order", "file", f.name, "key", key)
+	}
+	if meant != "" && mayBeLabel(key, meant) {
+		return api.NewMessage("input.key_ignored_near", "file", f.name, "key", key, "meant", meant)
+	}
+	return api.NewMessage("usage.key_unknown", "file", f.name, "key", key)
 }
 
 // optionForKey ignores case and separators. It returns nil for an unknown key.

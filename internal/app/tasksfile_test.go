@@ -148,6 +148,17 @@ func TestAnUnknownKeyIsRefusedIfIgnoringItCouldDoHarm(t *testing.T) {
 		`"options": {"read_only": true}`:   "input.key_nested",
 		`"config": {"run": {"repo": "a"}}`: "input.key_place",
 
+		`"locks": ["db"]`: "usage.key_misspelt",
+		`"aftr": "a"`:     "usage.key_misspelt",
+		`"sandbx": true`:  "usage.key_misspelt",
+
+		`"files": ["a.ts"]`:                    "",
+		`"attempt": 2`:                         "",
+		`"after_all": "make clean"`:            "",
+		`"entries": 3`:                         "",
+		`"block": 1`:                           "",
+		`"later": true`:                        "",
+		`"meta": {"file": "a.ts"}`:             "",
 		`"version": 1`:                         "",
 		`"module": "cart"`:                     "",
 		`"id": 1`:                              "",
@@ -172,6 +183,16 @@ func TestAnUnknownKeyIsRefusedIfIgnoringItCouldDoHarm(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnIgnoredKeyThatIsCloseToAnOptionNamesIt(t *testing.T) {
+	inputs, warnings, err := readTasks(`{"files": ["a.ts"], "afterAll": true}`, api.TaskInput{})
+	assert.NoError(t, err)
+	assert.Equal(t, "inputs", inputs, []api.TaskInput{{}})
+	assert.Equal(t, "warnings", warnings, []api.Message{
+		api.NewMessage("input.key_is_no_order", "file", "t.json", "key", "afterAll"),
+		api.NewMessage("input.key_ignored_near", "file", "t.json", "key", "files", "meant", "file"),
+	})
 }
 
 func TestNothingInAFileIsIgnoredInSilence(t *testing.T) {

@@ -73,10 +73,28 @@ func wordsOfKey(key string) []string {
 	return strings.FieldsFunc(spaced.String(), func(c rune) bool { return !unicode.IsLetter(c) })
 }
 
+// isHookName is true of the names that test frameworks give their hooks, which order no tasks.
+func isHookName(key string) bool {
+	return slices.Contains([]string{"beforeall", "afterall", "beforeeach", "aftereach"}, api.NormalizeKey(key))
+}
+
+// mayBeLabel reports whether a key that is, or is close to, an option may be a label of the caller's own.
+// The first release ignored the keys that are close to later options, so a file is refused for one only if it is a protection or an order.
+func mayBeLabel(key, option string) bool {
+	switch option {
+	case "file", "each", "attempts", "retries", "fallback_model", "copy":
+		return true
+	case "lock", "after":
+		// Words such as "block" and "later" are close to these, while a slip of the hand seldom hits the first letter.
+		return !strings.HasPrefix(api.NormalizeKey(key), option[:1])
+	}
+	return false
+}
+
 // checkSafeToIgnore refuses an unknown key that asks for a protection, a place or an order, or that holds a key which does.
 func checkSafeToIgnore(member hujson.ObjectMember) error {
 	key := api.Clip(keyOf(member), 80)
-	if isNull(member.Value) {
+	if isNull(member.Value) || isHookName(key) {
 		return nil
 	}
 	list, isList := member.Value.Value.(*hujson.Array)
@@ -92,8 +110,9 @@ func checkSafeToIgnore(member hujson.ObjectMember) error {
 		return nil
 	}
 	for _, inner := range group.Members {
-		if affectsTasks(keyOf(inner)) {
-			return api.Usage("input.key_nested", "key", keyOf(inner), "outer", key)
+		innerKey := keyOf(inner)
+		if affectsTasks(innerKey) && !mayBeLabel(innerKey, optionForKey(innerKey).Key) {
+			return api.Usage("input.key_nested", "key", innerKey, "outer", key)
 		}
 		if err := checkSafeToIgnore(inner); err != nil {
 			return err
@@ -122,7 +141,7 @@ func checkKeyOutsideTasks(member hujson.ObjectMember) error {
 		return nil
 	}
 	meant := misspeltKey(key, append(optionKeys(), "defaults"))
-	if meant == "defaults" || affectsTasks(meant) {
+	if meant == "defaults" || (affectsTasks(meant) && !mayBeLabel(key, meant)) {
 		return api.Usage("usage.key_misspelt", "key", key, "meant", meant)
 	}
 	return checkSafeToIgnore(member)
@@ -153,7 +172,7 @@ func IntendedKey(unknown string) string {
 
 // misspeltKey returns the key of which an unknown one is a misspelling, or "". Some everyday labels only happen to be close to a key.
 func misspeltKey(unknown string, keys []string) string {
-	if slices.Contains([]string{"version", "module"}, api.NormalizeKey(unknown)) {
+	if slices.Contains([]string{"version", "module", "look", "alter"}, api.NormalizeKey(unknown)) {
 		return ""
 	}
 	return api.Closest(unknown, keys)
