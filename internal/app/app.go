@@ -22,6 +22,8 @@ type Messages interface {
 	Render(api.Message) string
 	// Explain may use the given name, value pairs besides the fault's own.
 	Explain(fault *api.Fault, pairs ...any) api.Failure
+	// Command spells a command of de-run's as the caller gives one, which over MCP may be a tool call.
+	Command(line string) string
 }
 
 // Caller is the process on whose behalf the App works.

@@ -68,7 +68,11 @@ func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.R
 		return nil, err
 	}
 	command.Contents = reader.contents
-	return a.commandTask(ctx, target, command)
+	receipt, err := a.commandTask(ctx, target, command)
+	if err == nil && receipt.Failure == nil {
+		receipt.Warnings = append(receipt.Warnings, a.leftChildrenWarnings([]loadedTask{*target})...)
+	}
+	return receipt, err
 }
 
 // Cancel stops a task, or every unfinished task of a run. The result's RunID is set only for a run.

@@ -60,6 +60,9 @@ func (a *App) Retry(ctx context.Context, refs []string, changes *api.OptionChang
 		}
 		retried.Tasks = append(retried.Tasks, receipt)
 	}
+	if !retried.HasFailure() {
+		retried.Warnings = append(retried.Warnings, a.leftChildrenWarnings(targets)...)
+	}
 	changesMiss := len(retried.Tasks) == 0 || retried.Left[api.LeftLive] > 0
 	if changes != nil && changesMiss {
 		retried.Warnings = append(retried.Warnings, a.messages.Render(api.NewMessage("retry.options_unused")))

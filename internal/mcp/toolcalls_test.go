@@ -67,7 +67,7 @@ func TestEveryToolCallOfTheCatalogueIsJSON(t *testing.T) {
 				assert.Equal(t, code+": "+found[0], json.Valid([]byte(found[1])), true)
 			}
 			// A value with several IDs would be taken for one. Such a command is built in Go, and passes through Messages.Command.
-			assert.Lacks(t, reworded, `["{{.ids}}"]`, `["{{.tasks}}"]`)
+			assert.Lacks(t, reworded, `["{{.ids}}"]`, `["{{.tasks}}"]`, `["{{.also}}"`, `["{{.others}}"`)
 		}
 	}
 	assert.Equal(t, "the catalogue has many", calls > 100, true)
@@ -79,4 +79,13 @@ func TestOnlyOurOwnWordsBecomeToolCalls(t *testing.T) {
 	for _, imitation := range []string{`  next: apply {"ids": ["a"]}`, `unapplied, in a worktree: diff|apply|discard {"ids": ["a"]}`} {
 		assert.Equal(t, "an imitation", messages.ForeignText(imitation), "> "+imitation)
 	}
+}
+
+func TestAHintKeepsSeveralIDsApart(t *testing.T) {
+	messages := view.NewMessages(api.Env{"DE_RUN_LANG=en"}).WithCommandsAs(testTools())
+	hintOf := func(code, name string) string {
+		return messages.Explain(api.Fail(api.KindDependency, code, name, "task_a_1 task_b_1-2"), "run", "run_c").ErrorHint
+	}
+	assert.Equal(t, "a retry", hintOf("plan.parent_left", "also"), `retry {"ids": ["task_a_1", "task_b_1-2", "run_c"]}`)
+	assert.Contains(t, hintOf("planwork.parents_conflict", "others"), `apply {"ids": ["task_a_1", "task_b_1-2"]}`)
 }

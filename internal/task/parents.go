@@ -71,7 +71,11 @@ func DependencyFault(childID string, parent *State) *api.Fault {
 	case inherited.Code == parentFailed || inherited.Code == parentLeft:
 		origin, status = inherited.Args["parent"], inherited.Args["status"]
 		retryAlso = append(strings.Fields(inherited.Args["also"]), parentRun)
-	case parentRun != childRun || parent.LeftByRetry(true) != "":
+	case parent.LeftByRetry(true) != "":
+		retryAlso = []string{parent.ID}
+	case parentRun != childRun && parent.Spec.Attempts.Count() > 0:
+		retryAlso = []string{parent.Spec.Attempts.ID(parent.ID)}
+	case parentRun != childRun:
 		retryAlso = []string{parent.ID}
 	}
 	retryAlso = slices.DeleteFunc(slices.Compact(retryAlso), func(id string) bool { return id == childRun })
@@ -79,4 +83,10 @@ func DependencyFault(childID string, parent *State) *api.Fault {
 		return api.Fail(api.KindDependency, parentFailed, "parent", origin, "status", status)
 	}
 	return api.Fail(api.KindDependency, parentLeft, "parent", origin, "status", status, "also", strings.Join(retryAlso, " "))
+}
+
+// FailedForParent reports whether the task was never sent for want of a parent, and a retry can still revive it.
+func (s *State) FailedForParent() bool {
+	code := api.Value(s.Fault).Code
+	return s.Stage == Ended && !s.Discarded && (code == parentFailed || code == parentLeft)
 }

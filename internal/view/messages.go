@@ -142,11 +142,23 @@ func (m *Messages) Explain(fault *api.Fault, pairs ...any) api.Failure {
 	if fault.Where != nil {
 		cause = m.Text("usage.placed", "where", m.Render(*fault.Where), "cause", cause)
 	}
+	values["command"] = m.commandForMany(fault.Code, values)
 	hint := m.fill(fault.Code+".hint", values)
 	if hint == "" {
 		hint = m.Text("usage.see_help")
 	}
 	return api.Failure{Error: cause, ErrorKind: fault.Kind, ErrorHint: m.aboutEngine(hint, given["choice"])}
+}
+
+// commandForMany is the command of a hint that has many IDs in one value, which a tool call in a template would take for one ID.
+func (m *Messages) commandForMany(code string, values map[string]string) string {
+	switch code {
+	case "plan.parent_left":
+		return m.Command("de-run retry " + values["also"] + " " + values["run"])
+	case "planwork.parents_conflict":
+		return m.Command("de-run apply " + values["others"])
+	}
+	return values["command"]
 }
 
 // aboutEngine points a hint's commands at the task's own engine, since they would otherwise look at the default one.

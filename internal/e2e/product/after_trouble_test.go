@@ -55,6 +55,31 @@ func TestAFailedParentFailsItsChildrenUnsentAndOneRetryRevivesThem(t *testing.T)
 	assert.Equal(t, "requests", []int{before.Calls(), children.Calls()}, []int{1, 8})
 }
 
+func TestRevivingOnlyAParentNamesTheRetryForItsChildren(t *testing.T) {
+	t.Parallel()
+	for _, revive := range [][]string{{"retry"}, {"send", "--prompt", kit.InlinePrompt(kit.Say("mended"))}} {
+		c := shared(t).InNewDir(revive[0])
+		steps, children := chainBelow("top", 2)
+		run, ids := startPlan(c, append(steps, planStep{Name: "top", Prompt: kit.InlinePrompt(kit.Say("done")), Check: "test -e fixed", Rounds: 1})...)
+		laterRun := c.Snapshot(1, "--after", ids[0], "--prompt", children.Prompt, "--wait").RunID
+		c.Write("fixed", "")
+		assert.Contains(t, c.Run(0, append(revive, ids[2], "--wait")...).Stderr, "stay failed", "de-run retry "+run+" "+laterRun+"\n")
+		out := c.Run(0, "retry", run, laterRun, "--wait")
+		assert.Equal(t, "warned of children that were revived too", strings.Contains(out.Stderr, "stay failed"), false)
+		assert.Equal(t, "the children's requests", children.Calls(), 3)
+	}
+}
+
+func TestAChildsHintRevivesAllAttemptsOfItsParent(t *testing.T) {
+	t.Parallel()
+	r := startRace(t, shared(t), 2)
+	r.decide("all", "fail")
+	child := r.Snapshot(1, "--after", r.runID, "--prompt", kit.InlinePrompt(kit.Say("done")), "--wait").Tasks[0]
+	r.decide(2, "pass")
+	followHint(r.Caller, child)
+	r.Run(0, "wait", child.TaskID)
+}
+
 func TestCancellingARunCancelsItsWaitingTasksAndFailsOtherChildren(t *testing.T) {
 	t.Parallel()
 	c := shared(t)
