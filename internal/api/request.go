@@ -28,6 +28,9 @@ type Start struct {
 
 // NewTask is one task of a Start.
 type NewTask struct {
+	// InputIndex says which of the caller's tasks this one was made from, since items and attempts make several of one.
+	InputIndex int `json:"-"`
+
 	Spec   Spec   `json:"spec"`
 	Prompt string `json:"prompt"`
 	// Files go with Prompt.

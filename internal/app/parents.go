@@ -31,7 +31,8 @@ func (a *App) resolveParents(runID string, tasks []api.NewTask, tasksFile string
 	for i := range tasks {
 		parents, err := finder.parentsOf(tasks[i].Spec.After)
 		if err != nil {
-			return inTask(err, i, len(tasks), tasksFile)
+			inputCount := tasks[len(tasks)-1].InputIndex + 1
+			return inTask(err, tasks[i].InputIndex, inputCount, tasksFile)
 		}
 		tasks[i].Spec.After = parents
 		links += len(parents)

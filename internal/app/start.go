@@ -144,6 +144,7 @@ func (a *App) planTasks(ctx context.Context, inputs []api.TaskInput, tasksFile s
 		if totalBytes > maxRunBytes {
 			return nil, api.Usage("usage.run_size")
 		}
+		planned.InputIndex = i
 		tasks = append(tasks, planned)
 	}
 	return tasks, nil

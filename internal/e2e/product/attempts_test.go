@@ -197,6 +197,12 @@ func TestAttemptsNeverOverrideARefusalOfWorktrees(t *testing.T) {
 	assert.Equal(t, "one attempt has a copy", task.Worktree != nil, false)
 }
 
+func TestAnErrorAfterAttemptsNamesTheItemOfTheFile(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo("tasks.json", `[{"attempts": 3, "check": "true"}, {"after": "nobody"}]`)
+	assert.Contains(t, c.Run(2, "--tasks", "tasks.json", "--prompt", "x").Stderr, "item 2: --after names no task")
+}
+
 func TestEachAndAttemptsOverMCPAndInWatch(t *testing.T) {
 	t.Parallel()
 	h := overMCP(shared(t).InNewRepo("a.txt", "old\n", "b.txt", "old\n"))
