@@ -82,7 +82,7 @@ func (j job) faultFromParent(parentID string) error {
 	if standingOf(parent.Status()) != sched.Failed {
 		return errParentMoved
 	}
-	return task.DependencyFault(j.state.ID, parent)
+	return task.DependencyFault(&j.state, parent)
 }
 
 // readParent returns for any attempt the one that stands for them all.

@@ -79,6 +79,10 @@ var reads = map[string]func(*testing.T, *Store){
 	},
 	"HasHeldUpChild": func(t *testing.T, s *Store) { expect(t, "found", false)(s.HasHeldUpChild()) },
 	"HasUnread":      func(t *testing.T, s *Store) { expect(t, "unread", true)(s.HasUnread("task_a_1")) },
+	"UnsentChildrenSince": func(t *testing.T, s *Store) {
+		children, err := s.UnsentChildrenSince("run_a")
+		expect(t, "children", 0)(len(children), err)
+	},
 	"Version": func(t *testing.T, s *Store) {
 		_, err := s.Version()
 		assert.NoError(t, err)

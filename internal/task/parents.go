@@ -57,8 +57,8 @@ func ParentGone(parentID string) *api.Fault {
 
 // DependencyFault is the fault of a child whose parent has ended, and is not ok. It names the task at which
 // the trouble began, so all the tasks below that one have one cause, and what a retry must name to revive them.
-func DependencyFault(childID string, parent *State) *api.Fault {
-	childRun, _ := api.SplitID(childID)
+func DependencyFault(child, parent *State) *api.Fault {
+	childRun, _ := api.SplitID(child.ID)
 	parentRun, _ := api.SplitID(parent.ID)
 	inherited := api.Value(parent.Fault)
 	origin, status := parent.ID, string(parent.Outcome)
@@ -73,10 +73,8 @@ func DependencyFault(childID string, parent *State) *api.Fault {
 		retryAlso = append(strings.Fields(inherited.Args["also"]), parentRun)
 	case parent.LeftByRetry(true) != "":
 		retryAlso = []string{parent.ID}
-	case parentRun != childRun && parent.Spec.Attempts.Count() > 0:
-		retryAlso = []string{parent.Spec.Attempts.ID(parent.ID)}
 	case parentRun != childRun:
-		retryAlso = []string{parent.ID}
+		retryAlso = []string{child.parentsAround(parent.ID)}
 	}
 	retryAlso = slices.DeleteFunc(slices.Compact(retryAlso), func(id string) bool { return id == childRun })
 	if len(retryAlso) == 0 {
@@ -89,4 +87,24 @@ func DependencyFault(childID string, parent *State) *api.Fault {
 func (s *State) FailedForParent() bool {
 	code := api.Value(s.Fault).Code
 	return s.Stage == Ended && !s.Discarded && (code == parentFailed || code == parentLeft)
+}
+
+// parentsAround names a parent with those that stand next to it in its run, such as the other items or attempts, which may have failed too.
+func (s *State) parentsAround(parentID string) string {
+	isParent := map[string]bool{}
+	for _, id := range s.Spec.After {
+		isParent[id] = true
+	}
+	runID, n := api.SplitID(parentID)
+	around := api.TaskRange{First: n, Last: n}
+	for isParent[api.TaskID(runID, around.First-1)] {
+		around.First--
+	}
+	for isParent[api.TaskID(runID, around.Last+1)] {
+		around.Last++
+	}
+	if around.Count() == 1 {
+		return parentID
+	}
+	return around.ID(parentID)
 }

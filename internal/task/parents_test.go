@@ -51,7 +51,10 @@ func TestADependencyFaultNamesItsOriginAndARetryThatMendsIt(t *testing.T) {
 	ended := func(id string, outcome api.Status, fault *api.Fault) *State {
 		return &State{ID: id, Stage: Ended, Outcome: outcome, Fault: fault}
 	}
-	below := func(id string, parent *State) *State { return ended(id, api.Failed, DependencyFault(id, parent)) }
+	below := func(id string, parent *State, otherParents ...string) *State {
+		child := &State{ID: id, Spec: api.Spec{Options: api.Options{After: append(otherParents, parent.ID)}}}
+		return ended(id, api.Failed, DependencyFault(child, parent))
+	}
 	failed := ended("task_a_1", api.Failed, api.Fail(api.KindCheck, "task.check"))
 	cancelled := ended("task_a_1", api.Cancelled, nil)
 	discarded := ended("task_a_1", api.Cancelled, nil)
@@ -66,6 +69,7 @@ func TestADependencyFaultNamesItsOriginAndARetryThatMendsIt(t *testing.T) {
 		"two below a cancel":         {below("task_a_3", below("task_a_2", cancelled)), parentLeft, "task_a_1"},
 		"a budget":                   {below("task_a_2", ended("task_a_1", api.Incomplete, api.Fail(api.KindBudget, "task.max_steps"))), parentLeft, "task_a_1"},
 		"another run":                {below("task_b_1", failed), parentLeft, "task_a_1"},
+		"several in another run":     {below("task_b_1", failed, "task_a_2", "task_a_3", "task_a_5"), parentLeft, "task_a_1-3"},
 		"through two runs":           {below("task_c_1", below("task_b_2", below("task_b_1", failed))), parentLeft, "task_a_1 run_b"},
 		"a chain in another run":     {below("task_b_1", below("task_a_2", failed)), parentLeft, "run_a"},
 		"two below a discarded task": {below("task_a_3", below("task_a_2", discarded)), parentGone, ""},

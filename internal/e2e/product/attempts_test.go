@@ -183,6 +183,7 @@ func TestAttemptsNeedACheckAndASensibleNumber(t *testing.T) {
 	for _, number := range []string{"0", "-1", "21"} {
 		assert.Contains(t, c.Run(2, "--attempts", number, "--check", "true", "--prompt", "x").Stderr, "--attempts", "20")
 	}
+	assert.Contains(t, c.Run(2, "--attempts", "2", "--check", "true", "--prompt", "x", "--dir", t.TempDir()).Stderr, "leave out --worktree and --attempts")
 	task := c.RunToEnd(api.OK, model.Script(kit.Say("done")), "--attempts", "1", "--check", "true", "--setup", "true")
 	assert.Equal(t, "one attempt is a plain task in a copy", []bool{task.Attempt == nil, task.Worktree != nil}, []bool{true, true})
 }
