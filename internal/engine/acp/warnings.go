@@ -69,7 +69,7 @@ func (r *round) noteDenied(c *call) {
 		// A command that changes its directory leaves no telling what a relative path is from.
 		changesDir := strings.Contains(spacedWords(c.command()), " cd ")
 		dir := home.Absolute(nil, r.session.dirs.Dir, c.input.Workdir)
-		for _, path := range denial.Paths(c.output) {
+		for _, path := range denial.PathsOfCommand(c.command(), c.output) {
 			if filepath.IsAbs(path) || !changesDir {
 				c.denied = append(c.denied, home.Absolute(nil, dir, r.process.output.redact(path)))
 			}
