@@ -78,7 +78,7 @@ func (s surroundings) fillSecondFolder(env api.Env) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }() // nothing is written through it that a close could lose
 	folder := "."
 	if s.variableNamesHome {
 		folder = s.folderName
