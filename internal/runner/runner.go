@@ -207,7 +207,7 @@ func (r *Runner) resetClock(now time.Time) {
 	r.lastTick = now
 	r.tickDue = nil
 	if r.state.IsWorking() {
-		r.tickDue = time.After(r.services.Timing.Runner.Tick)
+		r.tickDue = time.After(timing.UntilBeat(now, r.services.Timing.Runner.Tick))
 	}
 }
 

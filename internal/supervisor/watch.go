@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"de-run/internal/ipc"
+	"de-run/internal/timing"
 )
 
 func (s *supervisor) noteOwnFiles() {
@@ -30,7 +31,7 @@ func (s *supervisor) watchHome(ctx context.Context, listener net.Listener, conne
 			return listener
 		case <-ctx.Done():
 			return listener
-		case <-time.After(s.Timing.Supervisor.HomeCheck):
+		case <-time.After(timing.UntilBeat(time.Now(), s.Timing.Supervisor.HomeCheck)):
 		}
 		if path := s.lostFile(); path != "" {
 			s.Log.Error("the state was deleted or replaced, so all work is stopped", "path", path)
