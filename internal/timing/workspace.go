@@ -5,6 +5,7 @@ import "time"
 // Workspace is the timing of de-run's use of git.
 type Workspace struct {
 	// InPlaceSnapshot is the most that a snapshot of the caller's own files may add to a round.
+	// It allows for a large tree on a cold disk, since the engine takes no snapshot that could stand in for it.
 	InPlaceSnapshot time.Duration
 	// LockRetry is the pause between two tries for a file lock.
 	LockRetry time.Duration
@@ -18,7 +19,7 @@ type Workspace struct {
 
 func defaultWorkspace() Workspace {
 	return Workspace{
-		InPlaceSnapshot: 2 * time.Second,
+		InPlaceSnapshot: 10 * time.Second,
 		LockRetry:       5 * time.Millisecond,
 		Cleanup:         time.Minute,
 		OutputDrain:     time.Second,
