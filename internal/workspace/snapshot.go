@@ -1,13 +1,17 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"de-run/internal/api"
+	"de-run/internal/panics"
 )
 
 // TakeBaseline goes before each round, and waits for any merge of the task's files that is under way.
@@ -83,7 +87,7 @@ func (s Space) Changes(ctx context.Context) ([]api.Change, error) {
 func (s Space) unlockIndex() { _ = os.Remove(s.path(indexFile + ".lock")) }
 
 // snapshot records the task's files as st.Last. It needs the Store's lock. In
-// place it is one process when nothing has changed, and three otherwise.
+// place it is one search when nothing has changed, and two more processes otherwise.
 func (s Space) snapshot(ctx context.Context, st *state) error {
 	if err := s.reachable(st); err != nil {
 		return err
@@ -147,7 +151,7 @@ func (s Space) checkNotWiped(ctx context.Context, g git, st *state) error {
 
 // differing lists, sorted, the paths that may differ from the Store's index.
 func (s Space) differing(ctx context.Context, g git, st *state) ([]string, error) {
-	names, err := g.list(ctx, "--modified", "--others", "--exclude-standard")
+	names, err := s.listModifiedAndUntracked(ctx, g)
 	if err != nil {
 		return nil, err
 	}
@@ -165,6 +169,28 @@ func (s Space) differing(ctx context.Context, g git, st *state) ([]string, error
 		names = withoutSparse(ctx, own, append(names, forced...))
 	}
 	return s.withoutIncluded(sortedSet(names))
+}
+
+// largeIndexBytes is the index of about 2,500 files. From there on a second process costs less than it saves.
+const largeIndexBytes = 256 << 10
+
+// listModifiedAndUntracked gives the two searches of a large tree a process each, since one git does them in turn and they take about as long.
+func (s Space) listModifiedAndUntracked(ctx context.Context, g git) ([]string, error) {
+	index, err := os.Stat(s.path(indexFile))
+	if err != nil || index.Size() < largeIndexBytes {
+		return g.list(ctx, "--modified", "--others", "--exclude-standard")
+	}
+	var untracked []string
+	var search errgroup.Group
+	search.Go(panics.Catching(func() (err error) {
+		untracked, err = g.list(ctx, "--others", "--exclude-standard")
+		return err
+	}))
+	modified, err := g.list(ctx, "--modified", "--exclude-standard")
+	if err := cmp.Or(err, search.Wait()); err != nil {
+		return nil, err
+	}
+	return append(modified, untracked...), nil
 }
 
 // withoutIncluded leaves out the ignored files that the copy was given. They are never work, even if the

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -206,4 +207,35 @@ func TestDiffFromAReadOnlyStore(t *testing.T) {
 	_, changes, err := s.Diff(t.Context(), false)
 	assert.NoError(t, err)
 	assert.Equal(t, "diff", summary(changes), want)
+}
+
+func TestALargeTreeHasTheSameChangesAndUndo(t *testing.T) {
+	t.Parallel()
+	// Long names make a large index of few files.
+	initial := files{"edited": ten, "dropped": "1", "tracked.log": "1", "turned": "a file"}
+	for i := range 1600 {
+		initial[fmt.Sprint(strings.Repeat("f", 110), i)] = "same"
+	}
+	c := newRepo(t, initial)
+	c.write(files{".gitignore": "*.log\n", "untracked": "mine"})
+	before := c.read()
+	work := files{"edited": ten + "11\n", "dropped": gone, "tracked.log": "22", "untracked": "the task's", "sub/new": "new", "turned": link + "edited"}
+	want := []string{"deleted dropped", "modified edited", "added sub/new", "modified tracked.log", "modified turned", "modified untracked"}
+
+	for _, worktree := range []bool{false, true} {
+		s := c.space(".", worktree)
+		task := c.start(s)
+		index, err := os.Stat(s.path(indexFile))
+		assert.NoError(t, err)
+		assert.Equal(t, "the index is large", index.Size() >= largeIndexBytes, true)
+		task.write(work)
+		task.write(files{"ignored.log": "x"})
+		wantChanges(t, s, want...)
+		task.write(files{"ignored.log": gone})
+		if worktree {
+			applyCleanly(t, s)
+		}
+		undoCleanly(t, s)
+		assert.Equal(t, "the caller's files after undo", c.read(), before)
+	}
 }
