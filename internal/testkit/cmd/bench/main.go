@@ -57,7 +57,7 @@ func main() {
 	} {
 		if len(os.Args) == 1 || len(argumentsFor(section.name)) > 0 {
 			fmt.Printf("\n== %s\n", section.name)
-			b.section(section.run)
+			b.timedSection(section.name, section.run)
 		}
 	}
 }
@@ -71,6 +71,13 @@ func argumentsFor(section string) (arguments [][]string) {
 		}
 	}
 	return arguments
+}
+
+// timedSection says how long the section took, for whoever plans a run.
+func (b *bench) timedSection(name string, run func()) {
+	began := time.Now()
+	b.section(run)
+	fmt.Printf("  (%s took %v)\n", name, time.Since(began).Round(time.Second))
 }
 
 func (b *bench) section(run func()) {

@@ -55,7 +55,7 @@ func (b *bench) repository() {
 			chosen, named := choose(arguments, row.name, e.Version)
 			if chosen {
 				fmt.Printf("  -- %s, on OpenCode %s\n", row.name, e.Version)
-				b.section(func() { row.run(&contest{bench: b, engine: e, tree: tree, isNamed: named}) })
+				b.timedSection(row.name, func() { row.run(&contest{bench: b, engine: e, tree: tree, isNamed: named}) })
 			}
 		}
 	}
