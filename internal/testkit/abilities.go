@@ -24,6 +24,8 @@ const (
 	LiveOutput
 	// StopsOnSignal means that the engine's own cancel asks a command to end before it kills it.
 	StopsOnSignal
+	// WaitsForOutput means that a command's call lasts while any process holds its output, even if its shell has ended.
+	WaitsForOutput
 	// OwnProfile is what each of Agents has: de-run knows it by name, and reads its own signs.
 	OwnProfile
 	// RetryNews means that an agent tells when it calls the model again.
@@ -45,7 +47,7 @@ var OpenCodeOverACP = Engine{Name: OpenCode.Name, Version: OpenCode.Version, IsC
 
 // acpAbilities has what each agent can do besides speaking the protocol.
 var acpAbilities = map[Engine]Ability{
-	OpenCodeOverACP: OpenCodeConfig | LiveOutput | StopsOnSignal,
+	OpenCodeOverACP: OpenCodeConfig | LiveOutput | StopsOnSignal | WaitsForOutput,
 	OpenCode2:       OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | OpenCodeModels,
 	ClaudeCode:      OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | AsksBeforeCommands,
 	Codex:           OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice,

@@ -106,12 +106,13 @@ func TestAShortenedReplyIsNoOKOrDoctorSaysThatItMayBe(t *testing.T) {
 func TestAnAgentsStepsAndTokensAreRead(t *testing.T) {
 	onAgents(t, func(t *testing.T, c harness.Caller) {
 		const command = "sleep 1; echo hel''lo; exit 3"
-		id := c.RunToEnd(api.OK, model.Script(kit.Bash(command), kit.Reply{Text: "done", Tokens: 1000, Cached: 600}), "--name", "counted").TaskID
+		c = c.InNewDir("counted")
+		id := c.RunToEnd(api.OK, model.Script(kit.Bash(command), kit.Reply{Text: "done", Tokens: 1000, Cached: 600})).TaskID
 		step := harness.RunJSON[api.FullStep](c, 0, "log", id, "--step", "2")
 		assert.Contains(t, step.Input, "exit 3")
 		assert.Contains(t, step.Output, "hello")
 		assert.Equal(t, "has the exit code", api.Value(step.ExitCode) == 3, c.Home.Engine.Can(kit.ExitCodes))
-		used := harness.RunJSON[api.Consumption](c, 0, "usage", id).Total
+		used := harness.RunJSON[api.Consumption](c, 0, "usage", "--dir", c.Dir).Total
 		assert.Equal(t, "all, input, cached and output", []*int{used.Tokens, used.InputTokens, used.CachedTokens, used.OutputTokens}, []*int{new(1014), new(410), new(600), new(4)})
 	})
 }
@@ -158,12 +159,36 @@ func TestAnAgentAsksBeforeACommand(t *testing.T) {
 	})
 }
 
-func TestAReadOnlyAgentReadsAndChangesNothing(t *testing.T) {
+// Each sandbox costs an agent's start, so two tasks show all that depends on the agent.
+func TestAnAgentWorksInTheSandboxAndWritesNothingOutside(t *testing.T) {
 	privateOnEnginesWith(t, kit.OwnProfile, func(t *testing.T, c harness.Caller) {
 		c = c.ReadyForSandbox().InNewRepo("a.txt", "original\n")
-		script := model.Script(kit.Bash("cat a.txt"), kit.Bash("echo edited >a.txt"), kit.Write(c.Path("b.txt"), "new"), kit.Say("reviewed"))
-		assert.Equal(t, "answer", c.RunToEnd(api.OK, script, "--read-only").Answer, "reviewed")
-		assert.Contains(t, script.Requests()[1].Last("tool"), "original")
+		outside := c.InNewDir("outside")
+		config := c.Home.ConfigFile()
+		configBefore := c.Read(config)
+		worker := model.Script(
+			kit.Write(outside.Path("by-tool"), "x"),
+			kit.Bash("echo x >"+outside.Path("by-shell")+"; echo x >"+c.Path("a.txt")+"; echo x >"+config),
+			kit.Bash("echo new >b.txt"),
+			kit.Say("remember 42"))
+		task := c.RunToEnd(api.OK, worker, "--sandbox", "--worktree")
+		assert.Contains(t, worker.Requests()[2].Last("tool"), "Permission denied")
+		assert.Equal(t, "written outside", []bool{c.Exists(outside.Path("by-tool")), c.Exists(outside.Path("by-shell"))}, []bool{false, false})
+		assert.Equal(t, "the caller's file and the agent's config", []string{c.Read("a.txt"), c.Read(config)}, []string{"original\n", configBefore})
+		assert.Equal(t, "changed", task.Changed, []api.Change{{Path: "b.txt", Status: "added", Additions: 1}})
+		assert.Contains(t, strings.Join(task.Warnings, "\n"), "--allow-write "+outside.Dir)
+
+		// Only a new process shows that the confined agent could store its session.
+		c.Run(0, "shutdown")
+		next := model.Script(kit.Say("it was 42"))
+		c.Run(0, "send", task.TaskID, next.Prompt, "--wait")
+		assert.Equal(t, "the earlier answer is context", next.TimesShown("remember 42"), []int{1})
+
+		c.Run(0, "shutdown")
+		assert.Contains(t, c.Run(2, "--prompt", model.Script().Prompt, "--read-only").Stderr, "--sandbox")
+		reviewer := model.Script(kit.Bash("cat a.txt; echo edited >a.txt"), kit.Write(c.Path("b.txt"), "new"), kit.Say("reviewed"))
+		assert.Equal(t, "answer", c.RunToEnd(api.OK, reviewer, "--read-only", "--sandbox").Answer, "reviewed")
+		assert.Contains(t, reviewer.Requests()[1].Last("tool"), "original", "Permission denied")
 		assert.Equal(t, "git status", c.Git("status", "--porcelain"), "")
 	})
 }

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -75,10 +76,19 @@ func TestTextOfABrokenCallIsNoAnswer(t *testing.T) {
 	})
 }
 
+// numberedLines has 16 bytes in each line. They all differ, since an agent may stop a model that repeats itself.
+func numberedLines(count int) string {
+	var lines strings.Builder
+	for i := range count {
+		fmt.Fprintf(&lines, "%015d\n", i)
+	}
+	return lines.String()
+}
+
 func TestHugeEventsHarmNoTask(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
 		gate := make(chan struct{})
-		big := strings.Repeat("0123456789abcde\n", 200_000)
+		big := numberedLines(200_000)
 		neighbour := model.Script(kit.Reply{Text: "unharmed", Gate: gate})
 		id := c.Start(neighbour)
 		harness.AwaitCalls(t, neighbour, 1)

@@ -211,8 +211,12 @@ func TestANeighbourThatEndsDuringAStopIsNeitherProofNorVictim(t *testing.T) {
 
 func TestCancelEndsWhatTheEnginesSignalMisses(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
-		// The first runs in a process group of its own. The second has lost its shell before the stop.
-		for _, way := range []string{"timeout 300 %s; true", "(trap '' TERM; %s) &"} {
+		const inOwnGroup = "timeout 300 %s; true"
+		withoutParent := "(trap '' TERM; %s) &"
+		if !c.Home.Engine.Can(kit.WaitsForOutput) {
+			withoutParent = "(" + withoutParent + " ); sleep 300"
+		}
+		for _, way := range []string{inOwnGroup, withoutParent} {
 			command, pid := harness.SleepCommand(t)
 			id := c.Start(model.Script(kit.Bash(fmt.Sprintf(way, command))))
 			sleep := pid()
