@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -86,14 +87,15 @@ func readAdapterUpdate(u *update) signs {
 	return found
 }
 
-var claudeExitCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?:```\n)?Exit code (\\d+)\n") })
+var claudeExitCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?:```\n)?Exit code (\\d+)(?:\n|$)") })
 
+// readClaudeUpdate takes a failed command's exit code from its output, since the adapter gives every such command the code 1.
 func readClaudeUpdate(u *update) signs {
 	found := readAdapterUpdate(u)
 	if found.moreOutput == "" {
 		_ = json.Unmarshal(u.RawOutput, &found.output) // only a call that has ended well has it
 	}
-	match := claudeExitCode().FindStringSubmatch(u.shownOutput())
+	match := claudeExitCode().FindStringSubmatch(cmp.Or(found.moreOutput, u.shownOutput()))
 	if match != nil && u.Status == "failed" {
 		code, _ := strconv.Atoi(match[1]) // they are digits
 		found.exitCode = &code
