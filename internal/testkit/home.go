@@ -105,14 +105,6 @@ func (h *Home) State() string { return filepath.Join(h.Dir, "state") }
 // ConfigDir holds the engine's global config.
 func (h *Home) ConfigDir() string { return filepath.Join(h.Dir, ".config", h.Engine.Name) }
 
-// ConfigFile is a file of the engine's global config. That of an OpenCode does not exist, since it has its config from a variable.
-func (h *Home) ConfigFile() string {
-	if file := OfflineRecipe(h.Engine, "").ConfigFile; file != "" {
-		return filepath.Join(h.Dir, file)
-	}
-	return filepath.Join(h.ConfigDir(), h.Engine.Name+".json")
-}
-
 // EngineDatabase is the SQLite file in which the engine keeps its sessions.
 func (h *Home) EngineDatabase() string {
 	name := h.Engine.Name

@@ -38,9 +38,12 @@ func (r *round) takeAsk(a *ask, e event) {
 		r.takeUpdate(&announcement, e.heardAt)
 		known = r.transcript.byID[announcement.ToolCallID]
 	}
-	if known.command() == "" && asked.command() != "" {
+	// Qwen Code announces a call before the model has written its input, and gives that input only here.
+	lacksInput := known.rawInput == nil && asked.rawInput != nil
+	if lacksInput || known.command() == "" && asked.command() != "" {
 		known.rawInput = asked.rawInput
 		known.input = asked.input
+		r.transcript.noteChanged(known)
 	}
 	r.process.ledger.noteWaiting(known, true)
 	if r.readsOnlyWhatWasHandedOver(known, asked) {

@@ -64,8 +64,8 @@ var profiles = []profile{
 		install: "npm install -g @qwen-code/qwen-code", login: "qwen",
 		homeFiles:    []string{".qwen/settings.json", ".qwen/.env", ".qwen/QWEN.md"},
 		projectFiles: []string{"QWEN.md", "AGENTS.md", ".qwen/settings.json", ".qwen/.env", ".qwenignore"},
-		mode:         "default",
-		readUpdate:   readQwenUpdate, countsEachCall: true,
+		mode:         "default", blindModels: true,
+		readUpdate: readQwenUpdate, countsEachCall: true,
 		limits: []string{limitLength, limitFilter, limitRetries, limitRepeatedText},
 	},
 }
