@@ -26,20 +26,26 @@ const (
 	StopsOnSignal
 	// WaitsForOutput means that a command's call lasts while any process holds its output, even if its shell has ended.
 	WaitsForOutput
+	// RelativePaths means that the tool which writes a file takes a path from the task's directory.
+	RelativePaths
+	// HandsCommandsBack means that the model goes on while a slow command still runs.
+	HandsCommandsBack
 	// OwnProfile is what each of Agents has: de-run knows it by name, and reads its own signs.
 	OwnProfile
 	// RetryNews means that an agent tells when it calls the model again.
 	RetryNews
 	// FinishNews means that an agent tells when the output limit or a content filter has ended a reply.
 	FinishNews
+	// CutIsError means that an agent tells of a stream that always breaks off as of a provider's error.
+	CutIsError
 	// ExitCodes means that an agent tells a command's exit code.
 	ExitCodes
 	// AsksBeforeCommands means that an agent asks, unless its settings allow the command.
 	AsksBeforeCommands
 	// ModelChoice means that an agent lists more than one model in its offline home.
 	ModelChoice
-	// OpenCodeModels are the models of Config.
-	OpenCodeModels
+	// Pictures means that an agent passes each picture on, whatever the model.
+	Pictures
 )
 
 // OpenCodeOverACP is `opencode acp`, which the caller names by its command.
@@ -47,12 +53,12 @@ var OpenCodeOverACP = Engine{Name: OpenCode.Name, Version: OpenCode.Version, IsC
 
 // acpAbilities has what each agent can do besides speaking the protocol.
 var acpAbilities = map[Engine]Ability{
-	OpenCodeOverACP: OpenCodeConfig | LiveOutput | StopsOnSignal | WaitsForOutput,
-	OpenCode2:       OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | OpenCodeModels,
-	ClaudeCode:      OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | AsksBeforeCommands,
-	Codex:           OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice,
-	GeminiCLI:       OwnProfile | RetryNews | ModelChoice | AsksBeforeCommands,
-	QwenCode:        OwnProfile | ExitCodes | AsksBeforeCommands,
+	OpenCodeOverACP: OpenCodeConfig | LiveOutput | StopsOnSignal | WaitsForOutput | RelativePaths,
+	OpenCode2:       OwnProfile | RetryNews | FinishNews | CutIsError | ExitCodes | ModelChoice | RelativePaths,
+	ClaudeCode:      OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | AsksBeforeCommands | RelativePaths | Pictures,
+	Codex:           OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | RelativePaths | HandsCommandsBack | Pictures,
+	GeminiCLI:       OwnProfile | RetryNews | ModelChoice | AsksBeforeCommands | RelativePaths | Pictures,
+	QwenCode:        OwnProfile | CutIsError | ExitCodes | AsksBeforeCommands,
 }
 
 // Can reports whether the engine has all the abilities.

@@ -24,7 +24,17 @@ env_key = "MOCK_API_KEY"
 `
 
 // geminiSettings serves Qwen Code too, which is a fork of Gemini CLI.
-const geminiSettings = `{"security": {"auth": {"selectedType": %q}}, "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}%s}`
+const geminiSettings = `{"security": {"auth": {"selectedType": %q}}, "privacy": {"usageStatisticsEnabled": false}, ` +
+	`"general": {"enableAutoUpdate": false%s}%s}`
+
+// geminiWithFewTries ends a lasting rate limit in seconds. Gemini CLI's own ten tries take over three minutes.
+const geminiWithFewTries = `, "maxAttempts": 2`
+
+// qwenWithFewTries does the same for Qwen Code, which would pause for minutes between its tries.
+const qwenWithFewTries = `, "model": {"generationConfig": {"maxRetries": 1, "retryInitialDelayMs": 100}}`
+
+// qwenWithoutSuggestions keeps Qwen Code from calling the model after each turn, to guess the next prompt.
+const qwenWithoutSuggestions = `, "ui": {"enableFollowupSuggestions": false}`
 
 // qwenWithoutMemory keeps Qwen Code from running agents of its own after the last reply.
 const qwenWithoutMemory = `, "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false}`
@@ -49,11 +59,11 @@ func OfflineRecipe(agent Engine, modelURL string) Recipe {
 			Env: []string{"MOCK_API_KEY=" + APIKey},
 		},
 		GeminiCLI: {
-			ConfigFile: ".gemini/settings.json", Config: fmt.Sprintf(geminiSettings, "gemini-api-key", ""),
+			ConfigFile: ".gemini/settings.json", Config: fmt.Sprintf(geminiSettings, "gemini-api-key", geminiWithFewTries, ""),
 			Env: []string{"GOOGLE_GEMINI_BASE_URL=" + originOf(modelURL), "GEMINI_API_KEY=" + APIKey, "GEMINI_MODEL=gemini-2.5-pro", "GEMINI_CLI_TRUST_WORKSPACE=true"},
 		},
 		QwenCode: {
-			ConfigFile: ".qwen/settings.json", Config: fmt.Sprintf(geminiSettings, "openai", qwenWithoutMemory+qwenWithTerminal),
+			ConfigFile: ".qwen/settings.json", Config: fmt.Sprintf(geminiSettings, "openai", "", qwenWithFewTries+qwenWithoutSuggestions+qwenWithoutMemory+qwenWithTerminal),
 			Env: []string{"OPENAI_BASE_URL=" + modelURL, "OPENAI_API_KEY=" + APIKey, "OPENAI_MODEL=m"},
 		},
 	}

@@ -20,12 +20,15 @@ type toolSet map[string]func(scriptedInput) Reply
 const CodexYieldMS = 30000
 
 // CodexExec runs a command with Codex's shell tool.
-func CodexExec(command string) Reply {
+func CodexExec(command string) Reply { return CodexExecFor(command, CodexYieldMS) }
+
+// CodexExecFor has Codex hand the command back after the milliseconds given.
+func CodexExecFor(command string, yieldMS int) Reply {
 	type execArgs struct {
 		Command     string `json:"cmd"`
 		YieldTimeMS int    `json:"yield_time_ms"`
 	}
-	return Call("exec_command", execArgs{Command: command, YieldTimeMS: CodexYieldMS})
+	return Call("exec_command", execArgs{Command: command, YieldTimeMS: yieldMS})
 }
 
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

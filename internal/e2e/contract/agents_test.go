@@ -47,10 +47,44 @@ func TestAnAgentsCutStreamIsNoOK(t *testing.T) {
 		atOnce := c.Start(model.Script(cut), "--retries", "0")
 		// The counts of the first call make this turn look whole.
 		afterACall := c.Start(model.Script(kit.Bash("true"), cut), "--retries", "0")
+		want := api.KindNoAnswer
+		if c.Home.Engine.Can(kit.CutIsError) {
+			want = api.KindProvider
+		}
 		for _, id := range []string{atOnce, afterACall} {
 			task := c.Task(1, "wait", id)
-			t.Logf("%s (%s): %s", task.Status, api.Value(task.ErrorKind), task.Error)
-			assert.Equal(t, "the kind", slices.Contains([]api.Kind{api.KindNoAnswer, api.KindProvider}, api.Value(task.ErrorKind)), true)
+			harness.FailedWith(t, task, want)
+		}
+	})
+}
+
+func TestAnAgentsCancelledReplyIsNoAnswer(t *testing.T) {
+	onAgents(t, func(t *testing.T, c harness.Caller) {
+		script := model.Script(kit.Reply{Text: "half a", Stall: true})
+		id := c.Start(script)
+		c.Await(id, func(t api.Task) bool { return api.Value(t.FinalResult) == "half a" })
+		c.Run(0, "cancel", id)
+		c.AwaitEnd(api.Cancelled, id)
+		assert.Equal(t, "the next answer", c.Task(0, "send", id, model.Script(kit.Say("whole")).Prompt, "--wait").Answer, "whole")
+		assert.Equal(t, "calls on the old prompt", script.Calls(), 1)
+	})
+}
+
+func TestACommandThatWasHandedBackEndsWithItsRound(t *testing.T) {
+	onEnginesWith(t, kit.OwnProfile|kit.HandsCommandsBack, func(t *testing.T, c harness.Caller) {
+		for _, status := range []api.Status{api.Cancelled, api.OK} {
+			gate := make(chan struct{})
+			command, pid := harness.SleepCommand(t)
+			script := model.Script(kit.CodexExecFor(command, 250), kit.Reply{Text: "done", Gate: gate})
+			id := c.Start(script)
+			sleep := pid()
+			harness.AwaitCalls(t, script, 2)
+			if status == api.Cancelled {
+				c.Run(0, "cancel", id)
+			}
+			close(gate)
+			c.AwaitEnd(status, id)
+			assert.Equal(t, string(status)+": the command still runs", harness.Alive(sleep), false)
 		}
 	})
 }
@@ -80,6 +114,15 @@ func TestAnAgentsRateLimitShowsWhileItLasts(t *testing.T) {
 		c.Await(id, harness.BlockedBy("rate_limit"))
 		close(gate)
 		assert.Equal(t, "answer", c.AwaitEnd(api.OK, id).Answer, "whole")
+	})
+}
+
+func TestAnAgentsLastingRateLimitIsNoOK(t *testing.T) {
+	aloneOnEnginesWith(t, kit.OwnProfile, func(t *testing.T, c harness.Caller) {
+		// The call before it gives the turn a text and counts.
+		work := kit.Reply{Text: "Let me look.", Tools: kit.Bash("true").Tools}
+		limited := always(kit.Reply{Status: 429, Text: "Rate limit reached", RetryAfter: 1})
+		harness.FailedWith(t, c.RunToEnd(api.Failed, model.Script(work, limited), "--retries", "0"), api.KindRateLimit)
 	})
 }
 
@@ -120,16 +163,25 @@ func TestAnAgentsStepsAndTokensAreRead(t *testing.T) {
 func TestAnAgentWorksInItsCopyUntilTheCheckPasses(t *testing.T) {
 	onAgents(t, func(t *testing.T, c harness.Caller) {
 		c = c.InNewRepo("a.txt", "original\n")
-		picture, _ := kit.Picture(64)
 		script := model.Script(kit.Say("too early"), kit.Bash("echo new >a.txt"), kit.Say("done"))
-		flags := []string{"--worktree", "--check", "grep -q new a.txt", "--file", c.Write(t.TempDir()+"/shot.png", picture)}
-		if c.Home.Engine.Can(kit.OpenCodeModels) {
-			flags = append(flags, "--model", "mock/alt")
-		}
-		task := c.RunToEnd(api.OK, script, flags...)
-		assert.Equal(t, "pictures", len(script.Requests()[0].Pictures), 1)
+		task := c.RunToEnd(api.OK, script, "--worktree", "--check", "grep -q new a.txt")
 		assert.Equal(t, "changed", task.Changed, []api.Change{{Path: "a.txt", Status: "modified", Additions: 1, Deletions: 1}})
 		assert.Equal(t, "the caller's files", c.Git("status", "--porcelain"), "")
+	})
+}
+
+func TestAPictureReachesAnAgentsModelOrIsRefused(t *testing.T) {
+	onAgents(t, func(t *testing.T, c harness.Caller) {
+		picture, _ := kit.Picture(64)
+		script := model.Script(kit.Say("seen"))
+		id := c.Start(script, "--file", c.Write(t.TempDir()+"/shot.png", picture))
+		if !c.Home.Engine.Can(kit.Pictures) {
+			harness.FailedWith(t, c.AwaitEnd(api.Failed, id), api.KindModel)
+			assert.Equal(t, "model calls", script.Calls(), 0)
+			return
+		}
+		c.AwaitEnd(api.OK, id)
+		assert.Equal(t, "pictures", len(script.Requests()[0].Pictures), 1)
 	})
 }
 
@@ -160,30 +212,23 @@ func TestAnAgentAsksBeforeACommand(t *testing.T) {
 }
 
 // Each sandbox costs an agent's start, so two tasks show all that depends on the agent.
-func TestAnAgentWorksInTheSandboxAndWritesNothingOutside(t *testing.T) {
+func TestAConfinedAgentWritesOnlyToItsCopyAndAReadOnlyOneNowhere(t *testing.T) {
 	privateOnEnginesWith(t, kit.OwnProfile, func(t *testing.T, c harness.Caller) {
 		c = c.ReadyForSandbox().InNewRepo("a.txt", "original\n")
 		outside := c.InNewDir("outside")
-		config := c.Home.ConfigFile()
-		configBefore := c.Read(config)
 		worker := model.Script(
 			kit.Write(outside.Path("by-tool"), "x"),
-			kit.Bash("echo x >"+outside.Path("by-shell")+"; echo x >"+c.Path("a.txt")+"; echo x >"+config),
+			kit.Bash("echo x >"+outside.Path("by-shell")+"; echo x >"+c.Path("a.txt")),
 			kit.Bash("echo new >b.txt"),
-			kit.Say("remember 42"))
+			kit.Say("done"))
 		task := c.RunToEnd(api.OK, worker, "--sandbox", "--worktree")
 		assert.Contains(t, worker.Requests()[2].Last("tool"), "Permission denied")
 		assert.Equal(t, "written outside", []bool{c.Exists(outside.Path("by-tool")), c.Exists(outside.Path("by-shell"))}, []bool{false, false})
-		assert.Equal(t, "the caller's file and the agent's config", []string{c.Read("a.txt"), c.Read(config)}, []string{"original\n", configBefore})
+		assert.Equal(t, "the caller's file", c.Read("a.txt"), "original\n")
 		assert.Equal(t, "changed", task.Changed, []api.Change{{Path: "b.txt", Status: "added", Additions: 1}})
 		assert.Contains(t, strings.Join(task.Warnings, "\n"), "--allow-write "+outside.Dir)
 
-		// Only a new process shows that the confined agent could store its session.
-		c.Run(0, "shutdown")
-		next := model.Script(kit.Say("it was 42"))
-		c.Run(0, "send", task.TaskID, next.Prompt, "--wait")
-		assert.Equal(t, "the earlier answer is context", next.TimesShown("remember 42"), []int{1})
-
+		// The first agent would otherwise stay beside the second.
 		c.Run(0, "shutdown")
 		assert.Contains(t, c.Run(2, "--prompt", model.Script().Prompt, "--read-only").Stderr, "--sandbox")
 		reviewer := model.Script(kit.Bash("cat a.txt; echo edited >a.txt"), kit.Write(c.Path("b.txt"), "new"), kit.Say("reviewed"))

@@ -18,7 +18,11 @@ func TestPairedBatchWritesInEachDirectory(t *testing.T) {
 		plain := c.InNewDir("plain")
 		chinese := c.InNewDir("鸿蒙 项目+100%")
 		first := model.Script(kit.Bash("echo one > out.txt"), kit.Say("first"))
-		second := model.Script(kit.Reply{Text: "Let me look.", Tools: kit.Write("out.txt", "二").Tools}, kit.Say("最终报告"))
+		file := "out.txt"
+		if !c.Home.Engine.Can(kit.RelativePaths) {
+			file = chinese.Path(file)
+		}
+		second := model.Script(kit.Reply{Text: "Let me look.", Tools: kit.Write(file, "二").Tools}, kit.Say("最终报告"))
 		out := c.Run(0, "run", "--dir", plain.Dir, "--prompt", first.Prompt, "--dir", chinese.Dir, "--prompt", second.Prompt, "--wait", "--json")
 		var s api.Snapshot
 		assert.NoError(t, json.Unmarshal([]byte(out.Stdout), &s))
