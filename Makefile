@@ -8,7 +8,7 @@ SEED ?= 1
 TASKS ?= 10000
 LANES ?= 12
 
-.PHONY: build engines agents demo test test-contract test-watched test-unwatched test-race test-full test-agents chaos chaos-large bench test-windows test-release
+.PHONY: build engines agents demo test test-contract test-watched test-unwatched test-race test-full test-agents test-subagents chaos chaos-large bench test-windows test-release
 
 build:
 	$(BUILD) -o bin/de-run ./cmd/de-run
@@ -62,11 +62,20 @@ test-race: engines
 test-full: test
 	$(RACE_TEST) -timeout 1h -parallel 4 ./internal/e2e/product -args -engine=deveco
 	$(RACE_TEST) -timeout 1h -parallel 4 ./internal/e2e/product -args -engine=opencode
-	@$(MAKE) --no-print-directory test-agents
+	@$(MAKE) --no-print-directory test-agents test-subagents
 
 # The build tag keeps this tier out of every other target.
 test-agents: agents
 	CGO_ENABLED=0 go test -count=1 -timeout 30m -parallel 4 -tags agents ./internal/e2e/agents
+
+SUBAGENTS ?= opencode2 claude codex gemini qwen
+
+# With the tag, the contract tier runs on the agents. They take turns, since five warm ones would starve each other.
+test-subagents: agents
+	@failed=; for agent in $(SUBAGENTS); do \
+		echo "The contract tier on $$agent"; \
+		CGO_ENABLED=0 go test -count=1 -timeout 30m -parallel 3 -tags agents -run "/^$$agent$$" $(CONTRACT) || failed="$$failed $$agent"; \
+	done; test -z "$$failed" || { echo "It failed on:$$failed"; exit 1; }
 
 chaos: engines
 	go test ./internal/e2e/chaos -count=1 -v -timeout 30m -args -real -tasks=200 -seed=$(SEED)

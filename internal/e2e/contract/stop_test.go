@@ -214,7 +214,7 @@ func TestCancelEndsWhatTheEnginesSignalMisses(t *testing.T) {
 		const inOwnGroup = "timeout 300 %s; true"
 		withoutParent := "(trap '' TERM; %s) &"
 		if !c.Home.Engine.Can(kit.WaitsForOutput) {
-			withoutParent = "(" + withoutParent + " ); sleep 300"
+			withoutParent = "( " + withoutParent + " ); sleep 300"
 		}
 		for _, way := range []string{inOwnGroup, withoutParent} {
 			command, pid := harness.SleepCommand(t)
