@@ -88,10 +88,6 @@ func (m *Model) Answer(r Request) Reply {
 
 // asksForTitle finds the side call with which an agent names a session. It quotes the prompt, but is no part of the script.
 func asksForTitle(r Request) bool {
-	// Only Codex offers its tools in that call.
-	if strings.HasPrefix(r.Last("user"), "Your task is to generate a very short title") {
-		return true
-	}
 	return len(r.Tools) == 0 && strings.Contains(strings.ToLower(r.Messages[0].Text+r.Last("user")), "title")
 }
 

@@ -18,6 +18,7 @@ var (
 
 // profiles has a row for each agent that de-run knows. docs/engines.md has the same facts for users.
 // Each mode is the one that asks de-run for a permission, where the agent's default would spend a call to the model on deciding.
+// Each env spares the call after a turn in which the agent has its model guess the user's next prompt.
 var profiles = []profile{
 	{
 		// OpenCode 1 has a driver of its own, so only its command leads here.
@@ -37,6 +38,7 @@ var profiles = []profile{
 	{
 		name: "claude", program: "claude-agent-acp", agentName: "@agentclientprotocol/claude-agent-acp",
 		install: "npm install -g @agentclientprotocol/claude-agent-acp", login: "claude auth login",
+		env:          []string{"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false"},
 		homeFiles:    []string{".claude/settings.json"},
 		projectFiles: []string{"CLAUDE.md", "CLAUDE.local.md", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
 		mode:         "default", usage: usageOfTurn,
@@ -45,6 +47,7 @@ var profiles = []profile{
 	{
 		name: "codex", program: "codex-acp", agentName: "@agentclientprotocol/codex-acp",
 		install: "npm install -g @agentclientprotocol/codex-acp", login: "codex login",
+		env:          []string{"CODEX_ACP_PROMPT_SUGGESTIONS=false"},
 		homeFiles:    []string{".codex/config.toml", ".codex/auth.json"},
 		projectFiles: []string{"AGENTS.md", "AGENTS.override.md", ".codex/config.toml"},
 		mode:         "workspace-write", usage: usageOfTurn, closeToStop: true,
