@@ -33,6 +33,8 @@ const (
 	RefusesHandshake ScriptedFault = "refusal"
 	// NeedsLogin refuses every session.
 	NeedsLogin ScriptedFault = "login"
+	// LosesFirstSession refuses its first session as OpenCode 2 does when it cannot reach its own server.
+	LosesFirstSession ScriptedFault = "lost-session"
 )
 
 // Act is one thing that the scripted agent does. It has one field set.

@@ -66,6 +66,12 @@ func TestAnAgentThatCannotBeginGivesAClearErrorAndLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestARequestThatAnAgentLosesIsSentAgain(t *testing.T) {
+	t.Parallel()
+	c := onScriptedAgent(t).WithEnv(kit.ScriptedFaultVar + "=" + string(kit.LosesFirstSession))
+	assert.Equal(t, "answer", c.RunToEnd(api.OK, acting(saying("served")), "--retries", "0").Answer, "served")
+}
+
 func TestABurstAndAHugeLineLoseNothing(t *testing.T) {
 	t.Parallel()
 	c := onScriptedAgent(t)

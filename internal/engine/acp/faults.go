@@ -145,6 +145,12 @@ func (p *process) shortened(text string) string {
 
 func (p *process) causeOf(err error) string { return p.shortened(err.Error()) }
 
+// isLostInsideAgent is true if OpenCode 2 could not pass a request to its own server. On a busy machine that befalls one request, and not the next.
+func isLostInsideAgent(err error) bool {
+	refusal, isRefused := errors.AsType[*rpcError](err)
+	return isRefused && mentions(refusal.Message, "opencode server is unavailable")
+}
+
 // callFault explains the failure of a call that was no prompt.
 func (p *process) callFault(err error) error {
 	if err == nil {

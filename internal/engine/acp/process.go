@@ -159,8 +159,16 @@ var (
 	errEnded  = errors.New("the agent has ended")
 )
 
-// call sends a request and waits for its reply. result may be nil.
+// call sends a request and waits for its reply. result may be nil. It is for requests that are safe to repeat, which a prompt is not.
 func (p *process) call(ctx context.Context, limit time.Duration, method string, params, result any) error {
+	err := p.callOnce(ctx, limit, method, params, result)
+	if isLostInsideAgent(err) {
+		return p.callOnce(ctx, limit, method, params, result)
+	}
+	return err
+}
+
+func (p *process) callOnce(ctx context.Context, limit time.Duration, method string, params, result any) error {
 	replies := make(chan *message, 1)
 	p.conn.request(method, params, func(m *message) { replies <- m })
 	select {

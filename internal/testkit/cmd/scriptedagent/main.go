@@ -113,6 +113,9 @@ func (a *agent) newSession(m *message) {
 	case testkit.SilentOnSession:
 	case testkit.NeedsLogin:
 		a.fail(m, -32000, "Authentication required")
+	case testkit.LosesFirstSession:
+		a.fault = ""
+		a.fail(m, -32603, "Internal error: OpenCode server is unavailable")
 	default:
 		s := &session{ID: rand.Text(), Dir: m.Params.Cwd, Model: "small"}
 		a.save(s)
