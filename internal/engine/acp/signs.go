@@ -96,9 +96,13 @@ func readClaudeUpdate(u *update) signs {
 		_ = json.Unmarshal(u.RawOutput, &found.output) // only a call that has ended well has it
 	}
 	match := claudeExitCode().FindStringSubmatch(cmp.Or(found.moreOutput, u.shownOutput()))
-	if match != nil && u.Status == "failed" {
+	switch {
+	case u.Status == "completed":
+	case match != nil:
 		code, _ := strconv.Atoi(match[1]) // they are digits
 		found.exitCode = &code
+	case u.Status == "failed":
+		found.exitCode = nil // the output came in an earlier update
 	}
 	return found
 }
