@@ -36,6 +36,8 @@ type profile struct {
 	messageIsRequest bool
 	// closeToStop means that a cancel leaves a command running, and closing the session ends it.
 	closeToStop bool
+	// cancelOvertakesPrompt means that the agent confirms a cancel which comes right after a prompt, and then works on that prompt unseen.
+	cancelOvertakesPrompt bool
 
 	// limits names what the agent gives no sign of, for doctor.
 	limits []string

@@ -32,7 +32,7 @@ var profiles = []profile{
 		name: "opencode2", program: "opencode", args: []string{"acp"}, agentName: "OpenCode",
 		install: "npm install -g @opencode/cli", login: "opencode auth login",
 		homeFiles: openCodeHomeFiles, projectFiles: openCodeProjectFiles,
-		blindModels: true, usage: usageOfTurn,
+		blindModels: true, usage: usageOfTurn, cancelOvertakesPrompt: true,
 		readUpdate: readOpenCode2Update,
 	},
 	{

@@ -45,6 +45,8 @@ type round struct {
 	isStopping      bool
 	// followsStop means that the session's last round was stopped.
 	followsStop bool
+	// promptedAt is when the open turn began.
+	promptedAt time.Time
 	// reply is the agent's to the open turn's prompt, until it is judged.
 	reply *message
 	// heardAt is when the agent last gave a reply, a damaged line, or any of the model's work.
@@ -105,6 +107,7 @@ func (r *round) release() {
 func (r *round) prompt(blocks []block) {
 	r.end = nil
 	r.denials = nil
+	r.promptedAt = time.Now()
 	r.callsBeforeTurn = len(r.transcript.calls)
 	r.transcript.endReply()
 	r.requests.sent()

@@ -27,6 +27,9 @@ func (r *round) stop() error {
 }
 
 func (r *round) cancelAndAwait() error {
+	if err := r.awaitTurnsStart(); err != nil {
+		return err
+	}
 	watch := &commandWatch{round: r}
 	// The first look comes before the cancel, since a shell that has ended no longer shows whose its children are.
 	if _, err := watch.look(); err != nil {
@@ -36,6 +39,15 @@ func (r *round) cancelAndAwait() error {
 		return err
 	}
 	return r.awaitCommandsEnd(watch)
+}
+
+// awaitTurnsStart holds a cancel back until it can no longer overtake the prompt.
+func (r *round) awaitTurnsStart() error {
+	if !r.process.profile.cancelOvertakesPrompt {
+		return nil
+	}
+	hasBegun := func() bool { return r.heardAt.After(r.promptedAt) || r.transcript.retry != nil || r.end != nil }
+	return r.takeEventsFor(r.timing.AbortDelay-time.Since(r.promptedAt), hasBegun)
 }
 
 // cancelTurn repeats the cancel until the agent replies to the prompt, since one that comes before the turn has begun is lost.
