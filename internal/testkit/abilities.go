@@ -40,6 +40,8 @@ const (
 	CutIsError
 	// ExitCodes means that an agent tells a command's exit code.
 	ExitCodes
+	// RefusedWriteNews means that what an agent shows of a command's output names each write that the system refused.
+	RefusedWriteNews
 	// AsksBeforeCommands means that an agent asks, unless its settings allow the command.
 	AsksBeforeCommands
 	// ModelChoice means that an agent lists more than one model in its offline home.
@@ -54,11 +56,11 @@ var OpenCodeOverACP = Engine{Name: OpenCode.Name, Version: OpenCode.Version, IsC
 // acpAbilities has what each agent can do besides speaking the protocol.
 var acpAbilities = map[Engine]Ability{
 	OpenCodeOverACP: OpenCodeConfig | LiveOutput | StopsOnSignal | WaitsForOutput | RelativePaths,
-	OpenCode2:       OwnProfile | RetryNews | FinishNews | CutIsError | ExitCodes | ModelChoice | RelativePaths,
-	ClaudeCode:      OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | AsksBeforeCommands | RelativePaths | Pictures,
-	Codex:           OwnProfile | RetryNews | FinishNews | ExitCodes | ModelChoice | RelativePaths | HandsCommandsBack | Pictures,
+	OpenCode2:       OwnProfile | RetryNews | FinishNews | CutIsError | ExitCodes | RefusedWriteNews | ModelChoice | RelativePaths,
+	ClaudeCode:      OwnProfile | RetryNews | FinishNews | ExitCodes | RefusedWriteNews | ModelChoice | AsksBeforeCommands | RelativePaths | Pictures,
+	Codex:           OwnProfile | RetryNews | FinishNews | ExitCodes | RefusedWriteNews | ModelChoice | RelativePaths | HandsCommandsBack | Pictures,
 	GeminiCLI:       OwnProfile | RetryNews | ModelChoice | AsksBeforeCommands | RelativePaths | Pictures,
-	QwenCode:        OwnProfile | CutIsError | ExitCodes | AsksBeforeCommands,
+	QwenCode:        OwnProfile | CutIsError | ExitCodes | RefusedWriteNews | AsksBeforeCommands,
 }
 
 // Can reports whether the engine has all the abilities.

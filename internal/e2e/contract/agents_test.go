@@ -226,7 +226,9 @@ func TestAConfinedAgentWritesOnlyToItsCopyAndAReadOnlyOneNowhere(t *testing.T) {
 		assert.Equal(t, "written outside", []bool{c.Exists(outside.Path("by-tool")), c.Exists(outside.Path("by-shell"))}, []bool{false, false})
 		assert.Equal(t, "the caller's file", c.Read("a.txt"), "original\n")
 		assert.Equal(t, "changed", task.Changed, []api.Change{{Path: "b.txt", Status: "added", Additions: 1}})
-		assert.Contains(t, strings.Join(task.Warnings, "\n"), "--allow-write "+outside.Dir)
+		if c.Home.Engine.Can(kit.RefusedWriteNews) {
+			assert.Contains(t, strings.Join(task.Warnings, "\n"), "--allow-write "+outside.Dir)
+		}
 
 		// The first agent would otherwise stay beside the second.
 		c.Run(0, "shutdown")
