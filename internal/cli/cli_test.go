@@ -74,6 +74,7 @@ func TestCommandsThatNeedNoState(t *testing.T) {
 		"skill":           skill.Text(),
 		"skill install":   filepath.Join(".claude", "skills", "de-run", "SKILL.md"),
 		"completion bash": "__start_de-run",
+		"help completion": "de-run completion bash|zsh|fish|powershell",
 	} {
 		t.Run(commandLine, func(t *testing.T) { runCommand(t, commandLine).assertSucceeded(t, want) })
 	}

@@ -11,6 +11,10 @@ func (c *invocation) printHelp(args []string) error {
 	if len(args) == 0 || args[0] == "help" || strings.HasPrefix(args[0], "-") {
 		return c.print(c.messages.Help("root") + "\n")
 	}
+	// Cobra runs completion, so it is none of our verbs.
+	if args[0] == "completion" {
+		return c.print(c.messages.Help("completion") + "\n")
+	}
 	v := findVerb(args[0])
 	if v == nil {
 		return unknownVerbError(args[0])
