@@ -156,6 +156,7 @@ type SessionSpec struct {
 	// IsUnused means that no prompt is known to be in the session, so a new one may take its place.
 	// Some engines store a session only with its first prompt.
 	IsUnused bool
+	TaskID   string
 	Task     *api.Spec
 	Dirs     WorkDirs
 	// SystemText is added to the engine's own system text.

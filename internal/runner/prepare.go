@@ -190,6 +190,7 @@ func (j job) openSession(ctx context.Context, handle *sessionHandle) (err error)
 	sessionSpec := engine.SessionSpec{
 		ID:         j.state.Session,
 		IsUnused:   j.state.HasUnusedSession(),
+		TaskID:     j.state.ID,
 		Task:       &spec,
 		Dirs:       dirs,
 		SystemText: systemText(&spec, dirs),

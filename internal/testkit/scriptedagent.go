@@ -12,6 +12,8 @@ const (
 	ScriptedDirVar = "SCRIPTED_AGENT_DIR"
 	// ScriptedFaultVar holds one ScriptedFault.
 	ScriptedFaultVar = "SCRIPTED_AGENT_FAULT"
+	// ScriptedIDVar holds an ID that it gives to every session, in place of a random one.
+	ScriptedIDVar = "SCRIPTED_AGENT_ID"
 )
 
 // ScriptedLog has a line "start PID ARGS" for each process, and "prompt TEXT" for each prompt. ARGS and TEXT are quoted.

@@ -97,13 +97,22 @@ func (d *directory) findOrCreate(ctx context.Context, spec engine.SessionSpec) (
 		}
 	}
 	if spec.ID != "" {
-		held, err := d.process.findSession(ctx, spec.ID, d.path)
+		held, err := d.process.findSession(ctx, spec, d.path)
 		fault, isFault := errors.AsType[*api.Fault](err)
 		mayBeReplaced := isFault && fault.Kind == api.KindSession && spec.IsUnused
 		if !mayBeReplaced {
 			return held, err
 		}
 	}
+	held, err := d.takeNewSession(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d.process.noteCreator(held, spec.TaskID)
+	return held, nil
+}
+
+func (d *directory) takeNewSession(ctx context.Context) (*heldSession, error) {
 	if spare := d.spare.Swap(nil); spare != nil {
 		return spare, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 )
 
 // maxIdleSessions bounds what finished tasks cost: some agents have a process for each session.
@@ -71,8 +72,41 @@ func (p *process) newSession(ctx context.Context, dir string) (*heldSession, err
 	if reply.SessionID == "" {
 		return nil, p.callFault(errors.New("its new session has no ID"))
 	}
-	p.holders.take(reply.SessionID, p)
-	return p.hold(&heldSession{id: reply.SessionID, dir: dir, settings: settingsOf(&reply), cost: new(0.0)}), nil
+	held := &heldSession{id: reply.SessionID, dir: dir, settings: settingsOf(&reply), cost: new(0.0)}
+	if !p.holdNew(held) {
+		return nil, api.Fail(api.KindSession, "acp.id_in_use", "session", api.Clip(held.id, 200))
+	}
+	p.holders.take(held.id, p)
+	return held, nil
+}
+
+// holdNew refuses the ID of a session that is in use, whose updates could no longer be told from the new one's.
+func (p *process) holdNew(held *heldSession) (isHeld bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	namesake := p.held[held.id]
+	if namesake != nil && (namesake.idleSince.IsZero() || namesake.closed != nil) {
+		return false
+	}
+	p.held[held.id] = held
+	p.creators[held.id] = ""
+	return true
+}
+
+func (p *process) noteCreator(held *heldSession, taskID string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.creators[held.id] = taskID
+}
+
+// hasReusedID reports whether the agent has given the ID of a task's session to a newer one, as an agent does that numbers its sessions from 1.
+func (p *process) hasReusedID(spec engine.SessionSpec) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	creator, wasCreatedHere := p.creators[spec.ID]
+	// With --session, a task goes on with the session of another.
+	isBorrowed := spec.ID == spec.Task.Session && creator != ""
+	return wasCreatedHere && creator != spec.TaskID && !isBorrowed
 }
 
 func (p *process) hold(held *heldSession) *heldSession {
@@ -83,7 +117,11 @@ func (p *process) hold(held *heldSession) *heldSession {
 }
 
 // findSession has the agent read the session from its store, unless it has it in memory as it stands.
-func (p *process) findSession(ctx context.Context, id, dir string) (*heldSession, error) {
+func (p *process) findSession(ctx context.Context, spec engine.SessionSpec, dir string) (*heldSession, error) {
+	id := spec.ID
+	if p.hasReusedID(spec) {
+		return nil, api.Fail(api.KindSession, "acp.id_reused", "session", api.Clip(id, 200))
+	}
 	held, isOpen := p.claim(id)
 	if held != nil && held.dir != dir {
 		p.markIdle(held)

@@ -35,6 +35,8 @@ type process struct {
 	mu sync.Mutex
 	// held has the sessions that the agent has in memory, by ID.
 	held map[string]*heldSession
+	// creators has the task for which each session was created by this process, or "" while no task has taken it.
+	creators map[string]string
 	// loads counts the directories that are being loaded, or have been.
 	loads int
 	// firstStray is the first line of the agent's standard output that was no message.
@@ -43,6 +45,7 @@ type process struct {
 
 func (d driver) Start(ctx context.Context, launch engine.Launch, host engine.Host) (engine.Process, error) {
 	p := &process{launch: launch, profile: d.profile, timing: d.timing, holders: d.holders, conn: newConnection(), held: map[string]*heldSession{}}
+	p.creators = map[string]string{}
 	p.optionLimits = d.optionLimits(launch)
 	err := d.readyForSandbox(launch)
 	if err == nil {

@@ -3,6 +3,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -117,7 +118,7 @@ func (a *agent) newSession(m *message) {
 		a.fault = ""
 		a.fail(m, -32603, "Internal error: OpenCode server is unavailable")
 	default:
-		s := &session{ID: rand.Text(), Dir: m.Params.Cwd, Model: "small"}
+		s := &session{ID: cmp.Or(os.Getenv(testkit.ScriptedIDVar), rand.Text()), Dir: m.Params.Cwd, Model: "small"}
 		a.save(s)
 		a.reply(m, object{"sessionId": s.ID, "configOptions": s.options()})
 	}
