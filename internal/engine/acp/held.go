@@ -28,6 +28,10 @@ type heldSession struct {
 	cost *float64
 	// wasStopped means that its last round was.
 	wasStopped bool
+	// replayedAt is when the agent last replayed a part of its history. It is zero if it never has.
+	replayedAt time.Time
+	// mayBeEmpty means that the agent has loaded the session and replayed nothing, and has not answered in it since.
+	mayBeEmpty bool
 	// closed is made when the agent is told to close the session, and closed when that is over.
 	closed chan struct{}
 }
@@ -134,7 +138,7 @@ func (p *process) findSession(ctx context.Context, spec engine.SessionSpec, dir 
 	if held != nil {
 		<-p.closeSession(held)
 	}
-	return p.restoreSession(ctx, id, dir)
+	return p.restoreSession(ctx, spec, dir)
 }
 
 // claim keeps the session, if the agent has it, from being closed for being idle.
@@ -147,32 +151,6 @@ func (p *process) claim(id string) (held *heldSession, isOpen bool) {
 	}
 	held.idleSince = time.Time{}
 	return held, held.closed == nil
-}
-
-// restoreSession prefers to resume, since loading also replays the whole history.
-func (p *process) restoreSession(ctx context.Context, id, dir string) (*heldSession, error) {
-	if !p.canRestore() {
-		return nil, api.Fail(api.KindSession, "acp.cannot_restore", "session", id)
-	}
-	method := "session/load"
-	if p.hello.AgentCapabilities.SessionCapabilities.Resume != nil {
-		method = "session/resume"
-	}
-	defer p.ledger.noteOpening()()
-	var reply sessionReply
-	err := p.call(ctx, p.timing.SlowCall, method, sessionRequest{SessionID: id, Cwd: dir}, &reply)
-	if refusal, isRefused := errors.AsType[*rpcError](err); isRefused && refusal.Code != codeAuthRequired {
-		return nil, api.Fail(api.KindSession, "acp.not_restored", "session", api.Clip(id, 200), "dir", dir, "cause", p.causeOf(err))
-	}
-	if err != nil {
-		return nil, p.callFault(err)
-	}
-	return p.hold(&heldSession{id: id, dir: dir, settings: settingsOf(&reply)}), nil
-}
-
-func (p *process) canRestore() bool {
-	abilities := &p.hello.AgentCapabilities
-	return abilities.LoadSession || abilities.SessionCapabilities.Resume != nil
 }
 
 func (p *process) canClose() bool { return p.hello.AgentCapabilities.SessionCapabilities.Close != nil }

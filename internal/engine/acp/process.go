@@ -223,6 +223,7 @@ func (p *process) onUpdate(m *message) {
 	defer p.mu.Unlock()
 	if held := p.held[params.SessionID]; held != nil {
 		held.noteSettings(params.Update)
+		held.noteReplay(params.Update)
 		held.tell(event{update: params.Update})
 	}
 }

@@ -226,8 +226,7 @@ func (r *round) takeUpdate(u *update, at time.Time) {
 	if c != nil && c.hasEnded() {
 		r.closeAsksOf(u.ToolCallID)
 	}
-	isOutput := u.SessionUpdate == updateText || u.SessionUpdate == updateThought || u.SessionUpdate == updateNewCall
-	if isOutput || c != nil {
+	if u.isOutput() || c != nil {
 		r.heardAt = at
 		r.hasTrailed = r.hasTrailed || r.reply != nil
 	}
@@ -235,7 +234,7 @@ func (r *round) takeUpdate(u *update, at time.Time) {
 	case found.retry != nil:
 		r.requests.failed(found.retry, t.retry.Attempt)
 		r.requests.sent()
-	case isOutput && found.failure == nil:
+	case u.isOutput() && found.failure == nil:
 		r.requests.served()
 	}
 	if c != nil && c.hasEnded() && !r.isStopping && !slices.ContainsFunc(t.calls, func(c *call) bool { return !c.hasEnded() }) {

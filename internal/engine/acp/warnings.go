@@ -29,6 +29,9 @@ func (r *round) warningsOnAnswer() (warnings []api.Message) {
 	if len(r.denials) > 0 {
 		warnings = append(warnings, api.NewMessage("acp.reason_untold", "call", r.denials[0].what))
 	}
+	if r.process.takeMayBeEmpty(r.session.held) {
+		warnings = append(warnings, api.NewMessage("acp.nothing_replayed"))
+	}
 	if r.abandoned != nil {
 		warnings = append(warnings, api.NewMessage("acp.command_abandoned", "call", api.Clip(r.abandoned.Text, 200)))
 	}

@@ -129,13 +129,14 @@ func (u usage) total() int {
 
 // The kinds of update that a round reads.
 const (
-	updateText    = "agent_message_chunk"
-	updateThought = "agent_thought_chunk"
-	updateNewCall = "tool_call"
-	updateCall    = "tool_call_update"
-	updateUsage   = "usage_update"
-	updateMode    = "current_mode_update"
-	updateConfig  = "config_option_update"
+	updateUserText = "user_message_chunk"
+	updateText     = "agent_message_chunk"
+	updateThought  = "agent_thought_chunk"
+	updateNewCall  = "tool_call"
+	updateCall     = "tool_call_update"
+	updateUsage    = "usage_update"
+	updateMode     = "current_mode_update"
+	updateConfig   = "config_option_update"
 )
 
 // update is one piece of news of a session. The tool call of a permission request has the same fields.
@@ -157,6 +158,11 @@ type update struct {
 	CurrentModeID string
 	ConfigOptions []configOption
 	Meta          json.RawMessage `json:"_meta"`
+}
+
+// isOutput is true for what the model has given.
+func (u *update) isOutput() bool {
+	return u.SessionUpdate == updateText || u.SessionUpdate == updateThought || u.SessionUpdate == updateNewCall
 }
 
 // text is that of a chunk.

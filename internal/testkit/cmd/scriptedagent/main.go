@@ -130,6 +130,9 @@ func (a *agent) reopenSession(m *message) {
 		a.fail(m, -32002, "Session not found")
 		return
 	}
+	if m.Method == "session/load" {
+		turn{agent: a, session: s}.say("An earlier answer.")
+	}
 	if m.Params.Value != "" {
 		s.Model = m.Params.Value
 		a.save(s)
