@@ -56,6 +56,8 @@ type Act struct {
 	Fail string `json:",omitempty"`
 	// Tokens are reported at the turn's end, as all of its input. Without them the agent gives no counts.
 	Tokens int `json:",omitempty"`
+	// FeignStop waits for a cancel, replies that the turn has ended, and goes on with it.
+	FeignStop bool `json:",omitempty"`
 	// Freeze does nothing more, even after a cancel. Exit ends the process.
 	Freeze, Exit bool `json:",omitempty"`
 }

@@ -37,3 +37,15 @@ func TestASessionIDThatAnAgentGivesAgainMixesNoTasks(t *testing.T) {
 	wantRefused(second.TaskID)
 	assert.Equal(t, "prompts", len(c.logged("prompt")), 4)
 }
+
+func TestAnAgentThatWorksOnAfterACancelIsEnded(t *testing.T) {
+	t.Parallel()
+	c := onScriptedAgent(t)
+	id := c.Start(acting(kit.Turn{{Run: "true"}, {FeignStop: true}, {SayOutputOf: "until test -e release; do sleep 0.05; done"}, {Run: "sleep 300"}}, saying("went on")))
+	c.Await(id, func(t api.Task) bool { return t.TotalActions == 1 })
+	c.Run(0, "cancel", id)
+	c.AwaitEnd(api.Cancelled, id)
+	c.Write("release", "")
+	harness.AwaitExit(t, c.pids()...)
+	assert.Equal(t, "answer", c.Task(0, "send", id, "go on", "--wait").Answer, "went on")
+}

@@ -224,6 +224,7 @@ func (p *process) onUpdate(m *message) {
 	if held := p.held[params.SessionID]; held != nil {
 		held.noteSettings(params.Update)
 		held.noteReplay(params.Update)
+		p.stopStrayWork(held, params.Update)
 		held.tell(event{update: params.Update})
 	}
 }

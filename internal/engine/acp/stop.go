@@ -38,7 +38,45 @@ func (r *round) cancelAndAwait() error {
 	if err := r.cancelTurn(watch); err != nil {
 		return err
 	}
+	if err := r.awaitSilence(); err != nil {
+		return err
+	}
 	return r.awaitCommandsEnd(watch)
+}
+
+// awaitSilence is for an agent that is not known to reply last. It may reply to a cancel at once, and work on.
+func (r *round) awaitSilence() error {
+	if r.process.repliesLast() {
+		return nil
+	}
+	began := time.Now()
+	for time.Since(r.heardAt) < r.timing.EventLag {
+		if time.Since(began) > r.timing.CommandEnd {
+			return errors.New("the agent works on after the end of its turn")
+		}
+		if err := r.takeEventsFor(r.timing.EventLag-time.Since(r.heardAt), func() bool { return false }); err != nil {
+			return err
+		}
+		r.takeEvents()
+	}
+	return nil
+}
+
+// stopStrayWork takes an update. A tool call in an idle session whose round was stopped shows that the agent only said that it had.
+// The caller holds the mutex.
+func (p *process) stopStrayWork(held *heldSession, u *update) {
+	if !held.wasStopped || held.idleSince.IsZero() || u.SessionUpdate != updateNewCall {
+		return
+	}
+	p.conn.notify("session/cancel", sessionRef{SessionID: held.id})
+	for _, other := range p.held {
+		creator, wasCreatedHere := p.creators[other.id]
+		isSpare := wasCreatedHere && creator == ""
+		if other.idleSince.IsZero() && !isSpare {
+			return // ending the agent would cost another task its work
+		}
+	}
+	go p.child.Stop()
 }
 
 // awaitTurnsStart holds a cancel back until it can no longer overtake the prompt.

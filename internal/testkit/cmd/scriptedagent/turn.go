@@ -47,9 +47,15 @@ func (a *agent) beginTurn(m *message) {
 
 func (t turn) play(ctx context.Context, prompt *message, acts testkit.Turn) {
 	result := object{"stopReason": "end_turn"}
-	for _, act := range acts {
+	for i, act := range acts {
 		if act.Fail != "" {
 			t.fail(prompt, -32603, act.Fail)
+			return
+		}
+		if act.FeignStop {
+			<-ctx.Done()
+			t.reply(prompt, object{"stopReason": "cancelled"})
+			t.play(context.WithoutCancel(ctx), prompt, acts[i+1:])
 			return
 		}
 		if act.Tokens > 0 {
