@@ -45,6 +45,15 @@ type rpcError struct {
 	Data    json.RawMessage `json:"data,omitempty"`
 }
 
+// UnmarshalJSON takes an error of any other shape, such as a mere string, for its message.
+func (e *rpcError) UnmarshalJSON(raw []byte) error {
+	type fields rpcError
+	if decode(raw, (*fields)(e)) != nil && json.Unmarshal(raw, &e.Message) != nil {
+		e.Message = string(raw)
+	}
+	return nil
+}
+
 func (e *rpcError) Error() string { return e.failure().text }
 
 // connection speaks JSON-RPC with one agent, one message on each line.

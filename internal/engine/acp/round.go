@@ -255,8 +255,7 @@ func (r *round) endCall(c *call) {
 func (r *round) judge(m *message) *turnEnd {
 	t := r.transcript
 	profile := r.process.profile
-	var reply promptReply
-	_ = decode(m.Result, &reply) // it then has no reason to stop, which is no answer
+	reply := readPromptReply(m.Result)
 	found := profile.signsOfReply(&reply)
 	t.takeSigns(found, time.Now())
 	hadOneCall := len(t.calls) == r.callsBeforeTurn && t.messagesWithoutCall <= 1

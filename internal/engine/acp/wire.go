@@ -123,6 +123,22 @@ type usage struct {
 	TotalTokens, InputTokens, OutputTokens, ThoughtTokens, CachedReadTokens, CachedWriteTokens int
 }
 
+// readPromptReply drops counts that cannot be read as a whole, since a sum of the rest would be false.
+func readPromptReply(result json.RawMessage) (reply promptReply) {
+	_ = decode(result, &reply) // it then has no reason to stop, which is no answer
+	var told struct {
+		Usage struct {
+			TotalTokens, InputTokens, OutputTokens, ThoughtTokens, CachedReadTokens, CachedWriteTokens *uint
+		}
+	}
+	err := json.Unmarshal(result, &told)
+	hasCounts := cmp.Or(told.Usage.TotalTokens, told.Usage.InputTokens, told.Usage.OutputTokens) != nil
+	if err != nil || !hasCounts {
+		reply.Usage = nil
+	}
+	return reply
+}
+
 func (u usage) total() int {
 	return cmp.Or(u.TotalTokens, u.InputTokens+u.OutputTokens+u.ThoughtTokens+u.CachedReadTokens+u.CachedWriteTokens)
 }
