@@ -18,8 +18,10 @@ const maxLineBytes = 256 << 20
 
 // The codes of errors that have a meaning.
 const (
-	codeAuthRequired  = -32000
-	codeUnknownMethod = -32601
+	codeAuthRequired   = -32000
+	codeUnreadable     = -32700
+	codeInvalidRequest = -32600
+	codeUnknownMethod  = -32601
 )
 
 // message is a request, a notification or a reply from the agent.
@@ -28,6 +30,12 @@ type message struct {
 	Method         string
 	Params, Result json.RawMessage
 	Error          *rpcError
+}
+
+// refusesUnreadLine is true for the reply to a line that the agent could not read, such as one too long for it. That reply has no ID.
+func (m *message) refusesUnreadLine() bool {
+	lacksID := m.ID == nil || string(m.ID) == "null"
+	return lacksID && m.Error != nil && (m.Error.Code == codeUnreadable || m.Error.Code == codeInvalidRequest)
 }
 
 type outgoing struct {
@@ -172,6 +180,10 @@ func (c *connection) handOn(line []byte, l listener) {
 func (c *connection) deliverReply(m *message) (wasAwaited bool) {
 	id := string(bytes.Trim(m.ID, `"`))
 	c.mu.Lock()
+	// With several requests open, there is no telling which the agent could not read.
+	if m.refusesUnreadLine() && len(c.waiting) == 1 {
+		id = strconv.Itoa(c.lastID)
+	}
 	onReply, wasAwaited := c.waiting[id]
 	delete(c.waiting, id)
 	c.mu.Unlock()

@@ -32,3 +32,18 @@ func TestAnErrorThatIsAMereStringKeepsItsWords(t *testing.T) {
 		assert.Equal(t, "kind", a.wantEnd(task.Cut, "").Fault.Kind, api.KindRateLimit)
 	})
 }
+
+func TestAPromptThatTheAgentCannotReadFailsAtOnce(t *testing.T) {
+	const refusal = `{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}`
+	playRound(t, &anyCommand, func(a *playedAgent) {
+		a.write(refusal)
+		assert.Contains(t, a.wantEnd(task.Cut, "").Fault.Error(), "Parse error")
+	})
+	playRound(t, &anyCommand, func(a *playedAgent) {
+		a.process.conn.request("another", nil, func(*message) { t.Error("the refusal was taken for the reply to one of two requests") })
+		a.write(refusal)
+		a.say("m", "whole")
+		a.endTurn(stopEndTurn)
+		a.wantEnd(task.Answered, "whole")
+	})
+}
