@@ -96,8 +96,13 @@ func (p *process) setModel(ctx context.Context, held *heldSession, name string) 
 	case !model.offers(name):
 		return api.Fail(api.KindModel, "acp.unknown_model", "model", api.Clip(name, 200), "models", model.listed())
 	}
-	if err := p.set(ctx, model, name, "session/set_model", setRequest{SessionID: held.id, ModelID: name}); err != nil {
+	after, err := p.set(ctx, model, name, "session/set_model", setRequest{SessionID: held.id, ModelID: name})
+	if err != nil {
 		return err
+	}
+	// A third value is no sign of a refusal, since an agent may spell the name in its own way.
+	if after.model.current != "" && after.model.current == model.current {
+		return api.Fail(api.KindModel, "acp.model_kept", "model", api.Clip(name, 200), "kept", api.Clip(model.current, 200))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -118,7 +123,7 @@ func (p *process) setMode(ctx context.Context, held *heldSession, named string) 
 	case wanted == mode.current || !mode.offers(wanted):
 		return nil
 	}
-	if err := p.set(ctx, mode, wanted, "session/set_mode", setRequest{SessionID: held.id, ModeID: wanted}); err != nil {
+	if _, err := p.set(ctx, mode, wanted, "session/set_mode", setRequest{SessionID: held.id, ModeID: wanted}); err != nil {
 		return err
 	}
 	p.mu.Lock()
@@ -127,10 +132,13 @@ func (p *process) setMode(ctx context.Context, held *heldSession, named string) 
 	return nil
 }
 
-func (p *process) set(ctx context.Context, s setting, value, olderMethod string, olderRequest setRequest) error {
+// set returns the settings that the agent's reply has, if any.
+func (p *process) set(ctx context.Context, s setting, value, olderMethod string, olderRequest setRequest) (settings, error) {
 	if s.configID == "" {
-		return p.callFault(p.call(ctx, p.timing.Call, olderMethod, olderRequest, nil))
+		return settings{}, p.callFault(p.call(ctx, p.timing.Call, olderMethod, olderRequest, nil))
 	}
 	request := setRequest{SessionID: olderRequest.SessionID, ConfigID: s.configID, Value: value}
-	return p.callFault(p.call(ctx, p.timing.Call, "session/set_config_option", request, nil))
+	var reply sessionReply
+	err := p.call(ctx, p.timing.Call, "session/set_config_option", request, &reply)
+	return settingsOf(&reply), p.callFault(err)
 }
