@@ -73,8 +73,11 @@ func (d *directory) Open(ctx context.Context, spec engine.SessionSpec) (engine.S
 		return nil, err
 	}
 	s := &session{process: p, held: held, dirs: spec.Dirs, systemText: spec.SystemText, inbox: newQueue[event]()}
-	// The mode goes first, since it may have a model of its own.
-	err = p.setMode(ctx, held, spec.Task.Agent)
+	err = p.checkIsAlive()
+	if err == nil {
+		// The mode goes first, since it may have a model of its own.
+		err = p.setMode(ctx, held, spec.Task.Agent)
+	}
 	if err == nil {
 		s.placement = d.chooseModel(spec, p.settingsOf(held).model)
 		err = p.setModel(ctx, held, s.placement.Model)

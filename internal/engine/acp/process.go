@@ -37,6 +37,8 @@ type process struct {
 	held map[string]*heldSession
 	// creators has the task for which each session was created by this process, or "" while no task has taken it.
 	creators map[string]string
+	// isBeingEnded means that the agent is ended for working on after a stop.
+	isBeingEnded bool
 	// loads counts the directories that are being loaded, or have been.
 	loads int
 	// firstStray is the first line of the agent's standard output that was no message.
@@ -146,6 +148,24 @@ func (p *process) earlyExitFault() *api.Fault {
 		message = "choice.exited_in_sandbox"
 	}
 	return api.Fail(api.KindEngine, message, "path", p.launch.Path, "code", code, "output", p.output.tail(), "log", p.output.path)
+}
+
+// checkIsAlive is for a session in memory, whose opening makes no call that would fail. Its error comes
+// only when the agent has ended, so that the task takes a new one before any prompt is sent.
+func (p *process) checkIsAlive() error {
+	p.mu.Lock()
+	isEnding := p.isBeingEnded
+	p.mu.Unlock()
+	select {
+	case <-p.conn.closed:
+		isEnding = true
+	default:
+	}
+	if !isEnding {
+		return nil
+	}
+	<-p.Done()
+	return p.callFault(errEnded)
 }
 
 func (p *process) readErrIfEnded() error {

@@ -76,7 +76,8 @@ func (p *process) stopStrayWork(held *heldSession, u *update) {
 			return // ending the agent would cost another task its work
 		}
 	}
-	go p.child.Stop()
+	p.isBeingEnded = true
+	p.child.Stop()
 }
 
 // awaitTurnsStart holds a cancel back until it can no longer overtake the prompt.
