@@ -49,7 +49,8 @@ func TestAnAgentGetsItsLoginAndNoMarksOfTheHarness(t *testing.T) {
 	c.Caller = c.WithEnv("DE_RUN_ENGINE=claude", "DE_RUN_IGNORE_ENV=CLAUDE_CODE_OAUTH*", "CLAUDE_CODE_OAUTH_TOKEN=login", "CLAUDE_CONFIG_DIR=moved")
 	script := acting(kit.Turn{{SayOutputOf: "env | grep -e ^CLAUDE -e ^CODEX | sort"}, {Tokens: 10}})
 	inHarness := c.WithEnv("CLAUDECODE=1", "CLAUDE_CODE_ENTRYPOINT=cli", "CLAUDE_CODE_SESSION_ID=0123", "CODEX_SANDBOX_NETWORK_DISABLED=1")
-	assert.Equal(t, "variables", strings.Fields(inHarness.RunToEnd(api.OK, script).Answer), []string{"CLAUDE_CODE_OAUTH_TOKEN=login", "CLAUDE_CONFIG_DIR=" + c.Path("moved")})
+	want := []string{"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false", "CLAUDE_CODE_OAUTH_TOKEN=login", "CLAUDE_CONFIG_DIR=" + c.Path("moved")}
+	assert.Equal(t, "variables", strings.Fields(inHarness.RunToEnd(api.OK, script).Answer), want)
 	c.RunToEnd(api.OK, script)
 	assert.Equal(t, "processes", len(c.logged("start")), 1)
 	c.Write("moved/settings.json", `{"model": "other"}`)
