@@ -34,6 +34,8 @@ const (
 	OwnProfile
 	// RetryNews means that an agent tells when it calls the model again.
 	RetryNews
+	// ContinuesCutReply means that an agent has the model go on from where its stream broke, and not begin again.
+	ContinuesCutReply
 	// FinishNews means that an agent tells when the output limit or a content filter has ended a reply.
 	FinishNews
 	// CutIsError means that an agent tells of a stream that always breaks off as of a provider's error.
@@ -56,7 +58,7 @@ var OpenCodeOverACP = Engine{Name: OpenCode.Name, Version: OpenCode.Version, IsC
 // acpAbilities has what each agent can do besides speaking the protocol.
 var acpAbilities = map[Engine]Ability{
 	OpenCodeOverACP: OpenCodeConfig | LiveOutput | StopsOnSignal | WaitsForOutput | RelativePaths,
-	OpenCode2:       OwnProfile | RetryNews | FinishNews | CutIsError | ExitCodes | RefusedWriteNews | ModelChoice | RelativePaths,
+	OpenCode2:       OwnProfile | RetryNews | ContinuesCutReply | FinishNews | CutIsError | ExitCodes | RefusedWriteNews | ModelChoice | RelativePaths,
 	ClaudeCode:      OwnProfile | RetryNews | FinishNews | ExitCodes | RefusedWriteNews | ModelChoice | AsksBeforeCommands | RelativePaths | Pictures,
 	Codex:           OwnProfile | RetryNews | FinishNews | ExitCodes | RefusedWriteNews | ModelChoice | RelativePaths | HandsCommandsBack | Pictures,
 	GeminiCLI:       OwnProfile | RetryNews | ModelChoice | AsksBeforeCommands | RelativePaths | Pictures,

@@ -97,8 +97,7 @@ func TestAnAgentsAnswerAfterItsOwnRetryIsOK(t *testing.T) {
 		assert.Equal(t, "after an error", c.AwaitEnd(api.OK, afterError).Answer, "whole")
 
 		want := "whole"
-		wasToldToContinue := script.Requests()[1].Last("assistant") == "half a"
-		if wasToldToContinue || !c.Home.Engine.Can(kit.RetryNews) {
+		if c.Home.Engine.Can(kit.ContinuesCutReply) || !c.Home.Engine.Can(kit.RetryNews) {
 			want = "half awhole"
 		}
 		assert.Equal(t, "after a cut", afterCut.Answer, want)
@@ -198,10 +197,16 @@ func TestAnAgentsListedModelIsTheOneCalled(t *testing.T) {
 	})
 }
 
-func TestAnAgentAsksBeforeACommand(t *testing.T) {
-	onEnginesWith(t, kit.OwnProfile|kit.AsksBeforeCommands, func(t *testing.T, c harness.Caller) {
-		dir := t.TempDir()
+func TestAnAgentAsksBeforeACommandOrJustRunsIt(t *testing.T) {
+	onAgents(t, func(t *testing.T, c harness.Caller) {
+		c = c.InNewDir("asked")
+		dir := c.Dir
 		id := c.Start(model.Script(kit.Bash("touch "+dir+"/allowed"), kit.Bash("touch "+dir+"/denied"), kit.Say("done")), "--ask")
+		if !c.Home.Engine.Can(kit.AsksBeforeCommands) {
+			c.AwaitEnd(api.OK, id)
+			assert.Equal(t, "files", []bool{c.Exists("allowed"), c.Exists("denied")}, []bool{true, true})
+			return
+		}
 		assert.Contains(t, c.Task(3, "wait", id).Ask.Text, dir+"/allowed")
 		c.Run(0, "answer", id, "--allow")
 		assert.Contains(t, c.Task(3, "wait", id).Ask.Text, dir+"/denied")
