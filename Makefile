@@ -70,12 +70,19 @@ test-agents: agents
 
 SUBAGENTS ?= opencode2 claude codex gemini qwen
 
+# Codex's sandbox makes these empty folders for each command, and leaves them when a test kills it.
+# An engine would then take /tmp for the project of every test, so the run removes those that were not there before it.
+CODEX_PLACEHOLDERS := /tmp/.git /tmp/.codex /tmp/.agents
+NEW_PLACEHOLDERS := $(filter-out $(wildcard $(CODEX_PLACEHOLDERS)),$(CODEX_PLACEHOLDERS))
+
 # With the tag, the contract tier runs on the agents. They take turns, since five warm ones would starve each other.
 test-subagents: agents
 	@failed=; for agent in $(SUBAGENTS); do \
 		echo "The contract tier on $$agent"; \
 		CGO_ENABLED=0 go test -count=1 -timeout 30m -parallel 3 -tags agents -run "/^$$agent$$" $(CONTRACT) || failed="$$failed $$agent"; \
-	done; test -z "$$failed" || { echo "It failed on:$$failed"; exit 1; }
+	done; \
+	for folder in $(NEW_PLACEHOLDERS); do test ! -d $$folder || rmdir $$folder; done; \
+	test -z "$$failed" || { echo "It failed on:$$failed"; exit 1; }
 
 chaos: engines
 	go test ./internal/e2e/chaos -count=1 -v -timeout 30m -args -real -tasks=200 -seed=$(SEED)
