@@ -6,20 +6,20 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 	"de-run/internal/logfile"
 )
 
 // output keeps what an agent prints besides its messages, less the secrets in it.
 type output struct {
 	path    string
-	secrets []string
+	secrets engine.Secrets
 	// drained is closed at the end of the agent's standard error.
 	drained chan struct{}
 
@@ -39,7 +39,7 @@ func newOutput(path string, env api.Env) (*output, *os.File, error) {
 		log.Close()
 		return nil, nil, err
 	}
-	o := &output{path: path, secrets: secretsIn(env), drained: make(chan struct{}), log: log}
+	o := &output{path: path, secrets: engine.SecretsIn(env), drained: make(chan struct{}), log: log}
 	go func() {
 		defer close(o.drained)
 		defer log.Close()
@@ -85,37 +85,14 @@ func (o *output) tail() string {
 	return strings.TrimSpace(strings.Join(o.last, " "))
 }
 
-const redacted = "[redacted]"
-
 // redact removes the secrets of the agent's environment.
-func (o *output) redact(text string) string {
-	for _, secret := range o.secrets {
-		text = strings.ReplaceAll(text, secret, redacted)
-	}
-	return text
-}
+func (o *output) redact(text string) string { return o.secrets.Redact(text) }
 
 // redactError also removes what looks like a key. A provider may quote one from the agent's own files, which de-run does not read.
 func (o *output) redactError(text string) string {
-	return keyShape().ReplaceAllString(o.redact(text), redacted)
+	return keyShape().ReplaceAllString(o.redact(text), engine.Redacted)
 }
 
 var keyShape = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b(sk-[\w-]{16,}|AIza[\w-]{30,}|Bearer [\w.~+/=-]{16,})`)
 })
-
-// secretsIn has the longest first, since one may hold another.
-func secretsIn(env api.Env) (secrets []string) {
-	const shortest = 12
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		isSecretName := slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, func(end string) bool {
-			return strings.HasSuffix(strings.ToUpper(name), end)
-		})
-		if isSecretName && len(value) >= shortest {
-			secrets = append(secrets, value)
-		}
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	return secrets
-}

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 	"de-run/internal/timing"
 )
 
@@ -37,7 +38,7 @@ type client struct {
 	cancel context.CancelFunc
 
 	mu      sync.Mutex
-	secrets []string
+	secrets engine.Secrets
 }
 
 func newClient(addr, user, password string, limits timing.Engine) *client {
@@ -51,7 +52,7 @@ func newClient(addr, user, password string, limits timing.Engine) *client {
 		timing:  limits,
 		ctx:     ctx,
 		cancel:  cancel,
-		secrets: []string{password},
+		secrets: engine.Secrets{password},
 	}
 }
 
@@ -73,10 +74,7 @@ func (c *client) redact(text string) string {
 	c.mu.Lock()
 	secrets := c.secrets
 	c.mu.Unlock()
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, "[redacted]")
-	}
-	return text
+	return secrets.Redact(text)
 }
 
 // httpError is a reply that is not the one asked for. Unlike a lost connection, its status says whether the call was carried out.

@@ -39,7 +39,7 @@ type reader struct {
 }
 
 func newReader(s *session, since int64) reader {
-	r := reader{transcript: newTranscript(s.id, s.server.redact), server: s.server, session: s, since: since}
+	r := reader{transcript: newTranscript(s.id, s.server.redact, s.server.variableSecrets), server: s.server, session: s, since: since}
 	r.original = originalFinder{dirs: s.dirs, userHome: s.server.userHome}
 	r.isConfined = s.server.confinement != nil
 	r.original.isOutOfReach = r.isConfined && !slices.ContainsFunc(s.server.confinement.Writable, r.original.opensOriginal)

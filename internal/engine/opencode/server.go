@@ -27,6 +27,8 @@ type server struct {
 	// logPath is where the engine's output goes.
 	logPath  string
 	userHome string
+	// variableSecrets are those of the engine's environment, which any command can print.
+	variableSecrets engine.Secrets
 	// ownDir is the HarmonyOS directory that the engine was started in, or "".
 	ownDir string
 	// confinement is nil for an engine that has no sandbox.
@@ -111,6 +113,8 @@ func spawnServer(launch engine.Launch, host engine.Host, trimmed *trimmedCatalog
 		userHome: launch.Env.Home(),
 		logPath:  filepath.Join(host.Folder, "serve.log"),
 		trimmed:  trimmed,
+
+		variableSecrets: engine.SecretsIn(launch.Env),
 	}
 	pipe, err := s.captureOutput()
 	if err != nil {

@@ -25,7 +25,9 @@ func (p *part) outputSoFar() string {
 
 // putDetail gives a call's step its input and output. Secrets are redacted before the cut, since half of one would not be found.
 func (t *transcript) putDetail(it *item, p *part) {
-	it.Detail = api.NewStepDetail(t.redact(readableInput(p.State.Input)), t.redact(p.outputSoFar()))
+	input := t.variableSecrets.Redact(t.redact(readableInput(p.State.Input)))
+	output := t.variableSecrets.Redact(t.redact(p.outputSoFar()))
+	it.Detail = api.NewStepDetail(input, output)
 	it.LastLines = nil
 	if it.State == api.StepRunning {
 		it.LastLines = api.LastLines(it.Detail.Output)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 )
 
 // transcript is a round's messages, in its session and that session's descendants.
@@ -15,11 +16,13 @@ type transcript struct {
 	// logs has the round's own session first.
 	logs []*sessionLog
 	// changed holds the items whose log step is out of date.
-	changed  []*item
-	items    map[string]*item
-	seed     maphash.Seed
-	redact   func(string) string
-	original originalFinder
+	changed []*item
+	items   map[string]*item
+	seed    maphash.Seed
+	redact  func(string) string
+	// variableSecrets are kept out of a call's input and output. An answer keeps them, since the caller may have asked for one.
+	variableSecrets engine.Secrets
+	original        originalFinder
 	// isConfined means that the engine has a sandbox.
 	isConfined bool
 	// noteCall, if set, hears of each tool's part, with the earliest that the call can have begun.
@@ -58,8 +61,8 @@ type message struct {
 	steerID, keptFrom string
 }
 
-func newTranscript(sessionID string, redact func(string) string) transcript {
-	t := transcript{items: map[string]*item{}, seed: maphash.MakeSeed(), redact: redact}
+func newTranscript(sessionID string, redact func(string) string, variableSecrets engine.Secrets) transcript {
+	t := transcript{items: map[string]*item{}, seed: maphash.MakeSeed(), redact: redact, variableSecrets: variableSecrets}
 	t.logOf(sessionID)
 	return t
 }
