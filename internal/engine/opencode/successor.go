@@ -56,8 +56,8 @@ func (d driver) notedMajorVersion(launch engine.Launch, notes string) int {
 		return major
 	}
 	major = d.askMajorVersion(launch)
-	// At worst the program is asked again.
-	_ = os.MkdirAll(notes, 0o700)
+	// At worst the program is asked again. A missing state folder is not made, since the command may yet be refused.
+	_ = os.Mkdir(notes, 0o700)
 	_ = os.WriteFile(notePath, []byte(stamp+strconv.Itoa(major)), 0o600)
 	return major
 }
