@@ -16,16 +16,21 @@ func (p *Printer) Models(m *api.Models) string {
 	}
 	var rows [][]string
 	for _, model := range m.Models {
-		row := []string{OneLine(model.Model, 80), OneLine(model.Name, 40), ""}
+		isDefault := model.Model == api.Value(m.DefaultModel)
+		var marks []string
+		if isDefault {
+			marks = append(marks, p.Text("view.default"))
+		}
 		if model.Images {
-			row[2] = p.Text("attach.sees")
+			marks = append(marks, p.Text("attach.sees"))
 		}
-		if model.Model != api.Value(m.DefaultModel) {
+		row := []string{OneLine(model.Model, 80), OneLine(model.Name, 40), strings.Join(marks, " ")}
+		if isDefault {
+			// The default goes first, so that cutting a long list cannot hide it.
+			rows = slices.Insert(rows, 0, row)
+		} else {
 			rows = append(rows, row)
-			continue
 		}
-		// The default goes first, so that cutting a long list cannot hide it.
-		rows = slices.Insert(rows, 0, append(row, p.Text("view.default")))
 	}
 	return out + Table("  ", rows)
 }
