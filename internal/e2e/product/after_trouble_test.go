@@ -37,7 +37,7 @@ func killSupervisorOf(c harness.Caller, taskID string) {
 
 func TestAFailedParentFailsItsChildrenUnsentAndOneRetryRevivesThem(t *testing.T) {
 	t.Parallel()
-	c := shared(t)
+	c := shared(t).InNewDir("failed")
 	steps, children := chainBelow("top", 8)
 	before := model.Script(kit.Say("done"))
 	run, ids := startPlan(c, append(steps,
@@ -82,7 +82,7 @@ func TestAChildsHintRevivesAllAttemptsOfItsParent(t *testing.T) {
 
 func TestCancellingARunCancelsItsWaitingTasksAndFailsOtherChildren(t *testing.T) {
 	t.Parallel()
-	c := shared(t)
+	c := shared(t).InNewDir("cancelled")
 	top := model.Script(kit.Reply{Stall: true}, kit.Say("done"))
 	steps, children := chainBelow("top", 20)
 	run, ids := startPlan(c, append(steps, planStep{Name: "top", Prompt: top.Prompt})...)
