@@ -15,6 +15,8 @@ const (
 	batchSize = 30
 	// batchParallel is given to de-run too, so that all contestants have as many tasks at once.
 	batchParallel = 6
+	// floorEngines share the floor's batch. One stock engine stalls after 18 directories of this size, at over 3 GB.
+	floorEngines = 2
 )
 
 // contest is one row of the section, on one engine.
@@ -168,7 +170,7 @@ func (c *contest) batch() {
 	} else {
 		report("de-run's engines, at their peak", ourPeak, " MB")
 	}
-	report("the floor's engine, at its peak", floorPeak, " MB")
+	report("the floor's engines, at their peaks", floorPeak, " MB")
 	if !c.isNamed {
 		fmt.Println("  opencode run takes minutes here, so only repository/batch times it")
 		return
@@ -207,12 +209,21 @@ func (c *contest) batchOnDeRun() (took time.Duration, peakMegabytes float64) {
 }
 
 func (c *contest) batchOnFloor() (took time.Duration, peakMegabytes float64) {
-	floor := c.newFloor(c.newOwner())
-	wantAnswer(floor.task(c.instantPrompt()))
+	owner := c.newOwner()
+	var engines []*process.Process
+	floorForEachTask := make(chan *floor, batchSize)
+	for range floorEngines {
+		floor := c.newFloor(owner)
+		wantAnswer(floor.task(c.instantPrompt()))
+		engines = append(engines, must(process.NewProcess(int32(floor.pid))))
+		for range batchSize / floorEngines {
+			floorForEachTask <- floor
+		}
+	}
 	batch := c.newBatch()
 	began := time.Now()
-	floor.user.mergeBatch(batch, func(dir string, w work) { floor.in(dir).do(w) })
-	return time.Since(began), megabytes("VmHWM", must(process.NewProcess(int32(floor.pid))))
+	owner.mergeBatch(batch, func(dir string, w work) { (<-floorForEachTask).in(dir).do(w) })
+	return time.Since(began), megabytes("VmHWM", engines...)
 }
 
 // watchMemory samples the sum of some processes' resident memory, until the function that it returns is asked for the peak.
