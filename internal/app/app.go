@@ -52,6 +52,8 @@ type App struct {
 	holders holdersByLock
 	// ancestors has the tasks that those of the latest query wait for, by ID.
 	ancestors map[string]ancestor
+	// unwrittenNotes each write what a driver learnt before there was a state folder.
+	unwrittenNotes []func()
 }
 
 // New reads the settings, and opens nothing yet. The App can be closed even if there is an error.
@@ -63,8 +65,11 @@ func New(caller Caller, messages Messages) (*App, error) {
 	return &App{Caller: caller, Settings: settings, messages: messages}, err
 }
 
-// Close releases the store.
+// Close writes the drivers' notes, and releases the store.
 func (a *App) Close() {
+	for _, write := range a.unwrittenNotes {
+		write()
+	}
 	if a.db != nil {
 		a.db.Close()
 	}

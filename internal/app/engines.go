@@ -79,7 +79,11 @@ func (a *App) inItsVersion(found foundEngine) foundEngine {
 	if !hasSuccessor {
 		return found
 	}
-	successor, err := a.Drivers.Named(superseded.Successor(a.launchOf(found.Engine), a.Home.EngineNotes()))
+	name, noteLater := superseded.Successor(a.launchOf(found.Engine), a.Home.EngineNotes())
+	if noteLater != nil {
+		a.unwrittenNotes = append(a.unwrittenNotes, noteLater)
+	}
+	successor, err := a.Drivers.Named(name)
 	if err != nil {
 		return found
 	}

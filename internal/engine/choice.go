@@ -17,6 +17,7 @@ type LimitTeller interface {
 // Superseded is a Driver whose product has a later version that needs another driver.
 type Superseded interface {
 	// Successor names the driver of the launch's program, or is "" if that is this one. notes is Host.Notes.
-	// It runs the program at most once for each installed file.
-	Successor(launch Launch, notes string) string
+	// It runs the program at most once for each installed file. If the state folder does not exist yet,
+	// it leaves that so, and returns noteLater, which notes the answer if the folder exists by then.
+	Successor(launch Launch, notes string) (name string, noteLater func())
 }
