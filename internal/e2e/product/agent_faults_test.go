@@ -75,6 +75,7 @@ func TestARequestThatAnAgentLosesIsSentAgain(t *testing.T) {
 func TestABurstAndAHugeLineLoseNothing(t *testing.T) {
 	t.Parallel()
 	c := onScriptedAgent(t)
+	c.Caller = c.WithoutRaceDetector()
 	var numbers strings.Builder
 	for i := range 20000 {
 		fmt.Fprintln(&numbers, i+1)

@@ -37,6 +37,18 @@ func (c Caller) Helper(name string) string {
 	return path
 }
 
+// WithoutRaceDetector runs the product as users get it, for a test of sizes. The detector takes minutes over megabytes of JSON.
+// The supervisor is of the build that starts it, so the home must be private.
+func (c Caller) WithoutRaceDetector() Caller {
+	c.T.Helper()
+	if raceFlags() == nil {
+		return c
+	}
+	path, err := testkit.Build(c.Home.Dir, productPackage)
+	assert.NoError(c.T, err)
+	return c.Using(path)
+}
+
 func (c Caller) usingRetimed() Caller {
 	c.T.Helper()
 	path, err := c.programs.build(helperPackages+"retimed", raceFlags()...)
