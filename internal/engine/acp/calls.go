@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/engine"
 )
 
 // The states of a step.
@@ -178,7 +179,7 @@ func (u *update) shownOutput() string {
 func (c *call) describe(redact func(string) string, seed maphash.Seed) {
 	output := redact(c.output)
 	c.Text = api.Clip(redact(c.subject()), 500)
-	c.Detail = api.NewStepDetail(redact(cmp.Or(readableInput(c.rawInput), c.title)), output)
+	c.Detail = api.NewStepDetail(redact(cmp.Or(engine.ReadableInput(c.rawInput), c.title)), output)
 	c.LastLines = nil
 	c.Error = ""
 	switch c.State {
@@ -196,21 +197,4 @@ func (c *call) describe(redact func(string) string, seed maphash.Seed) {
 		exitCode      int
 	}
 	c.outcomeHash = maphash.Comparable(seed, outcome{input: c.inputHash, state: c.State, output: c.output, exitCode: api.Value(c.ExitCode)})
-}
-
-// readableInput has a line for each field, with a string as it is and not as JSON. The shortest
-// go first, so that the cut of a file's content cannot hide the file's name.
-func readableInput(raw json.RawMessage) string {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(raw, &fields) != nil {
-		return string(raw)
-	}
-	var lines []string
-	for key, value := range fields {
-		text := string(value)
-		_ = json.Unmarshal(value, &text) // any other value stays JSON
-		lines = append(lines, key+": "+text)
-	}
-	slices.SortFunc(lines, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-	return strings.Join(lines, "\n")
 }
