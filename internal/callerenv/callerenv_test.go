@@ -90,7 +90,7 @@ func TestOnlyASessionsFoldersLeaveThePath(t *testing.T) {
 		"/tmp/.tmpQx81Lm":                                false,
 		"/home/u/.acme/tmp/shims-k3Jd9x/bin":             false,
 		"/tmp/acme-" + sessionID + "/bin":                false,
-		"/work/" + sessionID + "/app/.venv/bin":          true,
+		"/code/" + sessionID + "/app/.venv/bin":          true,
 		"/home/u/.acme/tmp/scripts":                      true,
 		"/home/u/.acme/bin":                              true,
 		"/tmp/tmp.Xk29dLq0aB/bin":                        true,
