@@ -45,9 +45,10 @@ var layers = map[string]layer{
 
 	"callersandbox": {"", "it only looks at its own process"},
 
-	"engine":          {"task proc callerenv", "the seam holds only what all drivers share"},
-	"engine/opencode": {"denial harmony logfile engine task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
-	"engine/acp":      {"denial logfile engine task proc home", "a driver speaks one protocol, and stores nothing"},
+	"engine":           {"task proc callerenv", "the seam holds only interfaces and plain types"},
+	"engine/driverkit": {"proc", "it serves every driver, and knows of none"},
+	"engine/opencode":  {"denial harmony logfile engine engine/driverkit task proc home sqlitefile", "a driver speaks one protocol, and stores nothing"},
+	"engine/acp":       {"denial logfile engine engine/driverkit task proc home", "a driver speaks one protocol, and stores nothing"},
 
 	"confine":    {"engine harmony home proc workspace", "callers plan a sandbox and the supervisor readies it, so it knows of no task or store"},
 	"turns":      {"sched", "it only runs the scheduler"},

@@ -1,6 +1,5 @@
 // Package engine is the seam between de-run and the programs that run
-// sub-agents. It holds interfaces, plain types, and how any engine's program is
-// found and which variables it gets. Each protocol has a
+// sub-agents. It holds only interfaces and plain types: each protocol has a
 // driver in a package below this one, which alone knows that engine's words,
 // IDs and file names.
 //

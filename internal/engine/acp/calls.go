@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
-	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 )
 
 // The states of a step.
@@ -179,7 +179,7 @@ func (u *update) shownOutput() string {
 func (c *call) describe(redact func(string) string, seed maphash.Seed) {
 	output := redact(c.output)
 	c.Text = api.Clip(redact(c.subject()), 500)
-	c.Detail = api.NewStepDetail(redact(cmp.Or(engine.ReadableInput(c.rawInput), c.title)), output)
+	c.Detail = api.NewStepDetail(redact(cmp.Or(driverkit.ReadableInput(c.rawInput), c.title)), output)
 	c.LastLines = nil
 	c.Error = ""
 	switch c.State {

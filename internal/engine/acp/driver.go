@@ -17,6 +17,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 	"de-run/internal/timing"
 )
 
@@ -51,7 +52,7 @@ func (d driver) Locate(env api.Env) string {
 	if d.profile.program == "" {
 		return ""
 	}
-	return engine.FindProgram(d.profile.program, env)
+	return driverkit.FindProgram(d.profile.program, env)
 }
 
 // Drives goes by the program's name, unless several products share that.

@@ -12,14 +12,14 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"de-run/internal/api"
-	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 	"de-run/internal/logfile"
 )
 
 // output keeps what an agent prints besides its messages, less the secrets in it.
 type output struct {
 	path    string
-	secrets engine.Secrets
+	secrets driverkit.Secrets
 	// drained is closed at the end of the agent's standard error.
 	drained chan struct{}
 
@@ -39,7 +39,7 @@ func newOutput(path string, env api.Env) (*output, *os.File, error) {
 		log.Close()
 		return nil, nil, err
 	}
-	o := &output{path: path, secrets: engine.SecretsIn(env), drained: make(chan struct{}), log: log}
+	o := &output{path: path, secrets: driverkit.SecretsIn(env), drained: make(chan struct{}), log: log}
 	go func() {
 		defer close(o.drained)
 		defer log.Close()
@@ -90,7 +90,7 @@ func (o *output) redact(text string) string { return o.secrets.Redact(text) }
 
 // redactError also removes what looks like a key. A provider may quote one from the agent's own files, which de-run does not read.
 func (o *output) redactError(text string) string {
-	return keyShape().ReplaceAllString(o.redact(text), engine.Redacted)
+	return keyShape().ReplaceAllString(o.redact(text), driverkit.Redacted)
 }
 
 var keyShape = sync.OnceValue(func() *regexp.Regexp {

@@ -8,6 +8,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 )
 
 // surroundings are the variables and the files that one agent depends on.
@@ -111,7 +112,7 @@ func withoutMarks(env api.Env) api.Env {
 
 // KeyVariables implements engine.VariableReader.
 func (driver) KeyVariables(launch engine.Launch) api.Env {
-	return engine.SharedVariables(withoutMarks(launch.Env))
+	return driverkit.SharedVariables(withoutMarks(launch.Env))
 }
 
 // NeededVariables implements engine.VariableReader.
@@ -133,7 +134,7 @@ func (d driver) PathVariables() []string {
 
 // processEnv is the environment that the agent is started with.
 func (d driver) processEnv(launch engine.Launch) api.Env {
-	env := append(engine.ProcessEnv(withoutMarks(launch.Env), launch.Path), d.profile.env...)
+	env := append(driverkit.ProcessEnv(withoutMarks(launch.Env), launch.Path), d.profile.env...)
 	s := d.surroundingsFor(launch)
 	if launch.Confinement == nil || !s.writesBesideConfig {
 		return env

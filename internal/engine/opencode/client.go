@@ -15,7 +15,7 @@ import (
 	"sync"
 
 	"de-run/internal/api"
-	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 	"de-run/internal/timing"
 )
 
@@ -38,7 +38,7 @@ type client struct {
 	cancel context.CancelFunc
 
 	mu      sync.Mutex
-	secrets engine.Secrets
+	secrets driverkit.Secrets
 }
 
 func newClient(addr, user, password string, limits timing.Engine) *client {
@@ -52,7 +52,7 @@ func newClient(addr, user, password string, limits timing.Engine) *client {
 		timing:  limits,
 		ctx:     ctx,
 		cancel:  cancel,
-		secrets: engine.Secrets{password},
+		secrets: driverkit.Secrets{password},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 	"de-run/internal/timing"
 )
 
@@ -34,7 +35,7 @@ func Drivers(limits timing.Engine) engine.Drivers {
 
 func (d driver) Name() string { return d.name }
 
-func (d driver) Locate(env api.Env) string { return engine.FindProgram(d.name, env) }
+func (d driver) Locate(env api.Env) string { return driverkit.FindProgram(d.name, env) }
 
 // Drives takes any program for OpenCode. One that is not is refused when it starts.
 func (driver) Drives(string) bool { return true }

@@ -7,6 +7,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 )
 
 // variable reads a variable under the product's prefix.
@@ -27,12 +28,12 @@ func dataDir(launch engine.Launch) string {
 
 // inheritedEnv is the caller's environment without what belongs to its own shell, or to a git hook or an engine that it runs in.
 func inheritedEnv(launch engine.Launch) api.Env {
-	return engine.Inherited(launch.Env).Without("DEVECO_PID", "OPENCODE_PID",
+	return driverkit.Inherited(launch.Env).Without("DEVECO_PID", "OPENCODE_PID",
 		"DEVECO_SERVER_USERNAME", "DEVECO_SERVER_PASSWORD", "OPENCODE_SERVER_USERNAME", "OPENCODE_SERVER_PASSWORD")
 }
 
 func serverEnv(launch engine.Launch, password string) api.Env {
-	env := engine.ProcessEnv(inheritedEnv(launch), launch.Path)
+	env := driverkit.ProcessEnv(inheritedEnv(launch), launch.Path)
 	// The password goes under both prefixes, so that an engine under a misleading name is never left open.
 	for _, prefix := range []string{"DEVECO_", "OPENCODE_"} {
 		env = env.With(prefix+"SERVER_USERNAME", launch.Name)

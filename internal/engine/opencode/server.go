@@ -15,6 +15,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 	"de-run/internal/panics"
 	"de-run/internal/proc"
 	"de-run/internal/timing"
@@ -28,7 +29,7 @@ type server struct {
 	logPath  string
 	userHome string
 	// variableSecrets are those of the engine's environment, which any command can print.
-	variableSecrets engine.Secrets
+	variableSecrets driverkit.Secrets
 	// ownDir is the HarmonyOS directory that the engine was started in, or "".
 	ownDir string
 	// confinement is nil for an engine that has no sandbox.
@@ -114,7 +115,7 @@ func spawnServer(launch engine.Launch, host engine.Host, trimmed *trimmedCatalog
 		logPath:  filepath.Join(host.Folder, "serve.log"),
 		trimmed:  trimmed,
 
-		variableSecrets: engine.SecretsIn(launch.Env),
+		variableSecrets: driverkit.SecretsIn(launch.Env),
 	}
 	pipe, err := s.captureOutput()
 	if err != nil {

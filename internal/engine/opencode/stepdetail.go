@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"de-run/internal/api"
-	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 )
 
 // outputSoFar is what a call has given. The engine has a command's output in its metadata until the command ends.
@@ -24,7 +24,7 @@ func (p *part) outputSoFar() string {
 
 // putDetail gives a call's step its input and output. Secrets are redacted before the cut, since half of one would not be found.
 func (t *transcript) putDetail(it *item, p *part) {
-	input := t.variableSecrets.Redact(t.redact(engine.ReadableInput(p.State.Input)))
+	input := t.variableSecrets.Redact(t.redact(driverkit.ReadableInput(p.State.Input)))
 	output := t.variableSecrets.Redact(t.redact(p.outputSoFar()))
 	it.Detail = api.NewStepDetail(input, output)
 	it.LastLines = nil

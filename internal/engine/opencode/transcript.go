@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"de-run/internal/api"
-	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 )
 
 // transcript is a round's messages, in its session and that session's descendants.
@@ -21,7 +21,7 @@ type transcript struct {
 	seed    maphash.Seed
 	redact  func(string) string
 	// variableSecrets are kept out of a call's input and output. An answer keeps them, since the caller may have asked for one.
-	variableSecrets engine.Secrets
+	variableSecrets driverkit.Secrets
 	original        originalFinder
 	// isConfined means that the engine has a sandbox.
 	isConfined bool
@@ -61,7 +61,7 @@ type message struct {
 	steerID, keptFrom string
 }
 
-func newTranscript(sessionID string, redact func(string) string, variableSecrets engine.Secrets) transcript {
+func newTranscript(sessionID string, redact func(string) string, variableSecrets driverkit.Secrets) transcript {
 	t := transcript{items: map[string]*item{}, seed: maphash.MakeSeed(), redact: redact, variableSecrets: variableSecrets}
 	t.logOf(sessionID)
 	return t

@@ -11,6 +11,7 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 )
 
 // machineDataVar names the folder below which an administrator keeps the engine's managed config on Windows.
@@ -19,7 +20,9 @@ const machineDataVar = "ProgramData"
 // KeyVariables implements engine.VariableReader.
 func (driver) KeyVariables(launch engine.Launch) api.Env { return keyVariables(launch) }
 
-func keyVariables(launch engine.Launch) api.Env { return engine.SharedVariables(inheritedEnv(launch)) }
+func keyVariables(launch engine.Launch) api.Env {
+	return driverkit.SharedVariables(inheritedEnv(launch))
+}
 
 // NeededVariables has the variables that choose or hold the config too, since the user's permission rules would go with them.
 func (d driver) NeededVariables(launch engine.Launch, dir string) []string {

@@ -1,4 +1,6 @@
-package engine
+// Package driverkit has what every driver does alike: it finds an engine's program, chooses
+// its variables, and makes a tool call fit to store.
+package driverkit
 
 import (
 	"cmp"
@@ -10,8 +12,6 @@ import (
 	"de-run/internal/api"
 	"de-run/internal/proc"
 )
-
-// This file has what every driver does alike to find and start its program.
 
 // FindProgram searches PATH, then the folders that installers use: a harness's PATH is often bare. It returns "" if there is none.
 func FindProgram(name string, env api.Env) string {
