@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tailscale/hujson"
+
 	"de-run/internal/api"
 	"de-run/internal/engine"
 	"de-run/internal/engine/driverkit"
@@ -116,7 +118,7 @@ func addFiles(sum io.Writer, dir string, names []string) {
 	}
 }
 
-// addFile goes by a small file's content, less the line with a $schema, since agents write their own config again as they start.
+// addFile goes by a small file's content. Of JSON it leaves out the layout and the $schema, since agents write their own config again as they start.
 func addFile(sum io.Writer, path string) {
 	const smallBytes = 64 << 10
 	info, err := os.Stat(path)
@@ -128,7 +130,11 @@ func addFile(sum io.Writer, path string) {
 		return
 	}
 	content, _ := os.ReadFile(path) // the agent cannot read it either
-	text := strings.Join(strings.Fields(schemaKey().ReplaceAllString(string(content), "")), "")
+	text := schemaKey().ReplaceAllString(string(content), "")
+	minimized, err := hujson.Minimize([]byte(text))
+	if err == nil {
+		text = string(minimized)
+	}
 	if text != "" && text != "{}" {
 		_, _ = fmt.Fprintln(sum, path, text)
 	}
