@@ -84,6 +84,7 @@ func TestBadInputIsNamed(t *testing.T) {
 	for commandLine, want := range map[string]string{
 		"stauts":                                `did you mean "status"?`,
 		"help nonsense":                         `unknown command "nonsense"`,
+		"completion tcsh":                       `no completion for "tcsh", only for bash, zsh, fish, powershell`,
 		"--verbose list":                        "must come before its flags",
 		"wait":                                  "wait needs the ID",
 		"cancel a b":                            `unexpected argument "b"`,

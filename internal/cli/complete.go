@@ -6,11 +6,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"de-run/internal/api"
 	"de-run/internal/app"
 )
 
+var shells = []string{"bash", "zsh", "fish", "powershell"}
+
 // complete describes the verbs to cobra, which writes the shells' scripts and answers their requests.
 func (c *invocation) complete(args []string) error {
+	namesShell := args[0] == "completion" && len(args) > 1 && !strings.HasPrefix(args[1], "-")
+	// Cobra would print its help, which the user's shell would then try to run.
+	if namesShell && !slices.Contains(shells, args[1]) {
+		return api.Usage("usage.shell", "value", api.Clip(args[1], 80), "shells", strings.Join(shells, ", "))
+	}
 	root := &cobra.Command{Use: "de-run", SilenceErrors: true, SilenceUsage: true}
 	for _, v := range allVerbs() {
 		command := c.cobraCommand(v)
