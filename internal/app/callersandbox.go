@@ -75,6 +75,9 @@ func (a *App) TasksEndWithCommand(ctx context.Context) bool {
 
 // unwritableHomeError does not advise opening the folder to a sandbox, in which tasks would still not last.
 func (a *App) unwritableHomeError(cause error) error {
+	if err := a.refuseFromSandbox(); err != nil {
+		return err
+	}
 	if a.sandbox().Confines() {
 		return api.Fail(api.KindCrash, "sandbox.unwritable", "path", a.Home, "cause", cause, "advice", callersandbox.Advice(a.Env))
 	}

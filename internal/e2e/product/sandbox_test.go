@@ -203,6 +203,7 @@ func TestAConfinedTaskIsRefusedALessConfinedOne(t *testing.T) {
 		{deRun + "apply " + free, "cannot be run from a task's sandbox"},
 		{deRun + "undo " + free, "cannot be run from a task's sandbox"},
 		{deRun + "models", "cannot be run from a task's sandbox"},
+		{deRun + "doctor | grep ' state'", "cannot be run from a task's sandbox"},
 	}
 	if runtime.GOOS == "linux" {
 		refusals = append(refusals, [2]string{"env -u DE_RUN_SANDBOX -u DE_RUN_CONFINED " + start, "a task that has none"})
