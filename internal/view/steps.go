@@ -17,7 +17,7 @@ func (p *Printer) Steps(t *api.Task, steps []api.Step) string {
 		case "prompt":
 			text = p.Text("view.step_prompt", "round", step.Round, "text", OneLine(step.Text, 200)) + p.attachedNames(step)
 		case api.StepSteer:
-			text = p.Text("steer.step", "text", OneLine(step.Text, 200))
+			text = p.Text("steer.step", "text", OneLine(step.Text, 200)) + p.attachedNames(step)
 		case "text":
 			text = p.Text("view.said", "text", OneLine(step.Text, 200))
 		case "compaction":

@@ -44,6 +44,7 @@ func TestSteeredFilesAreShownOnce(t *testing.T) {
 		id := c.Start(script, "--model", "mock/alt")
 		harness.AwaitCalls(t, script, 1)
 		steer(id, "ONE", picture)
+		assert.Contains(t, c.Run(0, "log", id).Stdout, "notes.txt", "shot.png")
 		close(first)
 		harness.AwaitCalls(t, script, 2)
 		steer(id, "TWO", laterPicture)

@@ -35,6 +35,8 @@ type steerRequest struct {
 // steerMark names steered text in the engine's own record, where it outlasts a crash. The model is not shown it.
 type steerMark struct {
 	SteerID string `json:"deRunSteer"`
+	// FileNames are for the log.
+	FileNames []string `json:"deRunFiles,omitempty"`
 }
 
 // Steer goes through the inbox, so that no text is posted beside a stop or a look at the round's end.
@@ -62,7 +64,8 @@ func (r *round) postSteers(ctx context.Context) {
 // postSteer repeats the prompt's settings, since each step takes them from the newest user message.
 func (r *round) postSteer(steer *steering) error {
 	s := r.session
-	text := promptPart{Type: partText, Text: steer.Text + task.SteerNotice, Metadata: steerMark{SteerID: steer.ID}}
+	mark := steerMark{SteerID: steer.ID, FileNames: api.NamesOf(steer.Files)}
+	text := promptPart{Type: partText, Text: steer.Text + task.SteerNotice, Metadata: mark}
 	request := steerRequest{
 		Model:   parseModel(s.placement.Model),
 		Agent:   cmp.Or(r.root().currentAgent(), s.agentName),

@@ -24,6 +24,7 @@ func (t *transcript) putSteer(m *message, it *item, p *part) {
 	it.Kind = api.StepSteer
 	it.Key = api.StepSteer + m.steerID
 	it.Text = t.clip(strings.TrimSuffix(p.Text, task.SteerNotice), 1000)
+	it.Files = p.Metadata.FileNames
 }
 
 func (m *message) isSteer() bool { return m.steerID != "" }

@@ -115,8 +115,8 @@ type part struct {
 	State     toolState `json:"state,omitzero"`
 
 	// Metadata is the client's own, and TailStartID the first message that a compaction has kept whole.
-	Metadata    map[string]string `json:"metadata,omitempty"`
-	TailStartID string            `json:"tail_start_id,omitempty"`
+	Metadata    json.RawMessage `json:"metadata,omitempty"`
+	TailStartID string          `json:"tail_start_id,omitempty"`
 }
 
 type toolState struct {
