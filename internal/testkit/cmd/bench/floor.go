@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // floor is the least that a client can do: the same engine calls as de-run, from
@@ -62,7 +63,11 @@ func (f *floor) in(dir string) *floor {
 	return &other
 }
 
-const password = "bench"
+const (
+	password = "bench"
+	// stallLimit ends the benchmark when a stock engine stalls, as one does with many large directories.
+	stallLimit = 5 * time.Minute
+)
 
 func (f *floor) open(method, route, body string) io.ReadCloser {
 	req := must(http.NewRequest(method, f.base+route+"?directory="+url.QueryEscape(f.dir), strings.NewReader(body)))
@@ -116,7 +121,11 @@ func (f *floor) task(text string) string {
 	idle := make(chan struct{})
 	f.idle.Store(session, idle)
 	f.prompt(session, text)
-	<-idle
+	select {
+	case <-idle:
+	case <-time.After(stallLimit):
+		log.Panicf("the floor's engine has not ended a task in %v", stallLimit)
+	}
 	f.call(http.MethodGet, "/session/status", "")
 	return f.call(http.MethodGet, "/session/"+session+"/message", "")
 }
