@@ -33,12 +33,15 @@ func ForEngine(env api.Env, needed []string) api.Env {
 // essential are the variables without which programs do not start, or look for their files elsewhere.
 var essential = []string{"HOME", "PATH", "USERPROFILE", "PATHEXT", "SYSTEMROOT", "COMSPEC"}
 
-// IsNeeded reports whether no rule can keep the variable from the engine. de-run's own settings carry the depth and the caller's limits.
+// IsNeeded reports whether no rule can keep the variable from the engine.
 func IsNeeded(name string, needed []string) bool {
 	name = comparableName(name)
 	isNamed := slices.ContainsFunc(needed, func(other string) bool { return comparableName(other) == name })
-	return isNamed || slices.Contains(essential, name) || strings.HasPrefix(name, "DE_RUN_")
+	return isNamed || slices.Contains(essential, name) || IsOwn(name)
 }
+
+// IsOwn reports whether the variable is one of de-run's settings, which carry the depth and the caller's limits to a sub-agent.
+func IsOwn(name string) bool { return strings.HasPrefix(comparableName(name), "DE_RUN_") }
 
 // Differences names, in order, the variables that only one environment has, or that have different values.
 func Differences(a, b api.Env) (names []string) {

@@ -126,10 +126,12 @@ func (s *supervisor) variablesThatSplit(use pool.Use, others []pool.Use) []strin
 
 // notesOnCostlyVariables gives each variable the advice that works for it.
 func notesOnCostlyVariables(names, needed []string, choice callerenv.Choice) (notes []api.Message) {
-	var ignorable, notIgnorable, ignoredOnlyHere []string
+	var ignorable, own, notIgnorable, ignoredOnlyHere []string
 	for _, name := range names {
 		switch {
 		case name == proc.AttributesVar:
+		case callerenv.IsOwn(name):
+			own = append(own, name)
 		case callerenv.IsNeeded(name, needed):
 			notIgnorable = append(notIgnorable, name)
 		case choice.Ignores(name):
@@ -140,6 +142,9 @@ func notesOnCostlyVariables(names, needed []string, choice callerenv.Choice) (no
 	}
 	if len(ignorable) > 0 {
 		notes = append(notes, api.NewMessage("variables.split", "names", listOfNames(ignorable)))
+	}
+	if len(own) > 0 {
+		notes = append(notes, api.NewMessage("variables.split_own", "names", listOfNames(own)))
 	}
 	if len(notIgnorable) > 0 {
 		notes = append(notes, api.NewMessage("variables.split_needed", "names", listOfNames(notIgnorable)))

@@ -43,6 +43,14 @@ func TestCallsOfAnyHarnessShareOneEngine(t *testing.T) {
 	assert.Contains(t, c.WithEnv("DE_RUN_IGNORE_ENV=A,B[").Run(2, "--prompt", "x").Stderr, "item 2 of DE_RUN_IGNORE_ENV")
 }
 
+func TestASettingThatCostsAnEngineIsNotBlamedOnTheEngine(t *testing.T) {
+	t.Parallel()
+	c := private(t)
+	c.RunToEnd(api.OK, says("hi"))
+	warnings := c.WithEnv("DE_RUN_MAX_DEPTH=2").Snapshot(0, "--prompt", says("hi").Prompt, "--wait").Warnings
+	assert.Contains(t, strings.Join(warnings, "\n"), "differs in DE_RUN_MAX_DEPTH, and sub-agents inherit de-run's settings")
+}
+
 func TestAVariableThatTheConfigNamesReachesTheEngine(t *testing.T) {
 	t.Parallel()
 	c := private(t).InNewRepo("opencode.json", `{"username": "{env:ACME_SESSION_ID}"}`).WithEnv("DE_RUN_IGNORE_ENV=ACME_*")
