@@ -52,7 +52,8 @@ func TestAKernelWithoutLandlockStartsNoConfinedTask(t *testing.T) {
 	assert.Contains(t, doctor.Stdout, "--sandbox is not available")
 	assert.Equal(t, "doctor, without and with the variable", []int{doctor.Code, without(c.WithEnv("DE_RUN_SANDBOX=1"), "doctor").Code}, []int{0, 1})
 
-	// That supervisor lacks Landlock, though this caller has it.
+	// The task's warm engine keeps alive a supervisor that lacks Landlock, though the next caller has it.
+	assert.Equal(t, "exit code of a free task", without(c, "--prompt", says("hi").Prompt, "--wait").Code, 0)
 	assert.Contains(t, c.Run(2, "--sandbox", "--prompt", script.Prompt).Stderr, "this kernel has no Landlock")
 	assert.Equal(t, "calls", script.Calls(), 0)
 	c.Run(0, "shutdown")
