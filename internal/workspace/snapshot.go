@@ -247,7 +247,7 @@ func (s Space) fixTypeChanges(ctx context.Context, g git, st *state, names []str
 	handled := map[string]bool{}
 	for {
 		files := newFolder(s.root(st))
-		var plain, gone, nested []string
+		var plain, gone, nested, repos []string
 		for _, name := range names {
 			if handled[name] {
 				continue
@@ -260,12 +260,21 @@ func (s Space) fixTypeChanges(ctx context.Context, g git, st *state, names []str
 				nested = append(nested, name)
 			case isFile(info), info == nil && files.obstacle(name) == "":
 				plain = append(plain, name)
-			case info != nil && info.IsDir() && !st.hasCopy():
-				plain = append(plain, name) // perhaps a submodule that has moved on
-			default:
+			case info == nil || !info.IsDir() || st.hasCopy():
 				gone = append(gone, name)
+			case exists(under(g.dir, name+"/.git")):
+				repos = append(repos, name)
+			default:
+				plain = append(plain, name)
 			}
 		}
+		// Git does not list a nested repository while the index has a file of its name.
+		submodules, formerFiles, err := g.splitSubmodules(ctx, repos)
+		if err != nil {
+			return nil, err
+		}
+		plain = append(plain, submodules...)
+		gone = append(gone, formerFiles...)
 		if len(gone)+len(nested) == 0 {
 			return plain, nil
 		}
@@ -278,12 +287,33 @@ func (s Space) fixTypeChanges(ctx context.Context, g git, st *state, names []str
 		if err := openNested(ctx, g, nested); err != nil {
 			return nil, err
 		}
-		var err error
 		names, err = s.differing(ctx, g, st)
 		if err != nil {
 			return nil, err
 		}
 	}
+}
+
+// splitSubmodules parts the names that the index has as submodules from the others.
+func (g git) splitSubmodules(ctx context.Context, names []string) (submodules, others []string, err error) {
+	if len(names) == 0 {
+		return nil, nil, nil
+	}
+	records, err := g.list(ctx, slices.Concat([]string{"--stage", "--"}, names)...)
+	isSubmodule := map[string]bool{}
+	for _, record := range records {
+		if name, b := parseStaged(record); b.mode == modeSubmodule {
+			isSubmodule[name] = true
+		}
+	}
+	for _, name := range names {
+		if isSubmodule[name] {
+			submodules = append(submodules, name)
+		} else {
+			others = append(others, name)
+		}
+	}
+	return submodules, others, err
 }
 
 // openNested makes git list the files of nested repositories, whose work would

@@ -110,6 +110,32 @@ func TestInPlaceNestedRepositories(t *testing.T) {
 	wantChanges(t, s, "added made/f")
 }
 
+func TestInPlaceNestedRepositoriesWhereTrackedFilesWere(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, files{"theirs": link + "../theirs", "made": "a file", "f": "1"})
+	c.sh("rm theirs; git init theirs; echo mine >theirs/f")
+	s := c.space(".", false)
+	c.start(s)
+	c.sh("echo 2 >f; rm made; git init made; echo new >made/f")
+	wantChanges(t, s, "modified f", "deleted made", "added made/f")
+
+	c.sh("rm -rf made/.git")
+	undoCleanly(t, s)
+	after := c.read()
+	assert.Equal(t, "files after undo", []string{after["f"], after["made"], after["theirs/f"]}, []string{"1", "a file", "mine\n"})
+}
+
+func TestInPlaceASubmoduleThatMovedOnIsOneChange(t *testing.T) {
+	t.Parallel()
+	c := newFolderOf(t, files{"sub/f": "1"})
+	c.sh("git init; git init sub; git -C sub add f; git -C sub commit -m 1")
+	c.commit()
+	s := c.space(".", false)
+	c.start(s)
+	c.sh("echo 2 >sub/f; git -C sub commit -am 2")
+	wantChanges(t, s, "modified sub")
+}
+
 func TestStoreInsideTheRepository(t *testing.T) {
 	t.Parallel()
 	c := newRepo(t, files{"f": "1"})
