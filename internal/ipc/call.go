@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"de-run/internal/api"
@@ -64,7 +65,7 @@ func (c Client) Call(ctx context.Context, req api.Request) (api.Response, error)
 func (c Client) try(ctx context.Context, req api.Request) (api.Response, error) {
 	mayStart := req.Shutdown == nil && !c.StartsNoSupervisor
 	if req.Commands != nil {
-		return c.send(ctx, req, mayStart, false)
+		return c.sendCommands(ctx, req, mayStart)
 	}
 	greeting, err := c.send(ctx, api.Request{}, mayStart, true)
 	if errors.Is(err, errSilent) {
@@ -79,6 +80,16 @@ func (c Client) try(ctx context.Context, req api.Request) (api.Response, error) 
 	resp, err := c.send(ctx, req, mayStart, greeting.Pulses)
 	if errors.Is(err, errSilent) {
 		return resp, api.Fail(api.KindCrash, "supervisor.froze", "seconds", c.Timing.Silence.Seconds())
+	}
+	return resp, err
+}
+
+// sendCommands takes silence for the end of a discard's deadline, which allows for minutes of work.
+func (c Client) sendCommands(ctx context.Context, req api.Request, mayStart bool) (api.Response, error) {
+	isDiscard := slices.ContainsFunc(req.Commands, func(command api.Command) bool { return command.Verb == api.Discard })
+	resp, err := c.send(ctx, req, mayStart, isDiscard)
+	if errors.Is(err, errSilent) {
+		return resp, errors.Join(context.DeadlineExceeded, ErrUnanswered)
 	}
 	return resp, err
 }

@@ -49,6 +49,21 @@ func TestAFrozenSupervisorIsNamedAndEndedByForce(t *testing.T) {
 	assert.Equal(t, "tasks, and calls of the refused start", []int{listing.Summary.TotalRecent + listing.Summary.Attention, unsent.Calls()}, []int{2, 0})
 }
 
+func TestDiscardGivesUpOnAFrozenSupervisor(t *testing.T) {
+	t.Parallel()
+	c := private(t).InNewRepo()
+	run := runInCopies(c, "echo >1")
+	_, _, supervisor := c.PIDsBehind(c.StartBusyRun(model).WorkingID)
+	harness.Signal(t, supervisor, syscall.SIGSTOP)
+	defer harness.Signal(t, supervisor, syscall.SIGCONT)
+	const removalLimit = time.Minute
+	impatient := c.Retimed(harness.Durations{"IPC.Silence": time.Second, "Runner.Git": removalLimit})
+	began := time.Now()
+	out := impatient.Try("discard", api.TaskID(run, 1))
+	assert.Equal(t, "it waited as long as for a removal", time.Since(began) >= removalLimit, false)
+	assert.Contains(t, out.Stdout+out.Stderr, "pending")
+}
+
 func TestASupervisorThatStaysOutOfReachIsKilled(t *testing.T) {
 	t.Parallel()
 	c := private(t).Retimed(harness.Durations{"Supervisor.HomeCheck": time.Hour, "Caller.ForcedShutdown": time.Second})
