@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"de-run/internal/api"
+	"de-run/internal/task"
 	"de-run/internal/workspace"
 )
 
@@ -45,7 +46,14 @@ func (a *App) Diff(ctx context.Context, refs []string, options DiffOptions) (*ap
 		if t.state.Discarded {
 			return nil, api.Usage("task.discarded", "task", t.TaskID)
 		}
-		patch, changes, err := a.workspaceOf(t.state).DiffAfter(ctx, options.All, &shown)
+		space := a.workspaceOf(t.state)
+		if err := space.CheckEndRecorded(); err != nil && t.state.Stage == task.Ended {
+			if len(tasks) > 1 {
+				continue
+			}
+			return nil, errorAbout(t.TaskID, err)
+		}
+		patch, changes, err := space.DiffAfter(ctx, options.All, &shown)
 		if err != nil {
 			return nil, errorAbout(t.TaskID, err)
 		}

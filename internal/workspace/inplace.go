@@ -34,6 +34,15 @@ func (st *state) awaitsSnapshot() bool {
 	return len(st.Periods) > 0 && st.Periods[len(st.Periods)-1].To.IsZero()
 }
 
+// CheckEndRecorded fails if Diff would lack the work of the last round in place, as it does while that round runs.
+func (s Space) CheckEndRecorded() error {
+	st, err := s.load()
+	if err != nil || st.Base == "" || !st.awaitsSnapshot() {
+		return nil // Diff names the other faults
+	}
+	return failure("workspace.no_end_snapshot", "limit", s.Timing.InPlaceSnapshot)
+}
+
 func (s Space) noBaseline(st *state) error {
 	if st.Failure != nil {
 		return st.Failure
