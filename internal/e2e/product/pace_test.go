@@ -62,12 +62,14 @@ func TestAWaitForTheProviderIsNeitherOnTheClockNorTheTasksWork(t *testing.T) {
 	t.Parallel()
 	c := onStandIn(t).WithEnv("DE_RUN_RATE=deveco=12/1h").InNewRepo("README", "hello")
 	holder := model.Script(kit.Reply{Stall: true})
-	holderID := c.Start(holder, "--worktree", "--timeout", "3")
+	holderID := c.Start(holder, "--worktree")
 	harness.AwaitCalls(t, holder, 1)
-	id := c.Start(model.Script(kit.Write("tasks.txt", "the task's"), kit.Say("done")), "--timeout", "3")
+	id := c.Start(model.Script(kit.Write("tasks.txt", "the task's"), kit.Say("done")), "--timeout", "6")
 	c.Await(id, isPaced)
 	c.Write("callers.txt", "the caller's")
-	c.AwaitEnd(api.Timeout, holderID)
+	// This wait expires after more than the task's limit.
+	c.Run(124, "wait", id, "--timeout", "7")
+	c.Run(0, "cancel", holderID)
 
 	task := c.AwaitEnd(api.OK, id)
 	assert.Equal(t, "changed files", len(task.Changed), 1)
