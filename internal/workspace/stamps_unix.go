@@ -5,6 +5,7 @@ package workspace
 import (
 	"io/fs"
 	"syscall"
+	"time"
 )
 
 const canStamp = true
@@ -21,4 +22,13 @@ func (e indexEntry) putSystemFields(info fs.FileInfo) {
 	e.put(inodeAt, uint32(stat.Ino))
 	e.put(userAt, stat.Uid)
 	e.put(groupAt, stat.Gid)
+}
+
+func statusChangeTime(info fs.FileInfo) (at time.Time, isKnown bool) {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return time.Time{}, false
+	}
+	changed := changeTime(stat)
+	return time.Unix(changed.Unix()), true
 }

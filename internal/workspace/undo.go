@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"time"
 
 	"de-run/internal/api"
 )
@@ -142,18 +143,37 @@ func (s Space) undoInPlace(ctx context.Context, st *state) (Outcome, error) {
 		return Outcome{}, err
 	}
 	changedIgnoreRules := slices.ContainsFunc(edits, func(e edit) bool { return path.Base(e.Path) == ".gitignore" })
+	var kept []string
 	edits = slices.DeleteFunc(edits, func(e edit) bool {
 		isSubmodule := e.before.mode == modeSubmodule || e.after.mode == modeSubmodule
 		// A file of the caller's seems new when the task deletes the rule that ignored it.
-		cameToLight := changedIgnoreRules && e.after.absent() && st.predatesTask(e.Path)
+		cameToLight := !isSubmodule && e.after.absent() && st.predatesTask(e.Path, changedIgnoreRules)
+		if cameToLight {
+			kept = append(kept, e.Path)
+		}
 		return isSubmodule || cameToLight
 	})
-	return s.undoToBase(ctx, st, edits)
+	outcome, err := s.undoToBase(ctx, st, edits)
+	if len(kept) > 0 {
+		outcome.Warnings = append(outcome.Warnings, api.NewMessage("workspace.older_files_kept", "count", len(kept), "path", kept[0]))
+	}
+	return outcome, err
 }
 
-func (st *state) predatesTask(name string) bool {
+// fileClockLag is how far a new file's times can lie in the past, since the kernel takes them from a clock that moves in steps.
+const fileClockLag = 20 * time.Millisecond
+
+// predatesTask goes by the time of the file's last status change, which no program can set. A copy or an archive
+// can give a new file an old time of writing, so that time counts only where an ignore rule is known to have changed.
+func (st *state) predatesTask(name string, changedIgnoreRules bool) bool {
 	info, err := os.Lstat(under(st.Origin, name))
-	return err == nil && len(st.Periods) > 0 && info.ModTime().Before(st.Periods[0].From)
+	if err != nil || len(st.Periods) == 0 {
+		return false
+	}
+	began := st.Periods[0].From
+	statusChanged, isKnown := statusChangeTime(info)
+	isUntouched := isKnown && statusChanged.Before(began.Add(-fileClockLag))
+	return isUntouched || changedIgnoreRules && info.ModTime().Before(began)
 }
 
 func (s Space) undoToBase(ctx context.Context, st *state, edits []edit) (Outcome, error) {
