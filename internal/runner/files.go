@@ -20,7 +20,7 @@ func (j job) inspectFiles() ([]api.Change, task.CopyReport) {
 	}
 	switch {
 	case !space.Worktree:
-		return changes, task.CopyReport{}
+		return changes, task.CopyReport{Warnings: space.WarningsInPlace()}
 	case err != nil:
 		return nil, task.CopyReport{Fault: api.AsFault(err, api.KindWorkspace, "workspace.git")}
 	}

@@ -9,7 +9,7 @@ import (
 	"de-run/internal/api"
 )
 
-// CopyReport is how a task's copy stands after a round, a check or a sync. It is empty for a task that works in place.
+// CopyReport is how a task's copy stands after a round, a check or a sync. A task that works in place has only Warnings.
 type CopyReport struct {
 	// Fault says that the copy is gone or cannot be read, so that the task's work cannot be applied.
 	Fault *api.Fault

@@ -43,6 +43,16 @@ func (s Space) CheckEndRecorded() error {
 	return failure("workspace.no_end_snapshot", "limit", s.Timing.InPlaceSnapshot)
 }
 
+// WarningsInPlace follows Changes. It says so if that was nil in a git repository, since a report with no files reads as no changes.
+func (s Space) WarningsInPlace() []api.Message {
+	st, err := s.load()
+	isInRepository := err == nil && st.Common != ""
+	if !isInRepository || st.Base != "" && !st.awaitsSnapshot() {
+		return nil
+	}
+	return []api.Message{api.NewMessage("workspace.snapshot_missed", "limit", s.Timing.InPlaceSnapshot)}
+}
+
 func (s Space) noBaseline(st *state) error {
 	if st.Failure != nil {
 		return st.Failure
