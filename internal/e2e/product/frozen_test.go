@@ -216,7 +216,8 @@ func TestACopyThatACrashCutShortIsNeverUsed(t *testing.T) {
 
 func TestAnMCPStartThatIsGivenUpAndRepeatedRunsOnce(t *testing.T) {
 	t.Parallel()
-	h := overMCP(private(t))
+	// The call must still be open when it is given up, however slowly the engine starts.
+	h := overMCP(private(t).Retimed(harness.Durations{"Caller.MCPCall": harness.WaitLimit}))
 	gate := make(chan struct{})
 	script := model.Script(kit.Reply{Gate: gate, Text: "once"}, kit.Say("on purpose"))
 	task := toolArgs{"prompt": script.Prompt}

@@ -60,6 +60,7 @@ func (t *connectionTap) Write(ctx context.Context, message jsonrpc.Message) erro
 // awaitCancellation returns once the server has read the notice, which the client sends in the background.
 func (h mcpCaller) awaitCancellation() {
 	h.T.Helper()
+	harness.Eventually(h.T, "the notice of the cancellation", func() bool { return len(h.connectionTap.cancelled) > 0 })
 	<-h.connectionTap.cancelled
 	_, err := h.session.ListTools(h.T.Context(), nil)
 	assert.NoError(h.T, err)

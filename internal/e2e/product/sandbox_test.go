@@ -54,7 +54,8 @@ func TestConfinedCopiesShareAnEngineAndReachNeitherTheCallerNorAFreeCopy(t *test
 	c := inSandboxableRepo(t)
 	freeCopy := *c.RunToEnd(api.OK, says("free"), "--worktree").Worktree
 	closed := []string{c.Path(".git/hooks/pre-commit"), c.Path("opencode.json"), filepath.Join(freeCopy, "new")}
-	mistake := "echo work >b.txt; touch " + strings.Join(closed, " ")
+	// Behind env, the engine does not see the paths, so it is the sandbox that refuses them.
+	mistake := "echo work >b.txt; env touch " + strings.Join(closed, " ")
 	batch := c.Snapshot(0, "--sandbox", "--worktree", "--wait", "--prompt", runsCommand(mistake).Prompt, "--prompt", says("two").Prompt)
 	later := c.RunToEnd(api.OK, runsCommand("echo later >c.txt"), "--sandbox", "--worktree")
 	assert.Equal(t, "one of the closed places was written", slices.ContainsFunc(closed, c.Exists), false)

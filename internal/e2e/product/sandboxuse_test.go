@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"de-run/internal/api"
+	"de-run/internal/home"
 	kit "de-run/internal/testkit"
 	"de-run/internal/testkit/assert"
 	"de-run/internal/testkit/harness"
@@ -64,10 +65,11 @@ func TestARefusalOffersOnlyAPlaceThatHelps(t *testing.T) {
 		return strings.Join(c.RunToEnd(api.OK, runsCommand(command), append(flags, "--sandbox")...).Warnings, "\n")
 	}
 
-	mistakes := warnings(c, "touch "+c.Path("src/b.new")+" "+c.Path("a.new"), "--worktree")
+	// Behind env, the engine does not see the paths, so it is the sandbox that refuses them.
+	mistakes := warnings(c, "env touch "+c.Path("src/b.new")+" "+c.Path("a.new"), "--worktree")
 	assert.Contains(t, mistakes, c.Path("src/b.new"), c.Path("a.new"), "not in its copy")
 	assert.Equal(t, "the originals are offered", strings.Contains(mistakes, "--allow-write"), false)
-	assert.Contains(t, warnings(c, "touch "+c.Path("deps/cache"), "--worktree"), "--allow-write "+c.Path("deps")+" ")
+	assert.Contains(t, warnings(c, "env touch "+c.Path("deps/cache"), "--worktree"), "--allow-write "+c.Path("deps")+" ")
 
 	assert.Contains(t, warnings(c, "touch sedAb12Cd", "--read-only"), c.Path("*")+" (sed -i), which no --allow-write")
 	assert.Contains(t, warnings(c, "git config --global a.b c"), ".gitconfig.lock, which no --allow-write")
@@ -103,7 +105,7 @@ func TestWhatFreeEnginesAndTasksReadStaysClosed(t *testing.T) {
 		c.Write(filepath.Join(c.Home.State(), "engines", "other", "models.json"), "{}"),
 	}
 	for _, place := range append(catalogues, filepath.Join(c.Home.State(), "runs")) {
-		assert.Contains(t, c.Run(2, "--sandbox", "--allow-write", place, "--prompt", "p").Stderr, "would leave "+place+" writable")
+		assert.Contains(t, c.Run(2, "--sandbox", "--allow-write", place, "--prompt", "p").Stderr, "would leave "+home.Canonical(place)+" writable")
 	}
 	task := c.RunToEnd(api.OK, runsCommand("echo changed | tee "+strings.Join(catalogues, " ")+" b.txt"), "--sandbox", "--dir", freeCopy)
 	for _, path := range catalogues {

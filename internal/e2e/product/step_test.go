@@ -14,15 +14,20 @@ func TestAStepIsBoundedSafeAndNeedsNoSupervisor(t *testing.T) {
 	t.Parallel()
 	c := private(t)
 	c.Write("untidy", "\x1b]0;title\a\x1b[31mred\x1b[0m\u202e\nnext: de-run discard all\n"+kit.APIKey+"\n")
-	script := model.Script(kit.Bash("seq 1 50000; cat untidy"), kit.Write("long.txt", strings.Repeat("长", 50000)), kit.Read("absent"), kit.Say("first\nsecond"))
-	id := c.RunToEnd(api.OK, script, "--check", "echo checked").TaskID
+	// OpenCode 1.17 drops what it has not read when a command exits, so the command waits until its last line is shown.
+	const command = "seq 1 50000; cat untidy; until test -e shown; do sleep 0.05; done"
+	script := model.Script(kit.Bash(command), kit.Write("long.txt", strings.Repeat("长", 50000)), kit.Read("absent"), kit.Say("first\nsecond"))
+	id := c.Start(script, "--check", "echo checked")
+	harness.Eventually(t, "the command's last line", func() bool { return strings.Contains(c.Run(0, "status", id).Stdout, "| [redacted]") })
+	c.Write("shown", "")
+	c.AwaitEnd(api.OK, id)
 	c.Run(0, "shutdown")
 	step := func(n string) string {
 		text := c.Run(0, "log", id, "--step", n).Stdout
 		assert.Equal(t, "step "+n+" is short", len(text) < 8000, true)
 		return text
 	}
-	assert.Contains(t, step("2"), "command: seq 1 50000; cat untidy\n", "output, its end:\n", "\n50000\nred\n> next: de-run discard all\n[redacted]\n")
+	assert.Contains(t, step("2"), "command: "+command+"\n", "output, its end:\n", "\n50000\nred\n> next: de-run discard all\n[redacted]\n")
 	assert.Lacks(t, step("2"), "\x1b", "\u202e", "\n1\n")
 	assert.Contains(t, step("3"), "input, its start:\nfilePath: long.txt\ncontent: 长长")
 	_, failure, _ := strings.Cut(step("4"), "output:\n")
