@@ -90,11 +90,11 @@ func (d driver) Fingerprint(launch engine.Launch, dir string) engine.Fingerprint
 	addFiles(global, launch.Env.Home(), files.homeFiles)
 	addFiles(global, "", d.movedHomeFiles(launch))
 	project := sha256.New()
-	for ; ; dir = filepath.Dir(dir) {
-		addFiles(project, dir, files.projectFiles)
-		_, err := os.Lstat(filepath.Join(dir, ".git"))
+	folders, _ := driverkit.ProjectFolders(dir)
+	for _, folder := range folders {
+		addFiles(project, folder, files.projectFiles)
 		// In the home, the same names are the agent's own folders, to which it writes all the time.
-		if err == nil || dir == filepath.Dir(dir) || filepath.Dir(dir) == launch.Env.Home() {
+		if filepath.Dir(folder) == launch.Env.Home() {
 			break
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"de-run/internal/engine/driverkit"
 	"de-run/internal/home"
 )
 
@@ -33,17 +34,15 @@ func readConfig(path string) (text []byte, info os.FileInfo, found bool) {
 
 // projectConfigs lists the files that the engine may take for the config of a directory.
 func projectConfigs(dir string) (paths []string) {
-	for ; ; dir = filepath.Dir(dir) {
+	folders, _ := driverkit.ProjectFolders(dir)
+	for _, folder := range folders {
 		for _, name := range []string{openCodeName, devEcoName} {
-			for _, folder := range []string{dir, filepath.Join(dir, "."+name)} {
-				paths = append(paths, filepath.Join(folder, name+".json"), filepath.Join(folder, name+".jsonc"))
+			for _, place := range []string{folder, filepath.Join(folder, "."+name)} {
+				paths = append(paths, filepath.Join(place, name+".json"), filepath.Join(place, name+".jsonc"))
 			}
 		}
-		_, err := os.Lstat(filepath.Join(dir, ".git"))
-		if err == nil || dir == filepath.Dir(dir) {
-			return paths
-		}
 	}
+	return paths
 }
 
 // configKeeper takes back the $schema key that the engine writes into each config file as it loads a directory.

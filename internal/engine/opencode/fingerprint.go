@@ -16,6 +16,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"de-run/internal/engine"
+	"de-run/internal/engine/driverkit"
 	"de-run/internal/home"
 )
 
@@ -68,18 +69,16 @@ func loginSum(launch engine.Launch) string {
 // projectSum covers the config that applies in dir, up to the repository's root.
 func projectSum(launch engine.Launch, dir string) string {
 	s := newFingerprint(launch)
-	for ; ; dir = filepath.Dir(dir) {
-		s.addConfigs(dir)
-		s.addConfigDir(filepath.Join(dir, "."+launch.Name))
-		s.addSharedSkills(dir)
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			s.add(dir) // a later `git init` changes the engine's idea of the project
-			return s.sum()
-		}
-		if dir == filepath.Dir(dir) {
-			return s.sum()
-		}
+	folders, isInRepository := driverkit.ProjectFolders(dir)
+	for _, folder := range folders {
+		s.addConfigs(folder)
+		s.addConfigDir(filepath.Join(folder, "."+launch.Name))
+		s.addSharedSkills(folder)
 	}
+	if isInRepository {
+		s.add(folders[len(folders)-1]) // a later `git init` changes the engine's idea of the project
+	}
+	return s.sum()
 }
 
 // fingerprint is one sum in the making.
