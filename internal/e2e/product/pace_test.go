@@ -89,7 +89,8 @@ func TestEveryRequestOfARoundCounts(t *testing.T) {
 			c = c.WithEnv(c.Home.Var("CONFIG_CONTENT", kit.Config(provider.URL())), fmt.Sprintf("DE_RUN_RATE=mock=%d/1h", allowed))
 			compacted := kit.Bash("true")
 			compacted.Tokens = 99000
-			c.RunToEnd(api.OK, model.Script(kit.Reply{Status: 500, Text: "retried"}, kit.Delegate(says("child").Prompt), compacted, kit.Say("done")))
+			// The child comes last, since a summary of its call would carry its script's marker into the parent.
+			c.RunToEnd(api.OK, model.Script(kit.Reply{Status: 500, Text: "retried"}, compacted, kit.Delegate(says("child").Prompt), kit.Say("done")))
 			seen, _ := provider.Counts()
 			assert.Equal(t, "requests that the provider saw", seen, requests)
 
