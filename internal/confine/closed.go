@@ -3,6 +3,7 @@ package confine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"de-run/internal/api"
 	"de-run/internal/engine"
@@ -23,8 +24,9 @@ type closedPlaces []closedPlace
 
 // closedPlaces lists what the task must not change, whatever else it is allowed.
 func (p Policy) closedPlaces(ctx context.Context, spec *api.Spec) (closed closedPlaces) {
+	resolver := home.Resolver{}
 	add := func(code string, paths ...string) {
-		for _, path := range canonical(paths) {
+		for _, path := range canonical(resolver, paths) {
 			closed = append(closed, closedPlace{path: path, code: code})
 		}
 	}
@@ -67,6 +69,11 @@ func (p Policy) closedPlaces(ctx context.Context, spec *api.Spec) (closed closed
 // check refuses a writable place that would open one of the closed ones.
 func (all closedPlaces) check(writable string) error {
 	i := slices.IndexFunc(all, func(closed closedPlace) bool {
+		// Both paths are canonical, so this cheap test spares most pairs the exact one.
+		mayOverlap := strings.HasPrefix(closed.path, writable) || strings.HasPrefix(writable, closed.path)
+		if !mayOverlap {
+			return false
+		}
 		return api.Holds(writable, closed.path) || !closed.mayOpenParts && api.Holds(closed.path, writable)
 	})
 	if i < 0 {

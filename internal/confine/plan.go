@@ -49,10 +49,11 @@ func (p Policy) Plan(ctx context.Context, spec *api.Spec) error {
 	default:
 		needed = append(needed, spec.Dir)
 	}
+	resolver := home.Resolver{}
 	temp := p.tempDir()
 	needed = append(needed, spec.AllowWrite...)
 	needed = append(needed, temp)
-	needed = append(needed, canonical(confinable.StateFolders(engine.Launch{Engine: spec.Engine, Env: p.Env}))...)
+	needed = append(needed, canonical(resolver, confinable.StateFolders(engine.Launch{Engine: spec.Engine, Env: p.Env}))...)
 
 	closed := p.closedPlaces(ctx, spec)
 	if err := closed.checkAll(needed); err != nil {
@@ -60,7 +61,7 @@ func (p Policy) Plan(ctx context.Context, spec *api.Spec) error {
 	}
 	confinement := &api.Confinement{Temp: temp}
 	// A cache is only a help, so one that cannot be had is left out.
-	caches := slices.DeleteFunc(canonical(buildCaches(p.Env)), func(cache string) bool {
+	caches := slices.DeleteFunc(canonical(resolver, buildCaches(p.Env)), func(cache string) bool {
 		return closed.check(cache) != nil || api.Holds(cache, spec.Project) || !p.Env.Confinement().Allows(cache)
 	})
 	for _, place := range slices.Concat(needed, caches) {
@@ -112,10 +113,10 @@ func (p Policy) tempDir() string {
 }
 
 // canonical leaves out what is not an absolute path, such as the "off" of GOCACHE.
-func canonical(paths []string) (resolved []string) {
+func canonical(resolver home.Resolver, paths []string) (resolved []string) {
 	for _, path := range paths {
 		if filepath.IsAbs(path) {
-			resolved = append(resolved, home.Canonical(filepath.Clean(path)))
+			resolved = append(resolved, resolver.Canonical(filepath.Clean(path)))
 		}
 	}
 	return resolved

@@ -43,8 +43,9 @@ func (p Policy) Ready(ctx context.Context, spec *api.Spec, planned *api.Confinem
 		return nil, api.Usage("confine.no_temp", "path", planned.Temp, "cause", err)
 	}
 	ready := &api.Confinement{Temp: planned.Temp}
+	resolver := home.Resolver{}
 	for _, place := range planned.Writable {
-		if resolved := home.Canonical(place); resolved != place {
+		if resolved := resolver.Canonical(place); resolved != place {
 			return nil, api.Usage("confine.became_link", "place", place, "path", resolved)
 		}
 		isCallersOwn := place == spec.Dir || slices.Contains(spec.AllowWrite, place)

@@ -20,7 +20,7 @@ const maxShown = 3
 
 // Warnings tells which of the paths that the system denied a task were refused by its sandbox, and how to allow them.
 func (p Policy) Warnings(ctx context.Context, spec *api.Spec, denied []string) (warnings []api.Message) {
-	refused := slices.DeleteFunc(canonical(denied), func(path string) bool {
+	refused := slices.DeleteFunc(canonical(home.Resolver{}, denied), func(path string) bool {
 		// What the user may not write without a sandbox either is none of the sandbox's doing.
 		return spec.Confinement.Allows(path) || !proc.MayWrite(nearestExisting(path))
 	})
@@ -31,7 +31,7 @@ func (p Policy) Warnings(ctx context.Context, spec *api.Spec, denied []string) (
 	widened.AllowWrite = refused
 	closed := p.closedPlaces(ctx, &widened)
 	callersFiles := p.callersFilesAmong(ctx, spec, refused)
-	gitFolders := canonical(workspace.GitFolders(spec.Dir))
+	gitFolders := canonical(home.Resolver{}, workspace.GitFolders(spec.Dir))
 	var allowable, flags, kept []string
 	for _, path := range refused {
 		if slices.Contains(callersFiles, path) {

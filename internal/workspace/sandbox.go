@@ -45,9 +45,10 @@ func (s Space) sandboxForGit() *api.Confinement {
 	if sandbox.Temp != "" && home.MakePrivateDir(sandbox.Temp) != nil {
 		sandbox.Writable = slices.DeleteFunc(sandbox.Writable, func(place string) bool { return place == sandbox.Temp })
 	}
+	resolver := home.Resolver{}
 	sandbox.Writable = slices.DeleteFunc(sandbox.Writable, func(place string) bool {
-		resolved, err := filepath.EvalSymlinks(place)
-		return err != nil || resolved != place
+		_, err := os.Stat(place)
+		return err != nil || resolver.Canonical(place) != place
 	})
 	sandbox.Writable = append(sandbox.Writable, home.Canonical(s.Store))
 	return &sandbox
