@@ -69,7 +69,8 @@ func (r *Runner) runEffect(effect task.Effect) {
 	}
 }
 
-// startJob gives the job a copy of what it needs, and with that the session's handle.
+// startJob gives the job a copy of what it needs, and lends it the session's handle.
+// The handle comes back however the job ends, so that no early return can leave a session locked.
 func (r *Runner) startJob(work func(job, context.Context) jobEvent) {
 	ctx, stop := context.WithCancel(context.Background())
 	r.stopJob = stop
@@ -81,6 +82,7 @@ func (r *Runner) startJob(work func(job, context.Context) jobEvent) {
 		defer stop()
 		last := j.runCatchingPanic(ctx, work)
 		last.isLast = true
+		last.handle = j.handle
 		j.events <- last
 	}()
 }

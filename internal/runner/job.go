@@ -25,18 +25,18 @@ type job struct {
 	env      api.Env
 	askedAt  time.Time
 	slot     *turns.Turn
-	// handle is the job's to release, or to hand back with its last event.
+	// handle is lent by the runner, which takes back whatever is in it when the job ends.
 	handle *sessionHandle
 	events chan<- jobEvent
 }
 
 // jobEvent is what a job tells its runner.
 type jobEvent struct {
-	event  task.Event
-	steps  []api.Step
-	handle *sessionHandle
-	// isLast is set on the event that ends the job.
+	event task.Event
+	steps []api.Step
+	// isLast and handle are set on the event that ends the job.
 	isLast bool
+	handle *sessionHandle
 }
 
 // mayStillRun is the error of a command whose end could not be proven.
@@ -74,17 +74,20 @@ func (j job) submit(ctx context.Context) jobEvent {
 	if err != nil {
 		// The session stays locked for as long as the round may run.
 		engineEnded := engines.Quarantine(handle.lease)
+		lock := handle.lock
+		*handle = sessionHandle{}
 		go func() {
 			<-engineEnded
-			_ = handle.lock.Close()
+			_ = lock.Close()
 		}()
 		return stopUnconfirmed(err, api.KindEngine, "supervisor.failed")
 	}
 	engines.Release(handle.lease)
+	*handle = sessionHandle{lock: handle.lock, session: handle.session}
 	if report.Ending == task.Answered {
 		j.noteAnswer()
 	}
-	return jobEvent{event: j.finishedOrFailed(report), handle: &sessionHandle{lock: handle.lock, session: handle.session}}
+	return jobEvent{event: j.finishedOrFailed(report)}
 }
 
 func (j job) inThisRound(steps []api.Step) []api.Step {

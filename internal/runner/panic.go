@@ -15,7 +15,6 @@ func (j job) runCatchingPanic(ctx context.Context, work func(job, context.Contex
 	if err == nil {
 		return last
 	}
-	j.handle.release(j.services.Pool)
 	return stopUnconfirmed(err, api.KindCrash, "supervisor.failed")
 }
 

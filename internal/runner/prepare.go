@@ -96,7 +96,7 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	prepared.UnknownCounts = j.omissions().Counts
 	prepared.Files = j.state.NextFiles()
 	prepared.SeesPictures = api.Value(handle.model()).Images
-	return jobEvent{event: prepared, handle: handle}
+	return jobEvent{event: prepared}
 }
 
 func (j job) omissions() engine.Omissions {

@@ -190,7 +190,7 @@ func (r *Runner) tryExit(closing <-chan struct{}) bool {
 func (r *Runner) handleJobEvent(e jobEvent) {
 	r.hasJob = !e.isLast
 	r.addPendingSteps(e.steps)
-	if e.handle != nil {
+	if e.isLast {
 		r.handle = e.handle
 	}
 	r.apply(e.event)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,5 +75,19 @@ func TestARecoveredCheckWaitsForASlotOffTheClockAndCanBeCancelled(t *testing.T) 
 		synctest.Wait()
 		assert.Equal(f.t, "the lock is free", f.Turns.Slot("other", 1, 0, 9, orphan.Spec.Locks()...).IsGranted(), true)
 		<-command(busy.Runner, api.Cancel, "")
+	})
+}
+
+func TestATaskWithALockGetsItsSessionBackAfterACancelAndASend(t *testing.T) {
+	// A collection would close a lock's file that was forgotten, and so hide the fault.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	withServices(t, func(f fixture) {
+		f.driver.Play = workUntilStopped
+		live := f.startWithLock()
+		f.driver.Play = nil
+		command(live.Runner, api.Cancel, "")
+		command(live.Runner, api.Send, "more")
+		state := f.awaitEnd(live)
+		assert.Equal(t, "status, fault and rounds", []any{state.Status(), api.Value(state.Fault).Code, state.Round.N}, []any{api.OK, "", 2})
 	})
 }
