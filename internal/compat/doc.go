@@ -17,5 +17,5 @@
 //
 // To pin a new release, which needs `make engines`:
 //
-//	go test ./internal/compat -run TestPinARelease -v -args -release /path/to/de-run
+//	go test -tags pin ./internal/compat -run TestPinARelease -v -args -release /path/to/de-run
 package compat

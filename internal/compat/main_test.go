@@ -110,3 +110,5 @@ func encodeAll[T any](t *testing.T, values ...T) string {
 	}
 	return text.String()
 }
+
+func prompt(replies ...testkit.Reply) string { return model.Script(replies...).Prompt }

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && pin
 
 package compat
 
@@ -20,7 +20,7 @@ var release = flag.String("release", "", "the absolute path of a released binary
 
 func TestPinARelease(t *testing.T) {
 	if *release == "" {
-		t.Skip("this writes a record, and runs only with -release")
+		t.Fatal("name the released binary with -release")
 	}
 	version := strings.TrimPrefix(newUser(t, *release).must("de-run --version"), "de-run ")
 	r := record(filepath.Join("testdata", strings.TrimSpace(version)))
@@ -70,8 +70,6 @@ func (u *user) makeProject() {
 		echo ignored >ignored.log
 		echo '{"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}' >../schema.json`)
 }
-
-func prompt(replies ...testkit.Reply) string { return model.Script(replies...).Prompt }
 
 func always(text string) testkit.Reply { return testkit.Reply{Text: text, Repeat: true} }
 
