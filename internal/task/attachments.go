@@ -20,7 +20,7 @@ func (s *State) NextFiles() []api.Attachment {
 	}
 	next := s.Pending[0]
 	files := next.Files
-	if next.Source == FollowUp || next.isSteered() {
+	if next.takesCancelledPrompt() {
 		files = joinFiles(s.CancelledFiles, files)
 	}
 	for _, prompt := range s.Pending[1:] {

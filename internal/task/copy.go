@@ -42,7 +42,11 @@ func (s *State) SyncDue() string {
 	if len(s.Pending) == 0 {
 		return ""
 	}
-	return s.Pending[0].SyncDue
+	next := s.Pending[0]
+	if next.takesCancelledPrompt() {
+		return cmp.Or(next.SyncDue, s.syncOfCancelledText())
+	}
+	return next.SyncDue
 }
 
 func (e Synced) applyTo(m *machine) {
@@ -58,6 +62,7 @@ func (e Synced) applyTo(m *machine) {
 	if isLatestSync {
 		m.Pending = slices.Clone(m.Pending)
 		m.Pending[0].SyncDue = ""
+		m.CancelledSync = ""
 	}
 	if isLatestSync && fault == nil {
 		m.Pending[0].Merge = &Merge{Marked: e.Copy.Unresolved, Unmarked: e.Unmarked}

@@ -56,16 +56,10 @@ func (w *world) observeSync(e Synced) {
 	w.need(e.CommandID != "", "a job syncs unasked")
 	w.justSynced = e.Fault == nil
 	for _, t := range w.texts {
-		if strings.Contains(w.state.Pending[0].Text, t.words) && w.state.SyncDue() == e.CommandID {
+		goesNext := strings.Contains(w.state.Pending[0].Text+w.state.cancelledPrompt(), t.words)
+		if goesNext && w.state.SyncDue() == e.CommandID {
 			t.awaitsSync = false
 		}
-	}
-}
-
-// forgetSyncs is for a cancel, which keeps an unsent prompt but not its sync.
-func (w *world) forgetSyncs() {
-	for _, t := range w.texts {
-		t.awaitsSync = false
 	}
 }
 

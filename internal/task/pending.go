@@ -32,15 +32,21 @@ func (m *machine) replacePending(command api.Command) (dropped []string) {
 	for _, unsent := range m.Pending {
 		if unsent.Source == CallerPrompt {
 			next.SyncDue = cmp.Or(next.SyncDue, unsent.SyncDue)
-			next.Merge = cmp.Or(next.Merge, unsent.Merge)
 		}
 	}
+	next.SyncDue = cmp.Or(next.SyncDue, m.syncOfCancelledText())
+	m.keepUntoldMerge()
 	dropped = m.pendingFrom(FollowUp)
 	m.Pending = append(m.steeredPrompts(), next)
-	m.CancelledPrompt = ""
-	m.CancelledFiles = nil
+	m.forgetCancelledPrompt()
 	m.changeOptions(command.Changes)
 	return dropped
+}
+
+func (m *machine) forgetCancelledPrompt() {
+	m.CancelledPrompt = ""
+	m.CancelledFiles = nil
+	m.CancelledSync = ""
 }
 
 func (m *machine) appendFollowUp(command api.Command) {
@@ -55,23 +61,33 @@ func (m *machine) takeNextPrompt() Prompt {
 	prompt.Files = m.NextFiles()
 	cancelled := m.cancelledPrompt()
 	m.Pending = m.Pending[1:]
-	followsCancelled := cancelled != "" && (prompt.Source == FollowUp || prompt.isSteered())
+	followsCancelled := cancelled != "" && prompt.takesCancelledPrompt()
 	prompt = m.withSteeredText(prompt)
+	prompt.Merge = cmp.Or(prompt.Merge, m.UntoldMerge)
+	m.UntoldMerge = nil
+	m.CancelledSync = m.syncOfCancelledText()
 	if !followsCancelled {
 		return prompt
 	}
-	m.CancelledPrompt = ""
-	m.CancelledFiles = nil
+	m.forgetCancelledPrompt()
 	prompt.Text = joinPrompts([]string{cancelled, prompt.Text})
 	prompt.Source = CallerPrompt
 	return prompt
 }
+
+func (p Prompt) takesCancelledPrompt() bool { return p.Source == FollowUp || p.isSteered() }
 
 // dropPending clears the pending text, and returns the steered text and the follow-ups that were in it.
 // A caller's prompt is set aside, or a later "continue" would have nothing to continue.
 func (m *machine) dropPending() (dropped []string) {
 	unsent := joinPrompts(m.unsentPrompts())
 	m.CancelledFiles = m.unsentFiles()
+	for _, prompt := range m.Pending {
+		if prompt.Source == CallerPrompt {
+			m.CancelledSync = cmp.Or(m.CancelledSync, prompt.SyncDue)
+		}
+	}
+	m.keepUntoldMerge()
 	if m.Round.N == 0 {
 		m.Round.Prompt = Prompt{Text: unsent, Source: CallerPrompt}
 	} else {
@@ -90,6 +106,21 @@ func (s *State) cancelledPrompt() string {
 		return s.Round.Prompt.Text
 	}
 	return s.CancelledPrompt
+}
+
+// syncOfCancelledText is empty for a cancelled sync that had no text. Nothing waits for that one, so only a retry takes it up.
+func (s *State) syncOfCancelledText() string {
+	if s.cancelledPrompt() == "" {
+		return ""
+	}
+	return s.CancelledSync
+}
+
+// keepUntoldMerge comes before the pending prompts are dropped, since the files stay merged.
+func (m *machine) keepUntoldMerge() {
+	for _, prompt := range m.Pending {
+		m.UntoldMerge = cmp.Or(prompt.Merge, m.UntoldMerge)
+	}
 }
 
 // unsentPrompts are the caller's prompts that the model has not seen, oldest first.

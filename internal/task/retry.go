@@ -31,6 +31,12 @@ func (s *State) LeftByRetry(cameWithRun bool) api.LeftReason {
 	return ""
 }
 
+// WasStoppedOnPurpose reports whether a retry of the task's run leaves it, while one that names it has it go on.
+func (s *State) WasStoppedOnPurpose() bool {
+	stops := []api.LeftReason{api.LeftCancelled, api.LeftBudget, api.LeftLoop}
+	return slices.Contains(stops, s.LeftByRetry(true)) && !s.HasLost()
+}
+
 // needsNewTask has the faults that lie in what neither a retry nor a send can change.
 var needsNewTask = []string{
 	"task.fallback_unknown", "engine.agent", "engine.region", "harmony.no_device_session", "workspace.worktree_gone", "attach.engine_takes_none", "attach.lost", "attach.picture_refused",
@@ -60,8 +66,9 @@ func (m *machine) retry(command api.Command) api.Receipt {
 	m.FailedChecks = 0
 	m.AutoPrompts = nil
 	m.CancelUnconfirmed = false
+	syncIsOwed := m.SyncFailed || m.CancelledSync != ""
 	m.putNextPromptFirst()
-	if m.SyncFailed {
+	if syncIsOwed {
 		m.Pending = slices.Clone(m.Pending)
 		m.Pending[0].SyncDue = command.ID
 	}
@@ -78,7 +85,7 @@ func (m *machine) startAfresh() {
 // putNextPromptFirst makes the first pending prompt the one that takes the task up where it stopped.
 func (m *machine) putNextPromptFirst() {
 	switch {
-	case m.cancelledPrompt() != "":
+	case m.cancelledPrompt() != "" || m.CancelledSync != "":
 		m.replacePendingPrompts()
 	case m.hasPromptDue():
 	case m.Round.Check != nil && m.Round.Status != api.OK:

@@ -65,6 +65,10 @@ type State struct {
 	CancelledPrompt string `json:"cancelled_prompt,omitempty"`
 	// CancelledFiles are the files of a cancelled prompt, the first included.
 	CancelledFiles []api.Attachment `json:"cancelled_files,omitempty"`
+	// CancelledSync is the SyncDue of a cancelled prompt, which was written for the merged files.
+	CancelledSync string `json:"cancelled_sync,omitempty"`
+	// UntoldMerge is the Merge of a prompt that was dropped or cancelled. The next prompt tells the model of it.
+	UntoldMerge *Merge `json:"untold_merge,omitempty"`
 	// SentPicture names the first picture that went to the session.
 	SentPicture string `json:"sent_picture,omitempty"`
 	// Commands wait, in order, for the job to stop.

@@ -342,9 +342,6 @@ func (w *world) confirm(r api.Receipt) {
 		t.held = t.held || cancels && t.sent == 0
 	}
 	w.cancelled = w.cancelled || cancels
-	if cancels {
-		w.forgetSyncs()
-	}
 	if r.Fault != nil && r.Fault.Where != nil {
 		w.need(addsText(c) && r.Status == api.Orphaned, "a %s is told that its text is kept", c.Verb)
 		w.accept(c)
