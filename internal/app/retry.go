@@ -33,8 +33,10 @@ func (a *App) Retry(ctx context.Context, refs []string, changes *api.OptionChang
 	retried := &api.Retried{Tasks: []api.Receipt{}, Left: map[api.LeftReason]int{}, IDs: ids}
 	var targets []loadedTask
 	var commands []api.Command
+	isNeeded := parentsNeededBy(tasks)
 	for i := range tasks {
-		cameWithRun := !slices.Contains(ids, tasks[i].TaskID)
+		isNamedParent := isNeeded[tasks[i].TaskID] && isInAnyRange(tasks[i].TaskID, ids) && tasks[i].state.WasStoppedOnPurpose()
+		cameWithRun := !slices.Contains(ids, tasks[i].TaskID) && !isNamedParent
 		if reason := tasks[i].state.LeftByRetry(cameWithRun); reason != "" {
 			retried.Left[reason]++
 			continue
@@ -68,6 +70,28 @@ func (a *App) Retry(ctx context.Context, refs []string, changes *api.OptionChang
 		retried.Warnings = append(retried.Warnings, a.messages.Render(api.NewMessage("retry.options_unused")))
 	}
 	return retried, nil
+}
+
+// parentsNeededBy has the parents of those tasks that were never sent for want of one. A child's hint
+// names its parents as a range, since a thousand IDs would not fit, so there a range counts as naming each.
+func parentsNeededBy(tasks []loadedTask) map[string]bool {
+	isNeeded := map[string]bool{}
+	for i := range tasks {
+		if !tasks[i].state.FailedForParent() {
+			continue
+		}
+		for _, parentID := range tasks[i].state.Spec.After {
+			isNeeded[parentID] = true
+		}
+	}
+	return isNeeded
+}
+
+func isInAnyRange(taskID string, ids []string) bool {
+	return slices.ContainsFunc(ids, func(id string) bool {
+		runID, tasks, isRange := api.SplitRangeID(id)
+		return isRange && runID == runIDOf(taskID) && tasks.Has(taskID)
+	})
 }
 
 // checkChanges refuses what start would refuse, and a number of rounds that none of the tasks could use.

@@ -71,9 +71,7 @@ func DependencyFault(child, parent *State) *api.Fault {
 	case inherited.Code == parentFailed || inherited.Code == parentLeft:
 		origin, status = inherited.Args["parent"], inherited.Args["status"]
 		retryAlso = append(strings.Fields(inherited.Args["also"]), parentRun)
-	case parent.LeftByRetry(true) != "":
-		retryAlso = []string{parent.ID}
-	case parentRun != childRun:
+	case parent.LeftByRetry(true) != "" || parentRun != childRun:
 		retryAlso = []string{child.parentsAround(parent.ID)}
 	}
 	retryAlso = slices.DeleteFunc(slices.Compact(retryAlso), func(id string) bool { return id == childRun })

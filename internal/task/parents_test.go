@@ -67,6 +67,7 @@ func TestADependencyFaultNamesItsOriginAndARetryThatMendsIt(t *testing.T) {
 		"two below a failure":        {below("task_a_3", below("task_a_2", failed)), parentFailed, ""},
 		"a cancel":                   {below("task_a_2", cancelled), parentLeft, "task_a_1"},
 		"two below a cancel":         {below("task_a_3", below("task_a_2", cancelled)), parentLeft, "task_a_1"},
+		"one of several cancels":     {below("task_a_4", cancelled, "task_a_2", "task_a_3"), parentLeft, "task_a_1-3"},
 		"a budget":                   {below("task_a_2", ended("task_a_1", api.Incomplete, api.Fail(api.KindBudget, "task.max_steps"))), parentLeft, "task_a_1"},
 		"another run":                {below("task_b_1", failed), parentLeft, "task_a_1"},
 		"several in another run":     {below("task_b_1", failed, "task_a_2", "task_a_3", "task_a_5"), parentLeft, "task_a_1-3"},

@@ -165,3 +165,20 @@ func TestAWaitForAChildShowsTheAskThatHoldsItUp(t *testing.T) {
 	c.Run(0, "answer", top, "SQLite")
 	assert.Equal(t, "tasks shown", len(c.Snapshot(0, "wait", last).Tasks), 1)
 }
+
+func TestAChildsHintRevivesAllOfItsCancelledParentsAtOnce(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewDir("parents")
+	work := kit.InlinePrompt(kit.Bash("until test -e go; do sleep 0.05; done"), kit.Reply{Text: "done", Repeat: true})
+	for _, item := range []string{"a", "b", "c"} {
+		c.Write(item+".item", "")
+	}
+	parents := c.Snapshot(0, "--name", "many-parents", "--each", "*.item", "--prompt", "{} "+work).RunID
+	child := c.Start(model.Script(kit.Say("done")), "--after", "many-parents")
+	c.Run(0, "cancel", parents)
+	failed := c.AwaitEnd(api.Failed, child)
+	c.Write("go", "")
+	assert.Contains(t, c.Run(0, "retry", "many-parents").Stdout, "retried: 0; left: 3 cancelled")
+	followHint(c, failed)
+	c.AwaitEnd(api.OK, child)
+}
