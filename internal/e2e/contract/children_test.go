@@ -76,3 +76,24 @@ func TestAChildsProviderErrorIsAWarning(t *testing.T) {
 		})
 	})
 }
+
+func TestAStopSparesTheSameCommandInANeighboursChild(t *testing.T) {
+	// These engines have the tool that delegates, whether or not they tell of the child's steps.
+	aloneOnEnginesWith(t, kit.OpenCodeConfig, func(t *testing.T, c harness.Caller) {
+		dir := t.TempDir()
+		command := "sh " + c.Write(dir+"/suite", "echo >>"+dir+"/began; until test -e "+dir+"/go; do sleep 0.05; done; echo >>"+dir+"/finished")
+		awaitCommands := func(count int) {
+			harness.Eventually(t, "the command", func() bool { return len(c.Read(dir+"/began")) == count })
+		}
+		stopped := c.Start(model.Script(kit.Bash(command)))
+		awaitCommands(1)
+		child := model.Script(kit.Bash(command), kit.Say("passed"))
+		neighbour := c.Start(model.Script(kit.Delegate(child.Prompt), kit.Say("done")))
+		awaitCommands(2)
+
+		c.Run(0, "cancel", stopped)
+		c.Write(dir+"/go", "")
+		c.AwaitEnd(api.OK, neighbour)
+		assert.Equal(t, "commands that finished", len(c.Read(dir+"/finished")), 1)
+	})
+}

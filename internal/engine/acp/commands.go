@@ -131,6 +131,8 @@ type claim struct {
 	job   *job
 	calls []*entry
 	fit   fit
+	// subAgents are the calls that name no command, and so may have started one that looks like another call's.
+	subAgents []*entry
 }
 
 func claimOf(j *job, calls []entry) claim {
@@ -138,6 +140,9 @@ func claimOf(j *job, calls []entry) claim {
 	for i := range calls {
 		if !calls[i].holds(j.first) {
 			continue
+		}
+		if calls[i].command == "" && !calls[i].isWaiting && !c.isElsewhere(&calls[i]) {
+			c.subAgents = append(c.subAgents, &calls[i])
 		}
 		switch found := fitOf(j.argvs, calls[i].command); {
 		case found == noFit && calls[i].isWaiting:
@@ -152,12 +157,37 @@ func claimOf(j *job, calls []entry) claim {
 	if c.fit == wholeFit {
 		c.drop(c.isInsideAnother)
 	}
-	// A command that changes its directory may be anywhere.
-	isElsewhere := func(e *entry) bool {
-		return !api.Holds(e.dir, j.first.Dir) && !strings.Contains(spacedWords(e.command), " cd ")
-	}
-	c.drop(isElsewhere)
+	c.drop(c.isElsewhere)
 	return c
+}
+
+// isElsewhere is false for a command that changes its directory, which may be anywhere.
+func (c *claim) isElsewhere(e *entry) bool {
+	return !api.Holds(e.dir, c.job.first.Dir) && !strings.Contains(spacedWords(e.command), " cd ")
+}
+
+// admitSubAgents is for the jobs that outnumber the calls which they look like. A call has one shell, so a sub-agent ran the rest.
+func admitSubAgents(claims []claim) []claim {
+	admitted := slices.Clone(claims)
+	for i, c := range claims {
+		if c.fit == noFit || !c.job.isLeader || len(c.subAgents) == 0 || countLookalikes(c, claims) <= len(c.calls) {
+			continue
+		}
+		admitted[i].calls = slices.Concat(c.calls, c.subAgents)
+		admitted[i].drop(c.isElsewhere)
+	}
+	return admitted
+}
+
+// countLookalikes counts the jobs that fit one of a claim's calls at least as well as its own job does, with that one.
+func countLookalikes(c claim, claims []claim) (count int) {
+	for _, other := range claims {
+		sharesCall := slices.ContainsFunc(other.calls, func(e *entry) bool { return slices.Contains(c.calls, e) })
+		if other.job.isLeader && other.fit >= c.fit && sharesCall {
+			count++
+		}
+	}
+	return count
 }
 
 // isInsideAnother reports whether a call's command is only a part of another call's, which then fits the same shell better.
@@ -181,11 +211,13 @@ func claimsOn(jobs []*job, calls []entry) (claims []claim) {
 	for _, j := range jobs {
 		claims = append(claims, claimOf(j, calls))
 	}
+	claims = admitSubAgents(claims)
 	placed := map[*entry]claim{}
 	for range claims {
 		before := len(placed)
 		for _, c := range claims {
-			if len(c.calls) == 1 && c.fit > placed[c.calls[0]].fit {
+			isOfOneCommand := len(c.calls) == 1 && c.calls[0].command != ""
+			if isOfOneCommand && c.fit > placed[c.calls[0]].fit {
 				placed[c.calls[0]] = c
 			}
 		}

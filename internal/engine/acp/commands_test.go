@@ -42,6 +42,8 @@ func TestAStopFindsItsOwnProcessesAndNoOthers(t *testing.T) {
 	elsewhere.dir = "/q"
 	unpermitted := aborted("make")
 	unpermitted.isWaiting = true
+	subAgentElsewhere := working(10, "")
+	subAgentElsewhere.dir = "/q"
 	alsoStopped := working(10, "make")
 	alsoStopped.isAborted = true
 
@@ -93,9 +95,21 @@ func TestAStopFindsItsOwnProcessesAndNoOthers(t *testing.T) {
 			calls:     []entry{aborted("sleep 9 &"), working(10, "sleep 9")},
 			processes: processes{shell(20, 11, "sleep", "9"), below(gone, 41, 11, "sleep 9")}, ours: []int{41},
 		},
-		"a neighbour's daemon":        {calls: []entry{aborted("sleep 9 &"), finished}, processes: processes{below(gone, 41, 11, "sleep 9")}},
-		"a sub-agent's commands":      {calls: []entry{aborted("")}, processes: processes{ourShell, shell(22, 12, "cc")}, ours: []int{20, 22}},
-		"a neighbour's sub-agent":     {calls: []entry{aborted("make; true"), working(10, "")}, processes: processes{ourShell, shell(22, 12, "cc")}, ours: []int{20}},
+		"a neighbour's daemon":    {calls: []entry{aborted("sleep 9 &"), finished}, processes: processes{below(gone, 41, 11, "sleep 9")}},
+		"a sub-agent's commands":  {calls: []entry{aborted("")}, processes: processes{ourShell, shell(22, 12, "cc")}, ours: []int{20, 22}},
+		"a neighbour's sub-agent": {calls: []entry{aborted("make; true"), working(10, "")}, processes: processes{ourShell, shell(22, 12, "cc")}, ours: []int{20}},
+		"a sub-agent's twin": {
+			calls: []entry{aborted("make"), working(10, "")}, processes: processes{shell(20, 11, "make"), shell(21, 11, "make")}, unsettled: 1,
+		},
+		"a later sub-agent's twin": {
+			calls: []entry{aborted("make"), working(12, "")}, processes: processes{shell(20, 11, "make"), shell(21, 13, "make")}, ours: []int{20},
+		},
+		"a sub-agent's twin elsewhere": {
+			calls: []entry{aborted("make"), subAgentElsewhere}, processes: processes{shell(20, 11, "make"), inOtherDir}, ours: []int{20},
+		},
+		"our sub-agent's twin": {
+			calls: []entry{aborted(""), working(10, "make")}, processes: processes{shell(20, 11, "make"), shell(21, 11, "make")}, unsettled: 1,
+		},
 		"a neighbour's other command": {calls: []entry{aborted("make"), working(10, "go test")}, processes: processes{shell(22, 12, "go", "test")}},
 	} {
 		var list jobList
