@@ -40,23 +40,46 @@ func KindOf(text string) Kind {
 // commonTools are the names that coding agents give their tools.
 var commonTools = []string{"bash", "shell", "read", "write", "edit", "glob", "grep", "list", "task", "todowrite", "webfetch", "apply_patch"}
 
-// IsBareCall reports whether the reply, or its last line, is a tool call as JSON with no markup around it.
+// IsBareCall reports whether the reply is, or ends in lines that are, tool calls as JSON with no markup around them.
 // It is for tasks that did not ask for such JSON.
 func IsBareCall(text string) bool {
 	text = strings.TrimSpace(text)
-	lastLine := text[strings.LastIndexByte(text, '\n')+1:]
-	return isCallAsJSON(text) || isCallAsJSON(lastLine)
+	if json.Valid([]byte(text)) {
+		return areCallsAsJSON(text)
+	}
+	// JSON on several lines indents all but its first and its last.
+	lineStarts := []int{strings.LastIndex(text, "\n"), strings.LastIndex(text, "\n{"), strings.LastIndex(text, "\n[")}
+	return slices.ContainsFunc(lineStarts, func(at int) bool { return areCallsAsJSON(text[at+1:]) })
 }
 
-func isCallAsJSON(text string) bool {
+// areCallsAsJSON takes one call, or a list of them.
+func areCallsAsJSON(text string) bool {
+	var list []json.RawMessage
+	if json.Unmarshal([]byte(text), &list) != nil {
+		return isCallAsJSON([]byte(text))
+	}
+	isNoCall := func(item json.RawMessage) bool { return !isCallAsJSON(item) }
+	return len(list) > 0 && !slices.ContainsFunc(list, isNoCall)
+}
+
+func isCallAsJSON(text []byte) bool {
 	var call map[string]json.RawMessage
-	if json.Unmarshal([]byte(text), &call) != nil || len(call) != 2 {
+	if json.Unmarshal(text, &call) != nil {
 		return false
+	}
+	// Providers' own forms of a call add these keys, and may put the rest under "function".
+	delete(call, "id")
+	if string(call["type"]) == `"function"` {
+		delete(call, "type")
+	}
+	if inner := call["function"]; inner != nil && len(call) == 1 {
+		clear(call)
+		_ = json.Unmarshal(inner, &call) // what is no object leaves no keys
 	}
 	var name string
 	if json.Unmarshal(call["name"], &name) != nil && json.Unmarshal(call["tool"], &name) != nil {
 		return false
 	}
 	hasArguments := call["arguments"] != nil || call["parameters"] != nil
-	return hasArguments && slices.Contains(commonTools, name)
+	return len(call) == 2 && hasArguments && slices.Contains(commonTools, name)
 }

@@ -17,6 +17,7 @@ var replies = map[Kind][]string{
 		"<think>Read first.</think>\n" + glmCall,
 		glmCall + "\n<think>Now I wait.</think>",
 		glmCall + "</think>",
+		glmCall + "</s>",
 		"´´´go\nx := 1\n´´´\nNow the test, and a lone ´.\n" + glmCall,
 		"<tool_call>write<arg_key>content</arg_key><arg_value>\n´´´go\n</arg_value></tool_call>",
 		"<tool_call>write<arg_key>content</arg_key><arg_value>one\n\ntwo, and it is cut",
@@ -110,6 +111,16 @@ func TestABareCallNamesAToolAndNothingElse(t *testing.T) {
 		"Let me look.\n" + `{"tool": "bash", "arguments": {}}`: true,
 		`It logs {"name": "bash", "arguments": {}}`:            false,
 		"bash": false,
+
+		`{"type":"function","name":"bash","parameters":{"command":"ls"}}`:          true,
+		`{"id":"1","type":"function","function":{"name":"bash","arguments":"{}"}}`: true,
+		`[{"name":"bash","arguments":{}},{"name":"read","arguments":{}}]`:          true,
+		"Running:\n{\n  \"name\": \"bash\",\n  \"arguments\": {}\n}":               true,
+		`[{"name":"bash","arguments":{}},{"name":"mine","arguments":{}}]`:          false,
+		`{"id":1,"name":"read","parameters":["path"],"returns":"text"}`:            false,
+		"{\n  \"name\": \"bash\",\n  \"arguments\": {}\n}\nis what it sends.":      false,
+		`{"type":"method","name":"list","parameters":[]}`:                          false,
+		"[]": false,
 	} {
 		if IsBareCall(text) != want {
 			t.Errorf("%s is a call: %t", text, !want)

@@ -48,7 +48,7 @@ var calls = []markup{
 }
 
 // turnEnds are the tokens that end a model's turn, which a provider may pass on as text.
-var turnEnds = []string{"<|observation|>", "<|user|>", "<|assistant|>", "<|endoftext|>", "<|im_end|>", "<|eom_id|>", "<|eot_id|>", "<｜end▁of▁sentence｜>"}
+var turnEnds = []string{"<|observation|>", "<|user|>", "<|assistant|>", "<|endoftext|>", "<|im_end|>", "<|eom_id|>", "<|eot_id|>", "</s>", "<｜end▁of▁sentence｜>"}
 
 // argumentStarts show that a call which has no end is more than a mention of its tag.
 var argumentStarts = []string{"<arg_key>", "<arg_value>", "<parameter", `"arguments"`}
