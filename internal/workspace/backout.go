@@ -63,13 +63,7 @@ func (s Space) findBackedOut(ctx context.Context, st *state, without string) (re
 	if err != nil {
 		return nil, false, err
 	}
-	if recordsAreWhole := len(st.Applies) > 0 && (st.Applies[0].First || without != st.Base); recordsAreWhole {
-		// A file that the caller had already changed as the task did tells nothing.
-		edits = slices.DeleteFunc(edits, func(e edit) bool {
-			_, written := originals[e.Path]
-			return !written
-		})
-	}
+	recordsAreWhole := len(st.Applies) > 0 && (st.Applies[0].First || without != st.Base)
 	m, err := s.mergeFromSnapshot(ctx, st, edits, false)
 	if err != nil {
 		return nil, false, err
@@ -91,9 +85,12 @@ func (s Space) findBackedOut(ctx context.Context, st *state, without string) (re
 		dirty, wasDirty := uncommitted[a.Path]
 		lacksWork := !a.writes() && !a.conflicts()
 		isCommitted := a.conflicts() && wasDirty && current.blob == dirty.before
-		if lacksWork || isCommitted || p.isOriginal(a.Path, originals) {
+		_, wasWritten := originals[a.Path]
+		switch {
+		case lacksWork || isCommitted || p.isOriginal(a.Path, originals):
 			removed = append(removed, a.Path)
-		} else {
+		// A file that the caller had already changed as the task did is no sign that the apply stands.
+		case wasWritten || !recordsAreWhole:
 			someStays = true
 		}
 	}

@@ -89,7 +89,7 @@ func (found *ignoredPaths) walk(root, top string) error {
 			return errTooMany
 		}
 		if info, err := d.Info(); err == nil && isFile(info) {
-			found.files[name] = fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano())
+			found.files[name] = sizeAndTime(info)
 			added = append(added, name)
 		}
 		return nil
@@ -101,6 +101,27 @@ func (found *ignoredPaths) walk(root, top string) error {
 		delete(found.files, name)
 	}
 	found.output = append(found.output, top+"/")
+	return nil
+}
+
+func sizeAndTime(info fs.FileInfo) string {
+	return fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano())
+}
+
+// addIncluded adds the ignored files that the copy was given. No snapshot gains one, even if the task removes its rule.
+func (s Space) addIncluded(st *state, found ignoredPaths, atBaseline map[string]string) error {
+	var included []string
+	if err := readGob(s.path(includedFile), &included); err != nil {
+		return err
+	}
+	for _, name := range included {
+		if atBaseline[name] == "" {
+			continue // it is output, or lies in a folder of output
+		}
+		if info, err := os.Lstat(under(s.root(st), name)); err == nil && isFile(info) {
+			found.files[name] = sizeAndTime(info)
+		}
+	}
 	return nil
 }
 
@@ -125,6 +146,9 @@ func (s Space) ignoredWork(ctx context.Context, st *state) (files, output []stri
 	}
 	now, err := listIgnored(ctx, s.snapshotGit(st))
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := s.addIncluded(st, now, atBaseline); err != nil {
 		return nil, nil, err
 	}
 	for name, stamp := range now.files {

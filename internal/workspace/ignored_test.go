@@ -30,7 +30,9 @@ func TestIncludedFilesComeAlongAndNeverGoBack(t *testing.T) {
 	c.git("add", "--force", "data")
 	syncCopy(t, s)
 	task.sh("git add --force app; rm .gitignore")
-	assert.Equal(t, "applied", summary(applyCleanly(t, s).Changes), []string{"deleted .gitignore"})
+	applied := applyCleanly(t, s)
+	assert.Equal(t, "applied", summary(applied.Changes), []string{"deleted .gitignore"})
+	assert.Equal(t, "warnings with no rule left", pathsByCode(applied.Warnings), map[string]string{"ignored_files": ".env"})
 	delete(before, ".gitignore")
 	assert.Equal(t, "the caller's files", c.read(), before)
 }

@@ -143,11 +143,19 @@ func (s Space) undoInPlace(ctx context.Context, st *state) (Outcome, error) {
 		return Outcome{}, err
 	}
 	changedIgnoreRules := slices.ContainsFunc(edits, func(e edit) bool { return path.Base(e.Path) == ".gitignore" })
+	var wasIgnored map[string]bool
+	if changedIgnoreRules {
+		wasIgnored, err = s.ignoredAtBase(ctx, st, edits)
+		if err != nil {
+			return Outcome{}, err
+		}
+	}
 	var kept []string
 	edits = slices.DeleteFunc(edits, func(e edit) bool {
 		isSubmodule := e.before.mode == modeSubmodule || e.after.mode == modeSubmodule
 		// A file of the caller's seems new when the task deletes the rule that ignored it.
-		cameToLight := !isSubmodule && e.after.absent() && st.predatesTask(e.Path, changedIgnoreRules)
+		seemsNew := !isSubmodule && e.after.absent()
+		cameToLight := seemsNew && (wasIgnored[e.Path] || st.predatesTask(e.Path, changedIgnoreRules))
 		if cameToLight {
 			kept = append(kept, e.Path)
 		}

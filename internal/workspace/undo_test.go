@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"testing"
 	"time"
 
+	"de-run/internal/api"
 	"de-run/internal/testkit/assert"
 )
 
@@ -285,4 +287,38 @@ func TestEverythingWaitsForAnApply(t *testing.T) {
 	assert.NoError(t, s.Remove(t.Context()))
 	_, err = s.Apply(t.Context(), ApplyOptions{})
 	wantFault(t, err, "workspace.worktree_gone")
+}
+
+func TestUndoInPlaceKeepsAnIgnoredFileThatTheTaskUncoveredAndWrote(t *testing.T) {
+	t.Parallel()
+	rules := files{".gitignore": ".env\n/data/\n", "sub/.gitignore": "*.key\n"}
+	c := newRepo(t, rules)
+	c.write(files{".env": "mine\n", "data/:a": "mine\n", "sub/deep/a.key": "mine\n"})
+	s := c.space(".", false)
+	written := files{".env": "mine\nmore\n", "data/:a": "more\n", "sub/deep/a.key": "more\n"}
+	task := c.start(s)
+	task.write(written)
+	task.write(files{".gitignore": "*.log\n", "sub/.gitignore": gone, "top.key": "the task's"})
+	endRound(t, s)
+
+	outcome := undoCleanly(t, s)
+	maps.Copy(written, rules)
+	assert.Equal(t, "the caller's files", c.read(), written)
+	assert.Equal(t, "files that the warning counts", outcome.Warnings[0].Args["count"], "3")
+}
+
+func TestWorkThatWentWithAnotherTasksUndoIsMissed(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, files{"both": "1\n"})
+	first, firstTask := c.worktree()
+	second, secondTask := c.worktree()
+	firstTask.write(files{"both": "2\n"})
+	secondTask.write(files{"both": "2\n", "own": "1"})
+	applyCleanly(t, first)
+	applyCleanly(t, second)
+	undoCleanly(t, first)
+	assert.Equal(t, "the warnings", applyCleanly(t, second).Warnings, []api.Message{api.NewMessage("workspace.stays_removed", "paths", "both")})
+	undoCleanly(t, second)
+	applyCleanly(t, second)
+	assert.Equal(t, "the caller's files", c.read(), files{"both": "2\n", "own": "1"})
 }
