@@ -22,8 +22,8 @@ type Applied struct {
 
 	// Name is the task's --name, if it has one.
 	Name string `json:"-"`
-	// HasCopy says that the task can still be sent the caller's files.
-	HasCopy bool `json:"-"`
+	// SyncMayHelp says that the task can still be sent the caller's files, and that this may clear a conflict.
+	SyncMayHelp bool `json:"-"`
 }
 
 // Complete reports whether all of the work reached the caller's files, if only as conflict markers, and may stay there.

@@ -129,7 +129,6 @@ func (s *applyStep) setResult(result api.Applied) {
 	result.TaskID = s.TaskID
 	result.Status = s.Status
 	result.Name = api.Value(s.Name)
-	result.HasCopy = s.Worktree != nil
 	result.Changed = neverNil(result.Changed)
 	result.Conflicts = neverNil(result.Conflicts)
 	result.Unmarked = neverNil(result.Unmarked)
@@ -187,12 +186,13 @@ func (r *applyRun) merge(ctx context.Context, step *applyStep, check *workspace.
 		TakesBack: outcome.TakesBack,
 		Warnings:  r.warningsOf(step, outcome),
 	}
+	result.SyncMayHelp = step.Worktree != nil && len(outcome.Conflicts) > len(outcome.SetupConflicts)
 	switch {
 	case err != nil:
 		result.Failure = r.explainFor(step.loadedTask, filesFault(err))
 	case r.oneTask:
 	case !outcome.Done:
-		result.Failure = r.explainFor(step.loadedTask, conflictFault(step, outcome))
+		result.Failure = r.explainFor(step.loadedTask, conflictFault(&result))
 	case len(outcome.Unmarked) > 0:
 		result.Failure = r.explainFor(step.loadedTask, api.Fail(api.KindWorkspace, "work.unmarked", "files", firstFew(outcome.Unmarked)))
 	}
@@ -200,8 +200,8 @@ func (r *applyRun) merge(ctx context.Context, step *applyStep, check *workspace.
 	return nil
 }
 
-func conflictFault(step *applyStep, outcome workspace.Outcome) *api.Fault {
-	return api.Fail(api.KindWorkspace, "work.conflict", "files", firstFew(outcome.Conflicts), "has_copy", flagValue(step.Worktree != nil))
+func conflictFault(result *api.Applied) *api.Fault {
+	return api.Fail(api.KindWorkspace, "work.conflict", "files", firstFew(result.Conflicts), "sync_may_help", flagValue(result.SyncMayHelp))
 }
 
 // flagValue is a yes or a no as a message's {{if}} reads it.

@@ -82,7 +82,9 @@ func (s *supervisor) hasUnappliedWork(runID string, env api.Env) bool {
 	defer cancel()
 	return slices.ContainsFunc(s.spacesOf(runID, env), func(space workspace.Space) bool {
 		n, _ := strconv.Atoi(filepath.Base(space.Store)) // no task has the number 0
-		return space.Unapplied(ctx) && !s.hasLost(api.TaskID(runID, n))
+		// A killed apply --check has left work that may yet have to be taken back.
+		awaitsCheck := space.Unchecked() != nil && !space.IsDiscarded()
+		return (awaitsCheck || space.Unapplied(ctx)) && !s.hasLost(api.TaskID(runID, n))
 	})
 }
 

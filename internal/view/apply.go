@@ -32,7 +32,7 @@ func (p *Printer) appliedAlone(a *api.Applied) string {
 	switch {
 	case a.Failure != nil:
 		out = p.labelledLine("view.error", a.Error) + checkTail(a.Check, shownCheckLines*160) + p.labelledLine("view.next", a.ErrorHint)
-	case !a.Applied && a.HasCopy:
+	case !a.Applied && a.SyncMayHelp:
 		out = p.Line("work.conflict_alone", "files", joinPaths(a.Conflicts), "task", a.TaskID)
 	case !a.Applied:
 		out = p.Line("view.conflict", "files", joinPaths(a.Conflicts), "task", a.TaskID)

@@ -19,6 +19,8 @@ type Outcome struct {
 	// Unmarked names the conflicts that markers cannot express, such as a binary file or an edit
 	// against a deletion. Each side keeps its version of these, and they still conflict afterwards.
 	Unmarked []string
+	// SetupConflicts names the conflicts of an Apply in files that the setup changed. A Sync keeps that change, so it may not clear them.
+	SetupConflicts []string
 	// TakesBack names the files behind the error workspace.takes_back.
 	TakesBack []string
 	// Warnings is what the caller of Apply should know besides.
@@ -108,7 +110,10 @@ func (s Space) apply(ctx context.Context, st *state, options ApplyOptions) (Outc
 	}
 	warnings = append(warnings, surprises...)
 	outcome, err := s.applyEdits(ctx, st, options)
-	outcome.Warnings = warnings
+	if err == nil && !outcome.Done {
+		outcome.SetupConflicts, err = s.changedBySetup(ctx, st, outcome.Conflicts)
+	}
+	outcome.Warnings = appendNaming(warnings, "workspace.setup_conflicts", outcome.SetupConflicts)
 	return outcome, err
 }
 

@@ -1,6 +1,21 @@
 package workspace
 
-import "context"
+import (
+	"context"
+	"slices"
+)
+
+// changedBySetup returns those of the files that the setup changed.
+func (s Space) changedBySetup(ctx context.Context, st *state, names []string) ([]string, error) {
+	if st.Copied == "" || st.Prepared == "" || st.Copied == st.Prepared {
+		return nil, nil
+	}
+	bySetup, err := s.snapshotGit(st).editsByPath(ctx, st.Copied, st.Prepared)
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, isChanged := bySetup[name]
+		return !isChanged
+	}), err
+}
 
 // forgetTidiedSetup treats a change of the setup's as never made once the task has tidied it away, as git clean does.
 // The caller never got that change, so its removal is no work, and must not delete a like file that the caller has made since.

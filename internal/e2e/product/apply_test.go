@@ -251,6 +251,26 @@ func TestAKilledCheckIsNeverTakenForPassed(t *testing.T) {
 	assert.Equal(t, "a warning once the check is given up", strings.Contains(c.Run(0, "status", first).Stdout, "warning"), false)
 }
 
+func TestCleanKeepsWorkWhoseCheckWasKilled(t *testing.T) {
+	t.Parallel()
+	c := private(t).InNewRepo()
+	run := runInCopies(c, "echo >1")
+	killDuringCheck(c, run, "1", "true", os.Kill)
+	assert.Contains(t, c.Run(0, "clean", "--older-than", "0s").Stdout, "kept")
+	c.Run(0, "undo", api.TaskID(run, 1))
+	assert.Equal(t, "the file after the undo", c.Exists("1"), false)
+}
+
+func TestAConflictWithTheSetupNamesAWayOutThatWorks(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo("lock", "base\n")
+	id := c.RunToEnd(api.OK, runsCommand("echo task >>lock"), "--worktree", "--setup", "echo setup >>lock").TaskID
+	assert.Contains(t, c.Run(1, "apply", id).Stdout, "next: de-run apply "+id+" --markers\n", "--setup had changed lock")
+	c.Write("lock", "base\nsetup\n")
+	c.Run(0, "apply", id)
+	assert.Equal(t, "the file", c.Read("lock"), "base\nsetup\ntask\n")
+}
+
 func TestACheckNeverJudgesWorkThatIsHalfTakenBack(t *testing.T) {
 	t.Parallel()
 	c := shared(t).InNewRepo()
