@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -69,6 +70,7 @@ func (j job) prepare(ctx context.Context) jobEvent {
 	}
 	if err == nil {
 		err = panics.Catch(func() error { return j.openSessionOnLiveEngine(ctx, handle) })
+		err = j.blameMissingDir(err)
 	}
 	if err == nil {
 		err = j.refuseSpent(handle.session.Placement().Model)
@@ -118,6 +120,14 @@ func (j job) checkWorkDir() error {
 		return api.Fail(api.KindWorkspace, "task.dir_gone", "dir", dir)
 	}
 	return nil
+}
+
+// blameMissingDir names the true cause if the directory went while the session was opened. An engine then fails in any of many words.
+func (j job) blameMissingDir(err error) error {
+	if err == nil || api.AsFault(err, api.KindEngine, "supervisor.failed").Kind == api.KindWorkspace {
+		return err
+	}
+	return cmp.Or(j.checkWorkDir(), err)
 }
 
 // setUp runs --setup, until it has passed once.

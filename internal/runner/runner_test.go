@@ -213,3 +213,17 @@ func TestARoundThatCannotBeReadBackIsNeverOK(t *testing.T) {
 		assert.Equal(t, "status after recovery", f.awaitEnd(run(recovering)).Status(), api.Failed)
 	})
 }
+
+func TestADirectoryThatGoesWhileItIsLoadedIsNamedAsTheCause(t *testing.T) {
+	withServices(t, func(f fixture) {
+		gone := make(chan struct{})
+		f.driver.LoadErr = func(int) error {
+			<-gone
+			return api.Fail(api.KindSession, "engine.session_elsewhere")
+		}
+		live := f.start("work")
+		assert.NoError(t, os.Remove(f.stored(live).Spec.Dir))
+		close(gone)
+		assert.Equal(t, "the fault", f.awaitEnd(live).Fault.Code, "task.dir_gone")
+	})
+}
