@@ -85,7 +85,9 @@ func (m *machine) goOnWithSteeredText() {
 
 // goOnAfterCheck tells the model of a failed check too, whatever tries it had left: the steered text begins new ones.
 func (m *machine) goOnAfterCheck(check api.Check) {
-	if check.ExitCode != 0 {
+	// A send that a recovery has kept goes first. The check's output would then be a round of its own, past --rounds.
+	goesWithSteeredText := m.Pending[0].isSteered()
+	if check.ExitCode != 0 && goesWithSteeredText {
 		m.runFirst(fixPrompt(check, m.StopReason == byTimeout))
 	}
 	m.goOnWithSteeredText()
