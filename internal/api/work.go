@@ -69,6 +69,7 @@ type Undone struct {
 	// Changed is what the undo did to the caller's files.
 	Changed   []Change `json:"changed"`
 	Conflicts []string `json:"conflicts"`
+	Warnings  []string `json:"warnings,omitempty"`
 	*Failure
 }
 

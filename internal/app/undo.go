@@ -60,6 +60,9 @@ func (a *App) Undo(ctx context.Context, ref string, force bool) (*api.Undone, er
 	}
 	undone.Undone = true
 	undone.Changed = outcome.Changes
+	for _, warning := range outcome.Warnings {
+		undone.Warnings = append(undone.Warnings, a.messages.Render(messageAbout(t.TaskID, warning)))
+	}
 	return undone, nil
 }
 

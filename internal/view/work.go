@@ -39,14 +39,18 @@ func (p *Printer) Undone(u *api.Undone) string {
 	if u.Failure != nil {
 		return p.Failure(*u.Failure)
 	}
+	var warnings string
+	for _, warning := range u.Warnings {
+		warnings += p.Warning(warning)
+	}
 	if len(u.Changed) == 0 {
-		return p.Line("work.nothing_to_undo")
+		return p.Line("work.nothing_to_undo") + warnings
 	}
 	var rows [][]string
 	for _, c := range u.Changed {
 		rows = append(rows, changeCells(c))
 	}
-	return p.Truncate(p.Line("work.undone", "task", u.TaskID) + Table("  ", rows))
+	return p.Truncate(p.Line("work.undone", "task", u.TaskID)+Table("  ", rows)) + warnings
 }
 
 // Discarded counts the tasks that were discarded, and says why any other was not.

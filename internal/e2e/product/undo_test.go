@@ -269,3 +269,12 @@ func TestWatchShowsAppliesUndoesAndDiscardsWork(t *testing.T) {
 	assert.Equal(t, "worktree", c.Task(0, "status", id).Worktree, nil)
 	term.leave("q")
 }
+
+func TestAnUndoInPlaceTellsOfTheFilesThatItKeeps(t *testing.T) {
+	t.Parallel()
+	c := shared(t).InNewRepo(".gitignore", ".env\n")
+	c.Write(".env", "mine\n")
+	id := c.RunToEnd(api.OK, runsCommand("echo >.gitignore; echo more >>.env")).TaskID
+	assert.Contains(t, c.Run(0, "undo", id).Stdout, "files that only seem new were kept (1, such as .env)")
+	assert.Equal(t, "the file", c.Read(".env"), "mine\nmore\n")
+}
