@@ -29,12 +29,7 @@ func (m *machine) replacePending(command api.Command) (dropped []string) {
 	}
 	next.Text = joinPrompts(prompts)
 	next.Files = joinFiles(m.unsentFiles(), next.Files)
-	for _, unsent := range m.Pending {
-		if unsent.Source == CallerPrompt {
-			next.SyncDue = cmp.Or(next.SyncDue, unsent.SyncDue)
-		}
-	}
-	next.SyncDue = cmp.Or(next.SyncDue, m.syncOfCancelledText())
+	next.SyncDue = cmp.Or(next.SyncDue, m.syncOfPendingPrompts(), m.syncOfCancelledText())
 	m.keepUntoldMerge()
 	dropped = m.pendingFrom(FollowUp)
 	m.Pending = append(m.steeredPrompts(), next)
@@ -82,11 +77,7 @@ func (p Prompt) takesCancelledPrompt() bool { return p.Source == FollowUp || p.i
 func (m *machine) dropPending() (dropped []string) {
 	unsent := joinPrompts(m.unsentPrompts())
 	m.CancelledFiles = m.unsentFiles()
-	for _, prompt := range m.Pending {
-		if prompt.Source == CallerPrompt {
-			m.CancelledSync = cmp.Or(m.CancelledSync, prompt.SyncDue)
-		}
-	}
+	m.CancelledSync = cmp.Or(m.CancelledSync, m.syncOfPendingPrompts())
 	m.keepUntoldMerge()
 	if m.Round.N == 0 {
 		m.Round.Prompt = Prompt{Text: unsent, Source: CallerPrompt}
@@ -106,6 +97,16 @@ func (s *State) cancelledPrompt() string {
 		return s.Round.Prompt.Text
 	}
 	return s.CancelledPrompt
+}
+
+// syncOfPendingPrompts is the first sync that is due before a pending prompt of the caller's, or "".
+func (s *State) syncOfPendingPrompts() string {
+	for _, prompt := range s.Pending {
+		if prompt.Source == CallerPrompt && prompt.SyncDue != "" {
+			return prompt.SyncDue
+		}
+	}
+	return ""
 }
 
 // syncOfCancelledText is empty for a cancelled sync that had no text. Nothing waits for that one, so only a retry takes it up.

@@ -11,34 +11,24 @@ import (
 // ignoredAtBase takes the edits of an undo in place, and finds the files that it would delete although the
 // .gitignore files of the baseline hid them. No snapshot says whether the caller had such a file, or what was in it.
 func (s Space) ignoredAtBase(ctx context.Context, st *state, edits []edit) (map[string]bool, error) {
-	var input strings.Builder
+	var deleted []string
 	for _, e := range edits {
 		// In an ignored Sub, the baseline has the caller's files whatever the rules say.
 		isInIgnoredSub := st.SubIgnored && strings.HasPrefix(e.Path, st.Sub+"/")
 		if e.after.absent() && !isInIgnoredSub {
-			// With ./ in front, a name that begins with a colon is no magic to git.
-			input.WriteString("./" + e.Path + "\x00")
+			deleted = append(deleted, e.Path)
 		}
 	}
-	if input.Len() == 0 {
+	if len(deleted) == 0 {
 		return nil, nil
 	}
 	rulesDir := s.scratch("old-rules")
 	if err := s.writeRulesOfBase(ctx, st, rulesDir); err != nil {
 		return nil, err
 	}
-	g := s.snapshotGit(st).with("GIT_DIR="+st.Common, "GIT_WORK_TREE="+rulesDir, "GIT_LITERAL_PATHSPECS=0") // check-ignore refuses literal ones
+	g := s.snapshotGit(st).with("GIT_DIR="+st.Common, "GIT_WORK_TREE="+rulesDir)
 	g.dir = rulesDir
-	out, err := g.pipe(ctx, input.String(), "check-ignore", "--no-index", "--stdin", "-z")
-	noneIsIgnored := exitCode(err) == 1
-	if err != nil && !noneIsIgnored {
-		return nil, err
-	}
-	ignored := map[string]bool{}
-	for _, name := range splitRecords(out) {
-		ignored[strings.TrimPrefix(name, "./")] = true
-	}
-	return ignored, nil
+	return g.matchingIgnoreRules(ctx, deleted)
 }
 
 // writeRulesOfBase fills a folder with the baseline's .gitignore files, and nothing else.

@@ -5,12 +5,17 @@ import (
 	"slices"
 )
 
-// changedBySetup returns those of the files that the setup changed.
-func (s Space) changedBySetup(ctx context.Context, st *state, names []string) ([]string, error) {
+// editsBySetup is empty for a task that had no setup.
+func (s Space) editsBySetup(ctx context.Context, st *state) (map[string]edit, error) {
 	if st.Copied == "" || st.Prepared == "" || st.Copied == st.Prepared {
 		return nil, nil
 	}
-	bySetup, err := s.snapshotGit(st).editsByPath(ctx, st.Copied, st.Prepared)
+	return s.snapshotGit(st).editsByPath(ctx, st.Copied, st.Prepared)
+}
+
+// changedBySetup returns those of the files that the setup changed.
+func (s Space) changedBySetup(ctx context.Context, st *state, names []string) ([]string, error) {
+	bySetup, err := s.editsBySetup(ctx, st)
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, isChanged := bySetup[name]
 		return !isChanged
@@ -21,14 +26,11 @@ func (s Space) changedBySetup(ctx context.Context, st *state, names []string) ([
 // The caller never got that change, so its removal is no work, and must not delete a like file that the caller has made since.
 // It goes after a round and not with every snapshot, since a stash in the middle of one may be popped again.
 func (s Space) forgetTidiedSetup(ctx context.Context, st *state) error {
-	if st.Copied == "" || st.Prepared == "" {
-		return nil
-	}
-	g := s.snapshotGit(st)
-	bySetup, err := g.editsByPath(ctx, st.Copied, st.Prepared)
+	bySetup, err := s.editsBySetup(ctx, st)
 	if err != nil || len(bySetup) == 0 {
 		return err
 	}
+	g := s.snapshotGit(st)
 	work, err := g.editsByPath(ctx, st.Base, st.Last)
 	if err != nil {
 		return err
