@@ -19,7 +19,7 @@ var (
 
 // send is one request on one connection. With limitSilence, it ends with errSilent when nothing comes for too long.
 func (c Client) send(ctx context.Context, req api.Request, mayStart, limitSilence bool) (resp api.Response, err error) {
-	request, err := json.Marshal(req)
+	request, err := encodeRequest(req, maxRequestBytes)
 	if err != nil {
 		return resp, err
 	}
@@ -27,19 +27,22 @@ func (c Client) send(ctx context.Context, req api.Request, mayStart, limitSilenc
 	if err != nil {
 		return resp, err
 	}
-	defer conn.Close()
 	stopWatching := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	defer stopWatching()
 	var replies io.Reader = conn
 	if limitSilence {
-		_ = conn.SetWriteDeadline(time.Now().Add(c.Timing.Transfer))
 		replies = silenceLimiter{conn: conn, limit: c.Timing.Silence}
 	}
-	_, err = conn.Write(request)
-	wasSentWhole := err == nil
-	if wasSentWhole {
-		err = json.NewDecoder(replies).Decode(&resp)
-	}
+	// The writing has no deadline of its own: the pulse shows whether a supervisor that reads slowly is at work.
+	written := make(chan error, 1)
+	go func() {
+		_, err := conn.Write(request)
+		written <- err
+	}()
+	err = json.NewDecoder(replies).Decode(&resp)
+	_ = conn.Close() // ends a write that the supervisor does not take
+	writeErr := <-written
+	wasSentWhole := writeErr == nil
 	switch {
 	case err == nil:
 		return resp, nil
@@ -51,6 +54,15 @@ func (c Client) send(ctx context.Context, req api.Request, mayStart, limitSilenc
 		return api.Response{}, errSilent
 	}
 	return api.Response{}, errHungUp
+}
+
+// encodeRequest refuses what the supervisor would hang up on, since its caller would then be told that none can be reached.
+func encodeRequest(req api.Request, maxBytes int) ([]byte, error) {
+	request, err := json.Marshal(req)
+	if len(request) > maxBytes {
+		return nil, api.Usage("supervisor.request_size", "limit", maxBytes>>20)
+	}
+	return request, err
 }
 
 // silenceLimiter fails a read for which nothing comes within the limit.

@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,17 +65,32 @@ func answerOnce() error {
 	if err != nil {
 		return err
 	}
-	_, _, _ = Receive(greeting, limits)
-	Reply(greeting, api.Response{}, limits)
+	Answer(greeting, limits, func(context.Context, *api.Request, *api.Fault) api.Response { return api.Response{} })
 	conn, err := listener.Accept()
 	if err != nil {
 		return err
 	}
-	_, _, err = Receive(conn, limits)
-	// Windows cannot remove the test's folder while these are open.
-	_ = errors.Join(lock.Close(), os.Stderr.Close())
-	Reply(conn, api.Response{Build: api.Build{Version: "tag=" + os.Getenv(proc.TagVar)}}, limits)
-	return err
+	Answer(conn, limits, func(context.Context, *api.Request, *api.Fault) api.Response {
+		// Windows cannot remove the test's folder while these are open.
+		_ = errors.Join(lock.Close(), os.Stderr.Close())
+		return api.Response{Build: api.Build{Version: "tag=" + os.Getenv(proc.TagVar)}}
+	})
+	return nil
+}
+
+// takeRequest and reply play a supervisor that sends no pulse.
+func takeRequest(t *testing.T, conn net.Conn) (req api.Request) {
+	if err := authenticate(conn); err != nil {
+		t.Error(err)
+	}
+	if err := json.NewDecoder(conn).Decode(&req); err != nil {
+		t.Error(err)
+	}
+	return req
+}
+
+func reply(conn net.Conn, resp api.Response) {
+	_ = json.NewEncoder(conn).Encode(resp) // the caller may have given up
 }
 
 func newClient(t *testing.T) Client {
@@ -131,11 +147,11 @@ func TestARequestIsSentAgainUntilItIsAnswered(t *testing.T) {
 	c.Home = home.Dir(filepath.Join(string(c.Home), strings.Repeat("too-deep-for-a-socket", 5)))
 	seen := make(chan string, maxTries)
 	serve(t, c, func(conn net.Conn) {
-		req, _, _ := Receive(conn, c.Timing)
+		req := takeRequest(t, conn)
 		seen <- req.Build.Version + " " + req.Commands[0].ID
 		// The first try is hung up on, and the second is told to ask again.
 		if len(seen) > 1 {
-			Reply(conn, api.Response{Retry: len(seen) == 2, Fault: faultIf(len(seen) == 3)}, c.Timing)
+			reply(conn, api.Response{Retry: len(seen) == 2, Fault: faultIf(len(seen) == 3)})
 		}
 	})
 	_, err := c.Call(t.Context(), api.Request{Commands: []api.Command{{ID: "cmd_1"}}})
@@ -156,7 +172,7 @@ func TestACallGivesUpOnASupervisorThatNeverAnswers(t *testing.T) {
 	c := newClient(t)
 	var tries atomic.Int32
 	serve(t, c, func(conn net.Conn) {
-		_, _, _ = Receive(conn, c.Timing)
+		takeRequest(t, conn)
 		tries.Add(1)
 	})
 	_, err := c.Call(t.Context(), api.Request{})
@@ -178,7 +194,7 @@ func TestACallEndsWithItsContext(t *testing.T) {
 	c := newClient(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	serve(t, c, func(conn net.Conn) {
-		_, _, _ = Receive(conn, c.Timing)
+		takeRequest(t, conn)
 		cancel()
 		_, _ = io.Copy(io.Discard, conn)
 	})
@@ -189,26 +205,26 @@ func TestACallEndsWithItsContext(t *testing.T) {
 func TestAnUnknownFieldIsRefusedAndASilentCallerDropped(t *testing.T) {
 	c := newClient(t)
 	for request, want := range map[string]string{
-		`{"start": {"tasks": [{"spec": {"read_only": true}}]}}`: "accepted",
-		`{"start": {"tasks": [{"spec": {"future": true}}]}}`:    "supervisor.too_old",
-		``: "dropped",
+		`{"start": {"tasks": [{"spec": {"read_only": true}}]}}`:  "accepted",
+		`{"start": {"tasks": [{"spec": {"future": true}}]}}`:     "supervisor.too_old",
+		`{"start": {"tasks": [{"spec": {"read_only": "yes"}}]}}`: "supervisor.too_old",
+		`  {"start": {"future": true, "tasks": [`:                "dropped",
+		`{"start": ]`: "dropped",
+		``:            "dropped",
 	} {
 		c.Home = newClient(t).Home
 		limits := c.Timing
-		if request == "" {
+		if want == "dropped" {
 			limits.Transfer = 500 * time.Millisecond
 		}
 		outcome := make(chan string, 1)
 		serve(t, c, func(conn net.Conn) {
-			_, refusal, err := Receive(conn, limits)
-			switch {
-			case err != nil:
-				outcome <- "dropped"
-			case refusal != nil:
-				outcome <- refusal.Code
-			default:
-				outcome <- "accepted"
-			}
+			result := "dropped"
+			Answer(conn, limits, func(_ context.Context, _ *api.Request, refusal *api.Fault) api.Response {
+				result = cmp.Or(api.Value(refusal).Code, "accepted")
+				return api.Response{}
+			})
+			outcome <- result
 		})
 		conn, err := dial(c.Home, c.Timing)
 		assert.NoError(t, err)
@@ -247,20 +263,20 @@ func TestOnlySilenceCountsAsFrozen(t *testing.T) {
 			c.Timing.Pulse = 10 * time.Millisecond
 			var gotWork atomic.Bool
 			serve(t, c, func(conn net.Conn) {
-				req, _, _ := Receive(conn, c.Timing)
+				req := takeRequest(t, conn)
 				isWork := req.Clean != nil
 				gotWork.Store(isWork)
 				switch {
 				case behaviour == "silent", isWork && behaviour == "falls silent":
 					_, _ = io.Copy(io.Discard, conn)
 				case isWork && behaviour == "slow":
-					_, stop := Attend(conn, c.Timing)
+					stop := startPulse(conn, c.Timing)
 					time.Sleep(c.Timing.Silence * 3 / 2)
 					stop()
 				case isWork:
 					time.Sleep(c.Timing.Silence * 3 / 2)
 				}
-				Reply(conn, api.Response{Pulses: behaviour != "slow and old"}, c.Timing)
+				reply(conn, api.Response{Pulses: behaviour != "slow and old"})
 			})
 			_, err := c.Call(t.Context(), api.Request{Clean: &api.Clean{}})
 			assert.Equal(t, "the fault, and whether work was sent", []any{codeOf(err), gotWork.Load()}, []any{want, behaviour != "silent"})

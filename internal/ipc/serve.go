@@ -1,7 +1,6 @@
 package ipc
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -13,37 +12,54 @@ import (
 	"de-run/internal/timing"
 )
 
-// maxRequest is far above a tasks file's 16 MiB, since a run may give one prompt or schema to each of its tasks.
-const maxRequest = 256 << 20
+// maxRequestBytes is far above a tasks file's 16 MiB, since a run may give one prompt or schema to each of its tasks.
+const maxRequestBytes = 256 << 20
 
-// Receive reads a request. A request with a field that this build does not know comes
-// back with a refusal: to drop the field could turn a read-only task into a writing one.
-func Receive(conn net.Conn, limits timing.IPC) (req api.Request, refusal *api.Fault, err error) {
+// Handler carries out a request. callerWaits ends if the caller goes away. A request with a field that this build
+// does not know comes with a refusal: to drop the field could turn a read-only task into a writing one.
+type Handler func(callerWaits context.Context, req *api.Request, refusal *api.Fault) api.Response
+
+// Answer serves the one request of a connection. A caller that has gone finds the result in the store.
+func Answer(conn net.Conn, limits timing.IPC, handle Handler) {
 	_ = conn.SetReadDeadline(time.Now().Add(limits.Transfer))
-	if err := authenticate(conn); err != nil {
-		return req, nil, err
+	if authenticate(conn) != nil {
+		return
 	}
-	var raw json.RawMessage
-	if err := json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&raw); err != nil {
-		return req, nil, err
+	// The pulse covers decoding and encoding too: on a busy machine, a large request takes longer than a caller bears silence.
+	stopPulse := startPulse(conn, limits)
+	defer stopPulse()
+	req, refusal, err := receive(conn, limits)
+	if err != nil {
+		return
 	}
-	strict := json.NewDecoder(bytes.NewReader(raw))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(&req); err != nil {
-		refusal = api.Usage("supervisor.too_old", "cause", err)
+	callerWaits, stopWatching := watchCaller(conn)
+	defer stopWatching()
+	response, err := json.Marshal(handle(callerWaits, &req, refusal))
+	if err != nil {
+		return
 	}
-	return req, refusal, nil
+	stopPulse()
+	_ = conn.SetWriteDeadline(time.Now().Add(limits.Transfer))
+	_, _ = conn.Write(response)
 }
 
-// Attend shows the caller that the supervisor is at work, until stop is called. The context ends if the caller goes away.
+// receive limits the caller's pauses and not the whole reading, most of which is the supervisor's own work.
+func receive(conn net.Conn, limits timing.IPC) (req api.Request, refusal *api.Fault, err error) {
+	decoder := json.NewDecoder(io.LimitReader(silenceLimiter{conn: conn, limit: limits.Transfer}, maxRequestBytes))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&req)
+	// The decoder moves on only once it has read a whole value.
+	arrivedWhole := decoder.InputOffset() > 0
+	if err != nil && arrivedWhole {
+		return req, api.Usage("supervisor.too_old", "cause", err), nil
+	}
+	return req, nil, err
+}
+
+// startPulse shows the caller that the supervisor is at work, until stop is called.
 // The pulse is white space, which any JSON decoder passes over.
-func Attend(conn net.Conn, limits timing.IPC) (callerWaits context.Context, stop func()) {
+func startPulse(conn net.Conn, limits timing.IPC) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	_ = conn.SetReadDeadline(time.Time{})
-	go func() {
-		defer cancel()
-		_, _ = io.Copy(io.Discard, conn) // until either side closes
-	}()
 	var pulsing sync.WaitGroup
 	pulsing.Go(func() {
 		for {
@@ -56,14 +72,19 @@ func Attend(conn net.Conn, limits timing.IPC) (callerWaits context.Context, stop
 			}
 		}
 	})
-	return ctx, func() {
+	return func() {
 		cancel()
 		pulsing.Wait()
 	}
 }
 
-// Reply sends the response. A caller that has gone finds the result in the store.
-func Reply(conn net.Conn, resp api.Response, limits timing.IPC) {
-	_ = conn.SetWriteDeadline(time.Now().Add(limits.Transfer))
-	_ = json.NewEncoder(conn).Encode(resp)
+// watchCaller returns a context that ends when either side closes the connection.
+func watchCaller(conn net.Conn) (callerWaits context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	_ = conn.SetReadDeadline(time.Time{})
+	go func() {
+		defer cancel()
+		_, _ = io.Copy(io.Discard, conn)
+	}()
+	return ctx, cancel
 }

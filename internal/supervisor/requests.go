@@ -22,20 +22,18 @@ import (
 func (s *supervisor) serveConn(conn net.Conn) {
 	defer conn.Close()
 	defer s.roster.keepAlive()()
-	req, unknownField, err := ipc.Receive(conn, s.Timing.IPC)
-	if err != nil {
-		return
-	}
+	ipc.Answer(conn, s.Timing.IPC, s.respond)
+}
+
+func (s *supervisor) respond(ctx context.Context, req *api.Request, unknownField *api.Fault) api.Response {
 	resp := api.Response{Build: s.build, Pulses: true, Sandbox: s.sandbox}
-	ctx, stopAttending := ipc.Attend(conn, s.Timing.IPC)
-	err = panics.Catch(func() error { return s.admitAndHandle(ctx, &req, unknownField, &resp) })
-	stopAttending()
+	err := panics.Catch(func() error { return s.admitAndHandle(ctx, req, unknownField, &resp) })
 	if errors.Is(err, errClosing) || errors.Is(err, pool.ErrShutDown) {
 		resp.Retry = true
 	} else {
 		resp.Fault = api.AsFault(err, api.KindCrash, "supervisor.failed")
 	}
-	ipc.Reply(conn, resp, s.Timing.IPC)
+	return resp
 }
 
 // admitAndHandle has an idle supervisor step down for a newer build, before it would refuse that build's new fields.

@@ -11,7 +11,7 @@ type IPC struct {
 	MaxRetry   time.Duration
 	// Handshake limits the exchange of secrets on Windows.
 	Handshake time.Duration
-	// Transfer is how long the supervisor gives a caller to send its request, and again to take the response.
+	// Transfer is how long the supervisor waits for more of a request, and how long it gives a caller to take the response.
 	Transfer time.Duration
 	// Pulse is how often the supervisor shows a waiting caller that it is at work.
 	Pulse time.Duration
