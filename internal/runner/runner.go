@@ -153,6 +153,13 @@ func (r *Runner) Run(closing <-chan struct{}) {
 
 func (r *Runner) loop(closing <-chan struct{}) {
 	for !r.tryExit(closing) {
+		// A request that waits goes first, or the job's next event could start the round that it cancels.
+		select {
+		case <-r.hasRequest:
+			r.handleRequest(r.takeRequest())
+			continue
+		default:
+		}
 		select {
 		case <-r.hasRequest:
 			r.handleRequest(r.takeRequest())

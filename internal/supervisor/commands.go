@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"errors"
+	"slices"
 
 	"de-run/internal/api"
 	"de-run/internal/runner"
@@ -13,13 +14,21 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 		defer s.Plans.Pin(command.TaskID)()
 	}
 	replies := make([]chan api.Receipt, len(commands))
+	requests := make([]runner.Request, len(commands))
 	for i, command := range commands {
 		replies[i] = make(chan api.Receipt, 1)
+		requests[i] = runner.Request{Command: command, Env: env, Reply: replies[i]}
+	}
+	delivered := s.cancelLiveTasks(requests)
+	for i, command := range commands {
+		if delivered[i] {
+			continue
+		}
 		mayStartWork := command.Verb == api.Send || command.Verb == api.Queue || command.Verb == api.Retry || command.Verb == api.Recover
 		if mayStartWork {
 			defer s.roster.expectWork(command.TaskID)()
 		}
-		err := s.deliver(runner.Request{Command: command, Env: env, Reply: replies[i]})
+		err := s.deliver(requests[i])
 		if err == nil {
 			continue
 		}
@@ -38,6 +47,28 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 		}
 	}
 	return receipts, nil
+}
+
+// cancelLiveTasks delivers the cancels that need no read of the store, and says which those were. Behind
+// the reads for tasks that have just ended, a cancel might never catch up with the tasks that start.
+// The last task goes first, since a cancel frees a slot for a later one.
+func (s *supervisor) cancelLiveTasks(requests []runner.Request) (delivered []bool) {
+	delivered = make([]bool, len(requests))
+	cancelsOfRun := map[string][]int{}
+	for i, request := range slices.Backward(requests) {
+		if request.Command.Verb == api.Cancel {
+			runID, _ := api.SplitID(request.Command.TaskID)
+			cancelsOfRun[runID] = append(cancelsOfRun[runID], i)
+		}
+	}
+	for runID, cancels := range cancelsOfRun {
+		leave := s.runs.enter(runID)
+		for _, i := range cancels {
+			delivered[i], _ = s.roster.enqueue(requests[i]) // deliver meets the error again, and reports it
+		}
+		leave()
+	}
+	return delivered
 }
 
 // deliver hands a request to its task's runner, and starts one for a task that has ended.
