@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"de-run/internal/api"
@@ -45,10 +46,47 @@ func (a *App) askToExit(ctx context.Context, force bool) (*api.Stopped, error) {
 	return response.Stopped, nil
 }
 
+// askToExitInTime waits for as long as tasks keep ending. The pulse cannot tell, since a supervisor that is stuck still sends it.
 func (a *App) askToExitInTime(ctx context.Context) (*api.Stopped, error) {
-	ctx, cancel := context.WithTimeout(ctx, a.Timing.Caller.ForcedShutdown)
-	defer cancel()
-	return a.askToExit(ctx, true)
+	ctx, giveUp := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		waitWhileFalling(ctx, a.Timing.Caller.ForcedShutdown, a.countLiveTasks)
+		giveUp()
+	})
+	stopped, err := a.askToExit(ctx, true)
+	giveUp()
+	watching.Wait()
+	if errors.Is(err, context.Canceled) {
+		return nil, context.DeadlineExceeded
+	}
+	return stopped, err
+}
+
+// waitWhileFalling returns after the first period in which the count has not fallen.
+func waitWhileFalling(ctx context.Context, period time.Duration, count func() int) {
+	earlier := count()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(period):
+		}
+		now := count()
+		if now >= earlier {
+			return
+		}
+		earlier = now
+	}
+}
+
+// countLiveTasks finds none in a store that cannot be read, so that it does not hold up a shutdown.
+func (a *App) countLiveTasks() (count int) {
+	_ = a.withStore(func(db *store.Store) (err error) {
+		count, err = db.CountLive()
+		return err
+	})
+	return count
 }
 
 func gaveNoAnswer(err error) bool {

@@ -112,6 +112,7 @@ var reads = map[string]func(*testing.T, *Store){
 		expect(t, "tasks", Awaited{Live: []string{"task_b_1"}, Unread: []string{"task_a_1"}, Asking: true})(s.Awaited("/p"))
 	},
 	"LiveRuns":    func(t *testing.T, s *Store) { expect(t, "IDs", []string{"run_b"})(s.LiveRuns()) },
+	"CountLive":   func(t *testing.T, s *Store) { expect(t, "count", 1)(s.CountLive()) },
 	"FirstPrompt": func(t *testing.T, s *Store) { expect(t, "prompt", "")(s.FirstPrompt("task_a_1")) },
 	"StepCount":   func(t *testing.T, s *Store) { expect(t, "count", 1)(s.StepCount("task_a_1")) },
 	"Step": func(t *testing.T, s *Store) {

@@ -93,6 +93,12 @@ func (s *Store) RunFlags(id string) (flags RunFlags, err error) {
 	return flags, s.fault(err)
 }
 
+// CountLive reads no task's state.
+func (s *Store) CountLive() (count int, err error) {
+	err = s.db.QueryRow(`SELECT count(*) FROM tasks INDEXED BY tasks_by_age WHERE shelf = 'live'`).Scan(&count)
+	return count, s.fault(err)
+}
+
 // HasUnread reports whether a run or a task has ended since it was last read.
 func (s *Store) HasUnread(id string) (found bool, err error) {
 	hasID, arg := withID(id)

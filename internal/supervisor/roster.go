@@ -21,6 +21,8 @@ type roster struct {
 	// closing is closed when no more work is taken.
 	closing chan struct{}
 	running sync.WaitGroup
+	// runnerLeft holds a signal once a runner has been removed.
+	runnerLeft chan struct{}
 
 	mu      sync.Mutex
 	runners map[string]*runner.Runner
@@ -37,6 +39,7 @@ type roster struct {
 
 func newRoster(limits timing.Supervisor) *roster {
 	r := &roster{timing: limits, closing: make(chan struct{}), runners: map[string]*runner.Runner{}, runnersInRun: map[string]int{}, expected: map[string]int{}}
+	r.runnerLeft = make(chan struct{}, 1)
 	r.idleExit = stoppedTimer(r.closeIfUnused)
 	r.freeMemory = stoppedTimer(debug.FreeOSMemory)
 	return r
@@ -156,6 +159,27 @@ func (r *roster) remove(added *runner.Runner) {
 	}
 	r.unref()
 	r.running.Done()
+	select {
+	case r.runnerLeft <- struct{}{}:
+	default:
+	}
+}
+
+// awaitRunners gives up only when no runner has left for that long, since a thousand large tasks are slow to store.
+func (r *roster) awaitRunners(patience time.Duration) {
+	for r.hasRunners() {
+		select {
+		case <-r.runnerLeft:
+		case <-time.After(patience):
+			return
+		}
+	}
+}
+
+func (r *roster) hasRunners() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.runners) > 0
 }
 
 // enqueue is false if the task has no runner that will see the request.

@@ -161,7 +161,7 @@ func (s *supervisor) serve(ctx context.Context, listener net.Listener) {
 	_ = lastListener.Close()
 	waitUpTo(s.Timing.Supervisor.StopGrace, &s.roster.running)
 	s.Pool.ShutDown()
-	waitUpTo(s.Timing.Supervisor.ExitGrace, &s.roster.running)
+	s.roster.awaitRunners(s.Timing.Supervisor.ExitGrace)
 	stopMarking()
 	sweep.Wait()
 	close(s.stopped)

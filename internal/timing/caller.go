@@ -10,7 +10,7 @@ type Caller struct {
 	Recover time.Duration
 	// ShutdownWait is how long a supervisor that has confirmed a shutdown gets to release its lock.
 	ShutdownWait time.Duration
-	// ForcedShutdown limits each of the two requests of shutdown --force. After the second, the supervisor is killed.
+	// ForcedShutdown is how long each of the two requests of shutdown --force may go without a task ending. After the second, the supervisor is killed.
 	ForcedShutdown time.Duration
 
 	// MinPoll and MaxPoll bound the pause between two looks for a write to the store.

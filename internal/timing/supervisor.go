@@ -10,7 +10,7 @@ type Supervisor struct {
 	FreeMemory time.Duration
 	// StopGrace is how long rounds get to stop at exit, before their engines are ended under them.
 	StopGrace time.Duration
-	// ExitGrace is how long tasks then get to store their ends. One that has not is left orphaned.
+	// ExitGrace is how long the supervisor then waits for one more task to store its end. The rest are left orphaned.
 	ExitGrace time.Duration
 	// HomeCheck is how often the supervisor looks whether its state folder is still there.
 	HomeCheck time.Duration
