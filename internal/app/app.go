@@ -54,6 +54,8 @@ type App struct {
 	ancestors map[string]ancestor
 	// unwrittenNotes each write what a driver learnt before there was a state folder.
 	unwrittenNotes []func()
+	// delivery is that of the latest start or commands.
+	delivery Delivery
 }
 
 // New reads the settings, and opens nothing yet. The App can be closed even if there is an error.
@@ -100,7 +102,11 @@ func (a *App) callSupervisor(ctx context.Context, request api.Request) (api.Resp
 	if mayStartProcesses {
 		request.Env = proc.WithOwnAttributes(request.Env)
 	}
-	return a.callFromSandbox(ctx, request)
+	response, err := a.callFromSandbox(ctx, request)
+	if request.Start != nil || request.Commands != nil {
+		a.delivery = deliveryAfter(err)
+	}
+	return response, err
 }
 
 func (a *App) supervisorAlive() bool { return ipc.Alive(a.Home) }

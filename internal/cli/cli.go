@@ -34,8 +34,9 @@ type invocation struct {
 	Streams
 	caller   app.Caller
 	messages *view.Messages
-	// app is nil until a verb is about to run.
-	app *app.App
+	// app and verb are nil until a verb is about to run.
+	app  *app.App
+	verb *verb
 	// warnings are about the command line, and have yet to be printed.
 	warnings []api.Message
 
@@ -82,7 +83,13 @@ func (c *invocation) finish(ctx context.Context, err error) exitCode {
 }
 
 func (c *invocation) interruptedText(ctx context.Context) string {
-	if c.app != nil && c.app.TasksEndWithCommand(ctx) {
+	sendsRequest := c.verb != nil && c.verb.sendsRequest
+	switch {
+	case sendsRequest && c.app.Delivery() == app.NotSent:
+		return c.messages.Text("view.interrupted_unsent")
+	case sendsRequest && c.app.Delivery() == app.Unanswered:
+		return c.messages.Text("view.interrupted_unanswered")
+	case c.app != nil && c.app.TasksEndWithCommand(ctx):
 		return c.messages.Text("sandbox.interrupted")
 	}
 	return c.messages.Text("view.interrupted")
@@ -145,6 +152,7 @@ func (c *invocation) runVerb(ctx context.Context, v *verb, words []string) error
 	if err := c.openApp(); err != nil {
 		return err
 	}
+	c.verb = v
 	c.warnings = c.ignoredInputWarnings(flags, line)
 	// Those of start go into its receipt.
 	if v.name != "start" {

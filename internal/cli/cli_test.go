@@ -147,7 +147,9 @@ func TestAnInterruptedReadExits130(t *testing.T) {
 	process.Streams.In = neverWritten
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	assert.Equal(t, "exit code", runProcess(ctx, process).code, exitInterrupted)
+	got := runProcess(ctx, process)
+	assert.Equal(t, "exit code", got.code, exitInterrupted)
+	assert.Contains(t, got.stderr, "no task was started")
 }
 
 func TestAnEditedSkillExits1(t *testing.T) {

@@ -15,6 +15,8 @@ type verb struct {
 	minArgs, maxArgs int
 	// takesTasks has the shell complete the arguments with the names and IDs of tasks.
 	takesTasks bool
+	// sendsRequest means that the verb starts tasks or gives them commands, so Ctrl-C has to say whether that happened.
+	sendsRequest bool
 	// define adds the verb's own flags, and returns what to run once they are set. Only the chosen verb is defined.
 	define func(*invocation, *pflag.FlagSet) runFunc
 }
@@ -26,23 +28,23 @@ const unlimited = math.MaxInt32
 
 func allVerbs() []*verb {
 	return []*verb{
-		{name: "start", alias: "run", define: (*invocation).start},
+		{name: "start", alias: "run", sendsRequest: true, define: (*invocation).start},
 		{name: "status", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).status},
 		{name: "wait", maxArgs: unlimited, takesTasks: true, define: (*invocation).wait},
 		{name: "result", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).result},
-		{name: "send", minArgs: 1, maxArgs: 2, takesTasks: true, define: (*invocation).send},
-		{name: "retry", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).retry},
-		{name: "cancel", minArgs: 1, maxArgs: 1, takesTasks: true, define: (*invocation).cancel},
-		{name: "answer", minArgs: 1, maxArgs: 2, takesTasks: true, define: (*invocation).answer},
+		{name: "send", minArgs: 1, maxArgs: 2, takesTasks: true, sendsRequest: true, define: (*invocation).send},
+		{name: "retry", minArgs: 1, maxArgs: unlimited, takesTasks: true, sendsRequest: true, define: (*invocation).retry},
+		{name: "cancel", minArgs: 1, maxArgs: 1, takesTasks: true, sendsRequest: true, define: (*invocation).cancel},
+		{name: "answer", minArgs: 1, maxArgs: 2, takesTasks: true, sendsRequest: true, define: (*invocation).answer},
 		{name: "list", define: (*invocation).list},
 		{name: "log", minArgs: 1, maxArgs: 1, takesTasks: true, define: (*invocation).log},
 		{name: "diff", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).diff},
 		{name: "apply", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).apply},
 		{name: "undo", minArgs: 1, maxArgs: 1, takesTasks: true, define: (*invocation).undo},
-		{name: "discard", minArgs: 1, maxArgs: unlimited, takesTasks: true, define: (*invocation).discard},
+		{name: "discard", minArgs: 1, maxArgs: unlimited, takesTasks: true, sendsRequest: true, define: (*invocation).discard},
 		{name: "models", define: (*invocation).models},
 		{name: "usage", define: (*invocation).usage},
-		{name: "recover", maxArgs: 1, takesTasks: true, define: (*invocation).recover},
+		{name: "recover", maxArgs: 1, takesTasks: true, sendsRequest: true, define: (*invocation).recover},
 		{name: "clean", define: (*invocation).clean},
 		{name: "doctor", define: (*invocation).doctor},
 		{name: "shutdown", define: (*invocation).shutdown},

@@ -33,6 +33,9 @@ type Client struct {
 // After any other error, the store shows all that will come of the request.
 var ErrUnanswered = errors.New("the supervisor has the request, and has not answered")
 
+// ErrNotSent is in the error of a Call that was cancelled before any supervisor had its request.
+var ErrNotSent = errors.New("no supervisor has had the request")
+
 // Call sends a request, and sends it again whenever the supervisor goes away
 // before it answers. A Fault in the response is returned as the error.
 func (c Client) Call(ctx context.Context, req api.Request) (api.Response, error) {
@@ -42,7 +45,10 @@ func (c Client) Call(ctx context.Context, req api.Request) (api.Response, error)
 		// A supervisor that has begun to exit may listen a moment longer.
 		time.Sleep(time.Duration(tries) * c.Timing.MaxRetry)
 		resp, err := c.try(ctx, req)
+		neverArrived := tries == 0 && !errors.Is(err, ErrUnanswered)
 		switch {
+		case errors.Is(err, context.Canceled) && neverArrived:
+			return resp, errors.Join(err, ErrNotSent)
 		case errors.Is(err, errHungUp):
 			mayHaveBeenTaken = true
 		case resp.Retry:
@@ -69,7 +75,7 @@ func (c Client) try(ctx context.Context, req api.Request) (api.Response, error) 
 	}
 	greeting, err := c.send(ctx, api.Request{}, mayStart, true)
 	if errors.Is(err, errSilent) {
-		return greeting, api.Fail(api.KindCrash, "supervisor.frozen", "seconds", c.Timing.Silence.Seconds())
+		return greeting, c.frozen()
 	}
 	if errors.Is(err, ErrUnanswered) {
 		return greeting, ctx.Err()
@@ -97,6 +103,11 @@ func (c Client) sendCommands(ctx context.Context, req api.Request, mayStart bool
 // Greet asks a supervisor that runs already only to say what it is.
 func (c Client) Greet(ctx context.Context) (api.Response, error) {
 	return c.send(ctx, api.Request{}, false, true)
+}
+
+// frozen is for a supervisor that has no request which it could carry out on waking.
+func (c Client) frozen() error {
+	return api.Fail(api.KindCrash, "supervisor.frozen", "seconds", c.Timing.Silence.Seconds())
 }
 
 func (c Client) unreachable() error {

@@ -50,8 +50,10 @@ func (c Client) send(ctx context.Context, req api.Request, mayStart, limitSilenc
 		return api.Response{}, errors.Join(ctx.Err(), ErrUnanswered)
 	case ctx.Err() != nil:
 		return api.Response{}, ctx.Err()
-	case errors.Is(err, os.ErrDeadlineExceeded):
+	case errors.Is(err, os.ErrDeadlineExceeded) && wasSentWhole:
 		return api.Response{}, errSilent
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return api.Response{}, c.frozen()
 	}
 	return api.Response{}, errHungUp
 }

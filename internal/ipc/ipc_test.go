@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -190,16 +191,28 @@ func TestACallGivesUpOnASupervisorThatNeverListens(t *testing.T) {
 	assert.Equal(t, "the fault", codeOf(err), "supervisor.unreachable")
 }
 
-func TestACallEndsWithItsContext(t *testing.T) {
-	c := newClient(t)
-	ctx, cancel := context.WithCancel(t.Context())
-	serve(t, c, func(conn net.Conn) {
-		takeRequest(t, conn)
+func TestACallEndsWithItsContextAndKnowsWhetherItsRequestWent(t *testing.T) {
+	// A try is two connections, the greeting and the request. The supervisor hangs up on the first request.
+	for cancelledAt, wantNotSent := range map[int]bool{1: true, 2: false, 3: false} {
+		c := newClient(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		connections := 0
+		serve(t, c, func(conn net.Conn) {
+			req := takeRequest(t, conn)
+			connections++
+			switch {
+			case connections == cancelledAt:
+				cancel()
+				_, _ = io.Copy(io.Discard, conn)
+			case req.Clean == nil:
+				reply(conn, api.Response{})
+			}
+		})
+		_, err := c.Call(ctx, api.Request{Clean: &api.Clean{}})
 		cancel()
-		_, _ = io.Copy(io.Discard, conn)
-	})
-	_, err := c.Call(ctx, api.Request{})
-	assert.Equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+		got := []bool{errors.Is(err, context.Canceled), errors.Is(err, ErrNotSent)}
+		assert.Equal(t, fmt.Sprint("cancelled, and not sent, at connection ", cancelledAt), got, []bool{true, wantNotSent})
+	}
 }
 
 func TestAnUnknownFieldIsRefusedAndASilentCallerDropped(t *testing.T) {

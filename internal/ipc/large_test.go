@@ -52,7 +52,7 @@ func TestTheSupervisorPulsesAndWaitsWhileARequestIsStillComing(t *testing.T) {
 }
 
 func TestOnlySilenceEndsTheSendingOfALargeRequest(t *testing.T) {
-	for behaviour, want := range map[string]string{"slow to read": "", "never reads": "supervisor.froze"} {
+	for behaviour, want := range map[string]string{"slow to read": "", "never reads": "supervisor.frozen"} {
 		t.Run(behaviour, func(t *testing.T) {
 			t.Parallel()
 			c := newClient(t)

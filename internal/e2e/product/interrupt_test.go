@@ -3,6 +3,7 @@ package product
 import (
 	"bufio"
 	"encoding/json"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -59,13 +60,32 @@ func TestCtrlCEndsTheWaitAndNotTheTask(t *testing.T) {
 	stderr, err := cmd.StderrPipe()
 	assert.NoError(t, err)
 	assert.NoError(t, cmd.Start())
-	line, err := bufio.NewReader(stderr).ReadString('\n')
+	lines := bufio.NewReader(stderr)
+	line, err := lines.ReadString('\n')
 	assert.NoError(t, err)
 	assert.NoError(t, cmd.Process.Signal(os.Interrupt))
+	rest, err := io.ReadAll(lines)
+	assert.NoError(t, err)
+	assert.Contains(t, string(rest), "the tasks go on")
 	_ = cmd.Wait()
 	assert.Equal(t, "exit", cmd.ProcessState.ExitCode(), 130)
 	close(gate)
 	assert.Equal(t, "answer", c.AwaitEnd(api.OK, strings.Fields(line)[1]).Answer, "late")
+}
+
+func TestCtrlCBeforeTheAnswerSaysThatAStartMayTakeEffect(t *testing.T) {
+	t.Parallel()
+	c := private(t).InNewRepo("a.txt", "a")
+	c, awaitHeld, _ := withHeldGit(c)
+	cmd := c.Command("--prompt", model.Script(kit.Say("never")).Prompt, "--worktree")
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	assert.NoError(t, cmd.Start())
+	awaitHeld()
+	assert.NoError(t, cmd.Process.Signal(os.Interrupt))
+	_ = cmd.Wait()
+	assert.Equal(t, "exit", cmd.ProcessState.ExitCode(), 130)
+	assert.Contains(t, stderr.String(), "may still take effect", "de-run list")
 }
 
 func TestAnUnprovenStopSendsNothing(t *testing.T) {
