@@ -105,7 +105,9 @@ type Response struct {
 	Fault    *Fault    `json:"fault,omitempty"`
 	Notes    []Message `json:"notes,omitempty"`
 	Receipts []Receipt `json:"receipts,omitempty"`
-	Models   *Models   `json:"models,omitempty"`
+	// StillLive comes with the receipts of cancels. It has the tasks of their run that are live, or have a command under way that may make them so.
+	StillLive []string `json:"still_live,omitempty"`
+	Models    *Models  `json:"models,omitempty"`
 	// Gate is a fault that would stop the engine from calling a model, such as an agreement that is not accepted. It comes with Models.
 	Gate *Fault `json:"gate,omitempty"`
 	// MissingModel says that the model which the config names is not connected. It comes with Models.

@@ -9,7 +9,6 @@ import (
 
 	"de-run/internal/api"
 	"de-run/internal/ipc"
-	"de-run/internal/store"
 )
 
 // SendOptions are the choices of Send.
@@ -73,39 +72,6 @@ func (a *App) Send(ctx context.Context, ref string, options SendOptions) (*api.R
 		receipt.Warnings = append(receipt.Warnings, a.leftChildrenWarnings([]loadedTask{*target})...)
 	}
 	return receipt, err
-}
-
-// Cancel stops a task, or every unfinished task of a run. The result's RunID is set only for a run.
-func (a *App) Cancel(ctx context.Context, ref string) (*api.Receipts, error) {
-	id, err := a.Resolve(ref)
-	if err != nil {
-		return nil, err
-	}
-	tasks, err := a.load(id, withoutHistory)
-	if err != nil {
-		return nil, err
-	}
-	isOfSeveral := isRunID(id) || isRangeID(id)
-	var targets []loadedTask
-	for i := range tasks {
-		t := &tasks[i]
-		finished := store.GroupOf(t.Status) == store.Finished
-		switch {
-		case finished && isOfSeveral:
-			continue
-		case finished && t.isLegacy():
-			return &api.Receipts{Tasks: []api.Receipt{unchangedReceipt(t)}}, nil
-		case t.isLegacy():
-			return nil, legacyTaskError(t)
-		}
-		targets = append(targets, *t)
-	}
-	receipts := &api.Receipts{}
-	if isOfSeveral {
-		receipts.RunID = runIDOf(id)
-	}
-	receipts.Tasks, err = a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Command{Verb: api.Cancel}, targets)
-	return receipts, err
 }
 
 // unchangedReceipt confirms a command that had nothing to do.
@@ -195,11 +161,17 @@ func (a *App) commandTasks(ctx context.Context, timeout time.Duration, command a
 
 // commandEach is commandTasks with a command for each task. It fills in their IDs.
 func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands []api.Command, targets []loadedTask) ([]api.Receipt, error) {
+	receipts, _, err := a.sendCommands(ctx, timeout, commands, targets)
+	return receipts, err
+}
+
+// sendCommands is commandEach, and also returns the response's StillLive.
+func (a *App) sendCommands(ctx context.Context, timeout time.Duration, commands []api.Command, targets []loadedTask) (_ []api.Receipt, stillLive []string, err error) {
 	if len(targets) == 0 {
-		return []api.Receipt{}, nil
+		return []api.Receipt{}, nil, nil
 	}
 	if err := a.refuseFreeTargets(commands, targets); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for i := range targets {
 		commands[i].ID = api.NewID("cmd_")
@@ -227,7 +199,7 @@ func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands [
 			receipt.Fault = nil
 		}
 	}
-	return receipts, err
+	return receipts, response.StillLive, err
 }
 
 func unconfirmedReceipts(commands []api.Command, targets []loadedTask) []api.Receipt {

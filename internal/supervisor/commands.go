@@ -10,34 +10,26 @@ import (
 
 // runCommands delivers every command before it waits for any, so that the tasks of a run stop side by side.
 func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Receipt, error) {
-	for _, command := range commands {
-		defer s.Plans.Pin(command.TaskID)()
-	}
 	replies := make([]chan api.Receipt, len(commands))
-	requests := make([]runner.Request, len(commands))
+	requestsOfRun := map[string][]runner.Request{}
+	var runIDs []string
 	for i, command := range commands {
-		replies[i] = make(chan api.Receipt, 1)
-		requests[i] = runner.Request{Command: command, Env: env, Reply: replies[i]}
-	}
-	delivered := s.cancelLiveTasks(requests)
-	for i, command := range commands {
-		if delivered[i] {
-			continue
-		}
+		defer s.Plans.Pin(command.TaskID)()
 		mayStartWork := command.Verb == api.Send || command.Verb == api.Queue || command.Verb == api.Retry || command.Verb == api.Recover
 		if mayStartWork {
 			defer s.roster.expectWork(command.TaskID)()
 		}
-		err := s.deliver(requests[i])
-		if err == nil {
-			continue
+		runID, _ := api.SplitID(command.TaskID)
+		if requestsOfRun[runID] == nil {
+			runIDs = append(runIDs, runID)
 		}
-		failsWholeRequest := len(commands) == 1 || errors.Is(err, errClosing)
-		if failsWholeRequest {
+		replies[i] = make(chan api.Receipt, 1)
+		requestsOfRun[runID] = append(requestsOfRun[runID], runner.Request{Command: command, Env: env, Reply: replies[i]})
+	}
+	for _, runID := range runIDs {
+		if err := s.deliverToRun(runID, requestsOfRun[runID], len(commands) == 1); err != nil {
 			return nil, err
 		}
-		// One task that cannot be reached must not keep the rest of its run from being stopped.
-		replies[i] <- api.Receipt{TaskID: command.TaskID, CommandID: command.ID, Fault: api.AsFault(err, api.KindCrash, "supervisor.failed")}
 	}
 	receipts := make([]api.Receipt, len(commands))
 	for i, command := range commands {
@@ -49,33 +41,52 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 	return receipts, nil
 }
 
-// cancelLiveTasks delivers the cancels that need no read of the store, and says which those were. Behind
-// the reads for tasks that have just ended, a cancel might never catch up with the tasks that start.
+// deliverToRun stays in the run's gate throughout, so that a cancel cannot overtake part of an earlier retry.
+func (s *supervisor) deliverToRun(runID string, requests []runner.Request, isOnlyCommand bool) error {
+	defer s.runs.enter(runID)()
+	for _, request := range s.cancelLiveTasks(requests) {
+		err := s.deliverInGate(request)
+		if err == nil {
+			continue
+		}
+		failsWholeRequest := isOnlyCommand || errors.Is(err, errClosing)
+		if failsWholeRequest {
+			return err
+		}
+		// One task that cannot be reached must not keep the rest of its run from being stopped.
+		fault := api.AsFault(err, api.KindCrash, "supervisor.failed")
+		request.Reply <- api.Receipt{TaskID: request.Command.TaskID, CommandID: request.Command.ID, Fault: fault}
+	}
+	return nil
+}
+
+// cancelLiveTasks delivers the cancels that need no read of the store, and returns the other requests in their order.
+// Behind the reads for tasks that have just ended, a cancel might never catch up with the tasks that start.
 // The last task goes first, since a cancel frees a slot for a later one.
-func (s *supervisor) cancelLiveTasks(requests []runner.Request) (delivered []bool) {
-	delivered = make([]bool, len(requests))
-	cancelsOfRun := map[string][]int{}
-	for i, request := range slices.Backward(requests) {
+func (s *supervisor) cancelLiveTasks(requests []runner.Request) (others []runner.Request) {
+	for _, request := range slices.Backward(requests) {
+		taken := false
 		if request.Command.Verb == api.Cancel {
-			runID, _ := api.SplitID(request.Command.TaskID)
-			cancelsOfRun[runID] = append(cancelsOfRun[runID], i)
+			taken, _ = s.roster.enqueue(request) // deliverInGate meets the error again, and reports it
+		}
+		if !taken {
+			others = append(others, request)
 		}
 	}
-	for runID, cancels := range cancelsOfRun {
-		leave := s.runs.enter(runID)
-		for _, i := range cancels {
-			delivered[i], _ = s.roster.enqueue(requests[i]) // deliver meets the error again, and reports it
-		}
-		leave()
-	}
-	return delivered
+	slices.Reverse(others)
+	return others
 }
 
 // deliver hands a request to its task's runner, and starts one for a task that has ended.
 func (s *supervisor) deliver(request runner.Request) error {
-	taskID := request.Command.TaskID
-	runID, _ := api.SplitID(taskID)
+	runID, _ := api.SplitID(request.Command.TaskID)
 	defer s.runs.enter(runID)()
+	return s.deliverInGate(request)
+}
+
+// deliverInGate is deliver for a caller that is in the run's gate.
+func (s *supervisor) deliverInGate(request runner.Request) error {
+	taskID := request.Command.TaskID
 	taken, err := s.roster.enqueue(request)
 	if taken || err != nil {
 		return err

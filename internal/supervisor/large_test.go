@@ -13,15 +13,18 @@ import (
 )
 
 func TestACancelReachesLiveTasksBeforeThoseThatHaveEnded(t *testing.T) {
-	ended := make([]task.State, 200)
-	var commands []api.Command
-	for i := range ended {
-		ended[i], _ = task.New(api.TaskID("run_left", i+1), doomedTask.Spec, "first", time.Now())
-		commands = append(commands, api.Command{ID: "c1", TaskID: ended[i].ID, Verb: api.Cancel})
+	orphans := make([]task.State, 200)
+	commands := make([]api.Command, len(orphans))
+	for i := range orphans {
+		orphans[i], _ = task.New(api.TaskID("run_left", i+1), doomedTask.Spec, "first", time.Now())
+		commands[i] = api.Command{ID: "c2", TaskID: orphans[i].ID, Verb: api.Cancel}
 	}
-	f := newFixture(t, ended...)
-	id, free := f.queued()
-	commands = append(commands, api.Command{ID: "c1", TaskID: id, Verb: api.Cancel})
+	f := newFixture(t, orphans...)
+	// The last task of the run waits for the only slot.
+	slot := f.Turns.Slot("run_other", 1, 0, 1)
+	id := orphans[len(orphans)-1].ID
+	_, err := f.runCommands([]api.Command{{ID: "c1", TaskID: id, Verb: api.Recover}}, oneSlot)
+	assert.NoError(t, err)
 	answered := make(chan error)
 	go func() {
 		_, err := f.runCommands(commands, nil)
@@ -32,7 +35,7 @@ func TestACancelReachesLiveTasksBeforeThoseThatHaveEnded(t *testing.T) {
 		assert.NoError(t, err)
 		return receipt != nil
 	})
-	free()
+	slot.Release()
 	assert.NoError(t, <-answered)
 	assert.Equal(t, "the task that got a slot meanwhile", f.stored(id).Status(), api.Cancelled)
 }

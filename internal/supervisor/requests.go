@@ -95,6 +95,10 @@ func (s *supervisor) handle(ctx context.Context, req *api.Request, resp *api.Res
 		if err == nil && slices.ContainsFunc(req.Commands, asksForRound) {
 			resp.Notes = s.notesOnRate(req.Env)
 		}
+		if len(req.Commands) > 0 && req.Commands[0].Verb == api.Cancel {
+			runID, _ := api.SplitID(req.Commands[0].TaskID)
+			resp.StillLive = s.roster.liveTaskIDsIn(runID)
+		}
 	case req.Models != nil:
 		err = s.lookUpModels(ctx, req.Models, req.Env, resp)
 	case req.Health != nil:

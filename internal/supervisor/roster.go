@@ -2,8 +2,10 @@ package supervisor
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -202,7 +204,7 @@ func (r *roster) hasRunnerIn(runID string) bool {
 func (r *roster) liveTasks() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.countLive()
+	return len(r.liveTaskIDs())
 }
 
 // expectWork counts a task as live until done is called, so that no unforced shutdown cancels work that is just being accepted.
@@ -220,22 +222,31 @@ func (r *roster) expectWork(taskID string) (done func()) {
 	}
 }
 
-// countLive needs r.mu.
-func (r *roster) countLive() int {
-	count := len(r.expected)
+// liveTaskIDs needs r.mu.
+func (r *roster) liveTaskIDs() []string {
+	taskIDs := slices.Collect(maps.Keys(r.expected))
 	for taskID, current := range r.runners {
 		if current.IsLive() && r.expected[taskID] == 0 {
-			count++
+			taskIDs = append(taskIDs, taskID)
 		}
 	}
-	return count
+	return taskIDs
+}
+
+func (r *roster) liveTaskIDsIn(runID string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(r.liveTaskIDs(), func(taskID string) bool {
+		itsRun, _ := api.SplitID(taskID)
+		return itsRun != runID
+	})
 }
 
 // closeOnRequest refuses to close while tasks are live, unless it is forced.
 func (r *roster) closeOnRequest(force bool) (liveTasks int, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	liveTasks = r.countLive()
+	liveTasks = len(r.liveTaskIDs())
 	if liveTasks > 0 && !force {
 		return liveTasks, api.Usage("supervisor.busy", "count", liveTasks)
 	}
