@@ -65,7 +65,7 @@ func (r *Runner) handleRequest(request Request) {
 	// A command has callers from when it is taken until its receipt is sent.
 	wasTaken := r.callers[command.ID] != nil || r.cancels[command.ID]
 	r.callers[command.ID] = append(r.callers[command.ID], request.Reply)
-	earlierReceipt, err := r.services.Store.Receipt(command)
+	earlierReceipt, err := r.takeCommandOnce(request, wasTaken)
 	switch {
 	case earlierReceipt != nil:
 		r.sendReceipt(*earlierReceipt)
@@ -73,8 +73,6 @@ func (r *Runner) handleRequest(request Request) {
 	case wasTaken:
 		r.confirmUnstoredCancels()
 		return
-	case err == nil:
-		err = r.takeCommand(request)
 	}
 	isCancel := command.Verb == api.Cancel
 	// A busy database is worth the caller's second try. A full disk may be the very task's doing.
@@ -92,6 +90,19 @@ func (r *Runner) handleRequest(request Request) {
 		return
 	}
 	r.runEffects()
+}
+
+// takeCommandOnce returns the stored receipt of a command that has been carried out before.
+func (r *Runner) takeCommandOnce(request Request, wasTaken bool) (earlierReceipt *api.Receipt, err error) {
+	if request.Command.Verb == api.Cancel && !r.state.HasSlot {
+		r.services.queuedCancelMu.Lock()
+		defer r.services.queuedCancelMu.Unlock()
+	}
+	earlierReceipt, err = r.services.Store.Receipt(request.Command)
+	if err != nil || earlierReceipt != nil || wasTaken {
+		return earlierReceipt, err
+	}
+	return nil, r.takeCommand(request)
 }
 
 // takeCommand changes nothing unless the command can be stored.

@@ -48,6 +48,9 @@ type Services struct {
 	sandboxProof confine.Proof
 	// runLogMu keeps two tasks of a run from writing to one place in its log.
 	runLogMu sync.Mutex
+	// queuedCancelMu lets the cancels of tasks without a slot go to the store one by one. The store takes
+	// its waiters in no order, so the cancel of a task at work would otherwise wait among a thousand of them.
+	queuedCancelMu sync.Mutex
 }
 
 // Space is a task's view of the files.

@@ -146,6 +146,17 @@ func TestAnAnswerShowsThatTheEngineHadThePrompt(t *testing.T) {
 	})
 }
 
+func TestATaskAtWorkIsCancelledAheadOfThoseThatWait(t *testing.T) {
+	withServices(t, func(f fixture) {
+		f.driver.Play = workUntilStopped
+		working := f.start("work")
+		f.queuedCancelMu.Lock()
+		defer f.queuedCancelMu.Unlock()
+		assert.Equal(t, "status", (<-command(working.Runner, api.Cancel, "")).Status, api.Cancelled)
+		<-working.exited
+	})
+}
+
 func TestACancelIsConfirmedOnlyAfterTheStopAndFreesTheSlot(t *testing.T) {
 	withServices(t, func(f fixture) {
 		f.driver.Play = workUntilStopped
