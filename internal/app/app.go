@@ -54,7 +54,7 @@ type App struct {
 	ancestors map[string]ancestor
 	// unwrittenNotes each write what a driver learnt before there was a state folder.
 	unwrittenNotes []func()
-	// delivery is that of the latest start or commands.
+	// delivery is what Delivery returns.
 	delivery Delivery
 }
 
@@ -103,8 +103,8 @@ func (a *App) callSupervisor(ctx context.Context, request api.Request) (api.Resp
 		request.Env = proc.WithOwnAttributes(request.Env)
 	}
 	response, err := a.callFromSandbox(ctx, request)
-	if request.Start != nil || request.Commands != nil {
-		a.delivery = deliveryAfter(err)
+	if request.Start != nil || request.Commands != nil || request.Shutdown != nil {
+		a.delivery = a.delivery.after(err)
 	}
 	return response, err
 }

@@ -7,7 +7,7 @@ import (
 	"de-run/internal/ipc"
 )
 
-// Delivery is how far a start or a command has come. A caller who interrupts one must know whether to give it again.
+// Delivery is how far a start, a command or a shutdown has come. A caller who interrupts one must know whether to give it again.
 type Delivery int
 
 // The deliveries. An Unanswered request may still take effect.
@@ -17,13 +17,14 @@ const (
 	Answered
 )
 
-// Delivery is that of the latest start or commands, and NotSent before the first.
+// Delivery is that of the latest such request that was sent.
 func (a *App) Delivery() Delivery { return a.delivery }
 
-func deliveryAfter(err error) Delivery {
+// after takes the error of one more request, since a verb may send several.
+func (d Delivery) after(err error) Delivery {
 	switch {
-	case errors.Is(err, ipc.ErrNotSent):
-		return NotSent
+	case errors.Is(err, ipc.ErrNotSent) || errors.Is(err, ipc.ErrAbsent):
+		return d
 	case errors.Is(err, context.Canceled) || gaveNoAnswer(err):
 		return Unanswered
 	}

@@ -23,14 +23,16 @@ func (a *App) Shutdown(ctx context.Context, force bool) (*api.Stopped, error) {
 	liveBefore := a.liveTaskIDs()
 	stopped, err := a.askToExitInTime(ctx)
 	switch {
+	case err == nil && stopped.WasRunning:
+		return stopped, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case gaveNoAnswer(err):
 		return a.endFrozenSupervisor(ctx, liveBefore)
-	case err == nil && !stopped.WasRunning:
-		return a.endHomelessSupervisor(ctx)
+	case err != nil:
+		return nil, err
 	}
-	return stopped, err
+	return a.endHomelessSupervisor(ctx)
 }
 
 func (a *App) askToExit(ctx context.Context, force bool) (*api.Stopped, error) {
@@ -55,6 +57,10 @@ func (a *App) askToExitInTime(ctx context.Context) (*api.Stopped, error) {
 		giveUp()
 	})
 	stopped, err := a.askToExit(ctx, true)
+	// A supervisor that was exiting already takes no call, and may need longer than one call waits for it.
+	for isUnreachable(err) && ctx.Err() == nil {
+		stopped, err = a.askToExit(ctx, true)
+	}
 	giveUp()
 	watching.Wait()
 	if errors.Is(err, context.Canceled) {
@@ -89,6 +95,11 @@ func (a *App) countLiveTasks() (count int) {
 	return count
 }
 
+func isUnreachable(err error) bool {
+	fault, _ := errors.AsType[*api.Fault](err)
+	return api.Value(fault).Code == "supervisor.unreachable"
+}
+
 func gaveNoAnswer(err error) bool {
 	fault, _ := errors.AsType[*api.Fault](err)
 	silenceCodes := []string{"supervisor.frozen", "supervisor.froze", "supervisor.unreachable"}
@@ -117,7 +128,8 @@ func (a *App) endFrozenSupervisor(ctx context.Context, liveBefore []string) (*ap
 	for _, id := range liveBefore {
 		tasks, err := a.load(id, withoutHistory)
 		switch {
-		case err != nil || tasks[0].Status == api.Orphaned:
+		// A task still looks live in the moment before the system lets go of a killed supervisor's lock.
+		case err != nil || store.GroupOf(tasks[0].Status) != store.Finished:
 			stopped.Orphaned++
 		case tasks[0].Status == api.Cancelled:
 			stopped.Cancelled++

@@ -15,7 +15,7 @@ type verb struct {
 	minArgs, maxArgs int
 	// takesTasks has the shell complete the arguments with the names and IDs of tasks.
 	takesTasks bool
-	// sendsRequest means that the verb starts tasks or gives them commands, so Ctrl-C has to say whether that happened.
+	// sendsRequest means that the verb has the supervisor start, change or stop tasks, so Ctrl-C has to say whether that happened.
 	sendsRequest bool
 	// define adds the verb's own flags, and returns what to run once they are set. Only the chosen verb is defined.
 	define func(*invocation, *pflag.FlagSet) runFunc
@@ -47,7 +47,7 @@ func allVerbs() []*verb {
 		{name: "recover", maxArgs: 1, takesTasks: true, sendsRequest: true, define: (*invocation).recover},
 		{name: "clean", define: (*invocation).clean},
 		{name: "doctor", define: (*invocation).doctor},
-		{name: "shutdown", define: (*invocation).shutdown},
+		{name: "shutdown", sendsRequest: true, define: (*invocation).shutdown},
 		{name: "watch", maxArgs: 1, takesTasks: true, define: (*invocation).watch},
 		{name: "mcp", define: (*invocation).mcp},
 		{name: "skill", maxArgs: 1, define: (*invocation).skill},

@@ -144,6 +144,19 @@ func TestASendThatNoSupervisorTookSaysSo(t *testing.T) {
 	assert.Equal(t, "rounds after sending it again", len(c.Task(0, "send", id, "more", "--wait").History), 2)
 }
 
+func TestAForcedShutdownOutwaitsASupervisorThatIsExiting(t *testing.T) {
+	t.Parallel()
+	c := private(t)
+	c.RunToEnd(api.OK, model.Script(kit.Say("done")))
+	c.Run(0, "shutdown")
+	const connectLimit = 50 * time.Millisecond
+	c = c.Retimed(harness.Durations{"IPC.Connect": connectLimit, "Caller.ForcedShutdown": harness.WaitLimit})
+	exiting := flock.New(home.Dir(c.Home.State()).Lock())
+	assert.NoError(t, exiting.Lock())
+	time.AfterFunc(40*connectLimit, func() { _ = exiting.Unlock() }) // the exit, which takes as long as many calls wait
+	assert.Equal(t, "called frozen", harness.RunJSON[api.Stopped](c, 0, "shutdown", "--force").Frozen, false)
+}
+
 func TestAFifthEnvironmentWaitsWithACauseAndNestedTasksDoNot(t *testing.T) {
 	t.Parallel()
 	c := suite.Private(t, suite.StandIn).WithEnv("DE_RUN_MAX_DEPTH=2", "DE_RUN_MEMORY=2400M").Retimed(harness.Durations{"Pool.LookupRoom": 100 * time.Millisecond})
