@@ -73,6 +73,9 @@ type Command struct {
 	Changes *OptionChanges `json:"changes,omitempty"`
 	// CameWithRun, on Retry, means that the caller named the task's run, and not the task.
 	CameWithRun bool `json:"came_with_run,omitempty"`
+	// IfLive, on Cancel, is for a task that had ended when the caller read it. The supervisor drops the
+	// command, and gives no receipt, unless the task is live or an earlier command may make it so.
+	IfLive bool `json:"if_live,omitempty"`
 }
 
 // Lookup asks for the models of a directory.
@@ -105,9 +108,7 @@ type Response struct {
 	Fault    *Fault    `json:"fault,omitempty"`
 	Notes    []Message `json:"notes,omitempty"`
 	Receipts []Receipt `json:"receipts,omitempty"`
-	// StillLive comes with the receipts of cancels. It has the tasks of their run that are live, or have a command under way that may make them so.
-	StillLive []string `json:"still_live,omitempty"`
-	Models    *Models  `json:"models,omitempty"`
+	Models   *Models   `json:"models,omitempty"`
 	// Gate is a fault that would stop the engine from calling a model, such as an agreement that is not accepted. It comes with Models.
 	Gate *Fault `json:"gate,omitempty"`
 	// MissingModel says that the model which the config names is not connected. It comes with Models.

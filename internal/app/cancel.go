@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"de-run/internal/api"
@@ -19,38 +20,44 @@ func (a *App) Cancel(ctx context.Context, ref string) (*api.Receipts, error) {
 		return nil, err
 	}
 	isOfSeveral := isRunID(id) || isRangeID(id)
-	var targets, passedOver []loadedTask
+	var targets []loadedTask
 	for i := range tasks {
 		t := &tasks[i]
-		finished := store.GroupOf(t.Status) == store.Finished
 		switch {
-		case finished && isOfSeveral:
-			passedOver = append(passedOver, *t)
-			continue
-		case finished && t.isLegacy():
-			return &api.Receipts{Tasks: []api.Receipt{unchangedReceipt(t)}}, nil
-		case t.isLegacy():
+		case !t.isLegacy():
+			targets = append(targets, *t)
+		case !isFinished(*t):
 			return nil, legacyTaskError(t)
+		case !isOfSeveral:
+			return &api.Receipts{Tasks: []api.Receipt{unchangedReceipt(t)}}, nil
 		}
-		targets = append(targets, *t)
 	}
 	receipts := &api.Receipts{}
 	if isOfSeveral {
 		receipts.RunID = runIDOf(id)
+		receipts.Tasks, err = a.cancelThoseLive(ctx, targets)
+	} else {
+		receipts.Tasks, err = a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Command{Verb: api.Cancel}, targets)
 	}
-	var stillLive []string
-	receipts.Tasks, stillLive, err = a.cancelTasks(ctx, targets)
-	if err != nil {
-		return receipts, err
-	}
-	// A retry of a large run takes seconds to deliver, so tasks that were finished at the load may be live by now.
-	revived := slices.DeleteFunc(passedOver, func(t loadedTask) bool { return !slices.Contains(stillLive, t.TaskID) })
-	ofRevived, _, err := a.cancelTasks(ctx, revived)
-	receipts.Tasks = append(receipts.Tasks, ofRevived...)
 	return receipts, err
 }
 
-func (a *App) cancelTasks(ctx context.Context, targets []loadedTask) (_ []api.Receipt, stillLive []string, err error) {
-	cancels := slices.Repeat([]api.Command{{Verb: api.Cancel}}, len(targets))
-	return a.sendCommands(ctx, a.Timing.Caller.Confirm, cancels, targets)
+// cancelThoseLive lets the supervisor say which tasks are live, since a retry of a large run takes seconds to reach them all.
+// The store's word must do where there is no supervisor to ask, or one that cannot be asked.
+func (a *App) cancelThoseLive(ctx context.Context, tasks []loadedTask) ([]api.Receipt, error) {
+	if a.supervisorAlive() {
+		cancels := make([]api.Command, len(tasks))
+		for i := range tasks {
+			cancels[i] = api.Command{Verb: api.Cancel, IfLive: isFinished(tasks[i])}
+		}
+		receipts, err := a.commandEach(ctx, a.Timing.Caller.Confirm, cancels, tasks)
+		fault, _ := errors.AsType[*api.Fault](err)
+		cannotBeAsked := slices.Contains([]string{"supervisor.too_old", "sandbox.unreachable"}, api.Value(fault).Code)
+		if !cannotBeAsked {
+			return receipts, err
+		}
+	}
+	return a.commandTasks(ctx, a.Timing.Caller.Confirm, api.Command{Verb: api.Cancel}, slices.DeleteFunc(tasks, isFinished))
 }
+
+func isFinished(t loadedTask) bool { return store.GroupOf(t.Status) == store.Finished }

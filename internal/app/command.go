@@ -3,12 +3,10 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"de-run/internal/api"
-	"de-run/internal/ipc"
 )
 
 // SendOptions are the choices of Send.
@@ -160,58 +158,38 @@ func (a *App) commandTasks(ctx context.Context, timeout time.Duration, command a
 }
 
 // commandEach is commandTasks with a command for each task. It fills in their IDs.
+// The receipts are in the order of the commands, of which only one with IfLive may have none.
 func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands []api.Command, targets []loadedTask) ([]api.Receipt, error) {
-	receipts, _, err := a.sendCommands(ctx, timeout, commands, targets)
-	return receipts, err
-}
-
-// sendCommands is commandEach, and also returns the response's StillLive.
-func (a *App) sendCommands(ctx context.Context, timeout time.Duration, commands []api.Command, targets []loadedTask) (_ []api.Receipt, stillLive []string, err error) {
 	if len(targets) == 0 {
-		return []api.Receipt{}, nil, nil
+		return []api.Receipt{}, nil
 	}
 	if err := a.refuseFreeTargets(commands, targets); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+	targetOf := map[string]*loadedTask{}
 	for i := range targets {
 		commands[i].ID = api.NewID("cmd_")
 		commands[i].TaskID = targets[i].TaskID
+		targetOf[targets[i].TaskID] = &targets[i]
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	response, err := a.callSupervisor(ctx, api.Request{Commands: commands, Contents: commands[0].Contents})
-	receipts := response.Receipts
+	receipts := append([]api.Receipt{}, response.Receipts...)
 	if gaveNoAnswer(err) {
-		receipts = unconfirmedReceipts(commands, targets)
-		if !errors.Is(err, ipc.ErrUnanswered) {
-			a.settleFromStore(commands, receipts)
-		}
-		err = nil
+		receipts, err = a.receiptsWithoutAnswer(commands, targetOf, err)
 	}
 	for _, note := range response.Notes {
 		receipts[0].Warnings = append(receipts[0].Warnings, a.messages.Render(note))
 	}
 	for i := range receipts {
 		receipt := &receipts[i]
-		receipt.Status = cmp.Or(receipt.Status, targets[i].Status) // a command that reached no runner has none
+		target := targetOf[receipt.TaskID]
+		receipt.Status = cmp.Or(receipt.Status, target.Status) // a command that reached no runner has none
 		if receipt.Fault != nil {
-			receipt.Failure = new(a.messages.Explain(receipt.Fault, "task", receipt.TaskID, "engine", targets[i].Engine, "choice", targets[i].EngineChoice))
+			receipt.Failure = new(a.messages.Explain(receipt.Fault, "task", receipt.TaskID, "engine", target.Engine, "choice", target.EngineChoice))
 			receipt.Fault = nil
 		}
 	}
-	return receipts, response.StillLive, err
-}
-
-func unconfirmedReceipts(commands []api.Command, targets []loadedTask) []api.Receipt {
-	receipts := make([]api.Receipt, len(commands))
-	for i, command := range commands {
-		receipts[i] = api.Receipt{
-			TaskID:    command.TaskID,
-			SessionID: targets[i].SessionID,
-			CommandID: command.ID,
-			Status:    api.Pending,
-			Fault:     api.Fail(api.KindTimeout, "task.unconfirmed"),
-		}
-	}
-	return receipts
+	return receipts, err
 }

@@ -8,32 +8,38 @@ import (
 	"de-run/internal/runner"
 )
 
+// delivery is one command of a request, on its way to its task's runner.
+type delivery struct {
+	request runner.Request
+	reply   <-chan api.Receipt
+	// work is set for a command that may make its task live.
+	work *expectedWork
+	// earlierWork is what a cancel must not overtake: it would find the task ended, and the work would start after it.
+	earlierWork []*expectedWork
+}
+
 // runCommands delivers every command before it waits for any, so that the tasks of a run stop side by side.
 func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Receipt, error) {
-	replies := make([]chan api.Receipt, len(commands))
-	requestsOfRun := map[string][]runner.Request{}
-	var runIDs []string
+	deliveries := make([]delivery, len(commands))
 	for i, command := range commands {
 		defer s.Plans.Pin(command.TaskID)()
-		mayStartWork := command.Verb == api.Send || command.Verb == api.Queue || command.Verb == api.Retry || command.Verb == api.Recover
-		if mayStartWork {
-			defer s.roster.expectWork(command.TaskID)()
+		command.IfLive = false // it is settled by now, and the task may store the command
+		reply := make(chan api.Receipt, 1)
+		deliveries[i] = delivery{request: runner.Request{Command: command, Env: env, Reply: reply}, reply: reply}
+		if mayStartWork(command) {
+			deliveries[i].work = s.roster.expectWork(command.TaskID)
+			defer s.roster.forgetWork(command.TaskID, deliveries[i].work)
 		}
-		runID, _ := api.SplitID(command.TaskID)
-		if requestsOfRun[runID] == nil {
-			runIDs = append(runIDs, runID)
+		if command.Verb == api.Cancel {
+			deliveries[i].earlierWork = s.roster.undeliveredWork(command.TaskID)
 		}
-		replies[i] = make(chan api.Receipt, 1)
-		requestsOfRun[runID] = append(requestsOfRun[runID], runner.Request{Command: command, Env: env, Reply: replies[i]})
 	}
-	for _, runID := range runIDs {
-		if err := s.deliverToRun(runID, requestsOfRun[runID], len(commands) == 1); err != nil {
-			return nil, err
-		}
+	if err := s.deliverAll(deliveries); err != nil {
+		return nil, err
 	}
 	receipts := make([]api.Receipt, len(commands))
 	for i, command := range commands {
-		receipts[i] = <-replies[i]
+		receipts[i] = <-deliveries[i].reply
 		if command.Verb == api.Discard && receipts[i].Fault == nil {
 			receipts[i].Fault = s.discardCopy(command.TaskID, env)
 		}
@@ -41,52 +47,82 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 	return receipts, nil
 }
 
-// deliverToRun stays in the run's gate throughout, so that a cancel cannot overtake part of an earlier retry.
-func (s *supervisor) deliverToRun(runID string, requests []runner.Request, isOnlyCommand bool) error {
-	defer s.runs.enter(runID)()
-	for _, request := range s.cancelLiveTasks(requests) {
-		err := s.deliverInGate(request)
+func mayStartWork(command api.Command) bool {
+	return slices.Contains([]api.Verb{api.Send, api.Queue, api.Retry, api.Recover}, command.Verb)
+}
+
+func (s *supervisor) hasNothingToCancel(command api.Command) bool {
+	return command.IfLive && !s.roster.isLive(command.TaskID)
+}
+
+// deliverAll returns an error only if it fails the whole request. Otherwise each command will get a receipt.
+func (s *supervisor) deliverAll(deliveries []delivery) error {
+	hasStartedWork := false
+	for _, d := range s.cancelLiveTasks(deliveries) {
+		err := s.deliverInTurn(d)
 		if err == nil {
+			hasStartedWork = hasStartedWork || d.work != nil
 			continue
 		}
-		failsWholeRequest := isOnlyCommand || errors.Is(err, errClosing)
+		// A successor would start the rest of the work that a shutdown has just stopped a part of.
+		if errors.Is(err, errClosing) && hasStartedWork {
+			err = api.Fail(api.KindCrash, "supervisor.stopped_meanwhile")
+		}
+		failsWholeRequest := len(deliveries) == 1 || errors.Is(err, errClosing)
 		if failsWholeRequest {
 			return err
 		}
 		// One task that cannot be reached must not keep the rest of its run from being stopped.
 		fault := api.AsFault(err, api.KindCrash, "supervisor.failed")
-		request.Reply <- api.Receipt{TaskID: request.Command.TaskID, CommandID: request.Command.ID, Fault: fault}
+		d.request.Reply <- api.Receipt{TaskID: d.request.Command.TaskID, CommandID: d.request.Command.ID, Fault: fault}
 	}
 	return nil
 }
 
-// cancelLiveTasks delivers the cancels that need no read of the store, and returns the other requests in their order.
-// Behind the reads for tasks that have just ended, a cancel might never catch up with the tasks that start.
+// cancelLiveTasks delivers the cancels that need wait for nothing, and returns the other deliveries in their order.
+// Behind the store's reads for tasks that have ended, a cancel might never catch up with the tasks that start.
 // The last task goes first, since a cancel frees a slot for a later one.
-func (s *supervisor) cancelLiveTasks(requests []runner.Request) (others []runner.Request) {
-	for _, request := range slices.Backward(requests) {
+func (s *supervisor) cancelLiveTasks(deliveries []delivery) (others []delivery) {
+	for _, d := range slices.Backward(deliveries) {
 		taken := false
-		if request.Command.Verb == api.Cancel {
-			taken, _ = s.roster.enqueue(request) // deliverInGate meets the error again, and reports it
+		if len(d.earlierWork) == 0 {
+			taken = s.cancelIfLive(d.request)
 		}
 		if !taken {
-			others = append(others, request)
+			others = append(others, d)
 		}
 	}
 	slices.Reverse(others)
 	return others
 }
 
-// deliver hands a request to its task's runner, and starts one for a task that has ended.
-func (s *supervisor) deliver(request runner.Request) error {
-	runID, _ := api.SplitID(request.Command.TaskID)
-	defer s.runs.enter(runID)()
-	return s.deliverInGate(request)
+// cancelIfLive stays out of the run's gate, which a retry of the run takes again and again.
+func (s *supervisor) cancelIfLive(request runner.Request) (taken bool) {
+	if request.Command.Verb != api.Cancel {
+		return false
+	}
+	taken, _ = s.roster.enqueue(request) // deliver meets the error again, and reports it
+	return taken
 }
 
-// deliverInGate is deliver for a caller that is in the run's gate.
-func (s *supervisor) deliverInGate(request runner.Request) error {
+func (s *supervisor) deliverInTurn(d delivery) error {
+	if d.work != nil {
+		defer d.work.endDelivery()
+	}
+	for _, work := range d.earlierWork {
+		<-work.deliveryEnded
+	}
+	if s.cancelIfLive(d.request) {
+		return nil
+	}
+	return s.deliver(d.request)
+}
+
+// deliver hands a request to its task's runner, and starts one for a task that has ended.
+func (s *supervisor) deliver(request runner.Request) error {
 	taskID := request.Command.TaskID
+	runID, _ := api.SplitID(taskID)
+	defer s.runs.enter(runID)()
 	taken, err := s.roster.enqueue(request)
 	if taken || err != nil {
 		return err

@@ -54,6 +54,7 @@ func (s *supervisor) admitAndHandle(ctx context.Context, req *api.Request, unkno
 	if unknownField != nil {
 		return unknownField
 	}
+	req.Commands = slices.DeleteFunc(req.Commands, s.hasNothingToCancel)
 	if err := s.admitConfinedCaller(req); err != nil {
 		return err
 	}
@@ -94,10 +95,6 @@ func (s *supervisor) handle(ctx context.Context, req *api.Request, resp *api.Res
 		resp.Receipts, err = s.runCommands(req.Commands, req.Env)
 		if err == nil && slices.ContainsFunc(req.Commands, asksForRound) {
 			resp.Notes = s.notesOnRate(req.Env)
-		}
-		if len(req.Commands) > 0 && req.Commands[0].Verb == api.Cancel {
-			runID, _ := api.SplitID(req.Commands[0].TaskID)
-			resp.StillLive = s.roster.liveTaskIDsIn(runID)
 		}
 	case req.Models != nil:
 		err = s.lookUpModels(ctx, req.Models, req.Env, resp)
@@ -145,11 +142,11 @@ func (s *supervisor) health() (*api.Health, error) {
 }
 
 func (s *supervisor) shutDown(force bool) (*api.Stopped, error) {
-	liveTasks, err := s.roster.closeOnRequest(force)
+	tasksToStop, err := s.roster.closeOnRequest(force)
 	if err != nil {
 		return nil, err
 	}
 	<-s.stopped
-	stuckTasks := s.roster.liveTasks()
-	return &api.Stopped{WasRunning: true, Cancelled: liveTasks - stuckTasks, Orphaned: stuckTasks}, nil
+	stuckTasks := s.roster.tasksNotStopped()
+	return &api.Stopped{WasRunning: true, Cancelled: tasksToStop - stuckTasks, Orphaned: stuckTasks}, nil
 }

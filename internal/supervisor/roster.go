@@ -2,10 +2,8 @@ package supervisor
 
 import (
 	"errors"
-	"maps"
 	"math"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
 
@@ -30,8 +28,8 @@ type roster struct {
 	runners map[string]*runner.Runner
 	// runnersInRun counts the runners by run, since each start asks of every known run whether it has any.
 	runnersInRun map[string]int
-	// expected counts, by task, the commands under way that may make it live.
-	expected map[string]int
+	// expected has, by task, the commands under way that may make it live.
+	expected map[string][]*expectedWork
 	// requests counts those that are being handled.
 	requests int
 	// refs counts the connections, runners and engines that keep the supervisor alive.
@@ -40,7 +38,8 @@ type roster struct {
 }
 
 func newRoster(limits timing.Supervisor) *roster {
-	r := &roster{timing: limits, closing: make(chan struct{}), runners: map[string]*runner.Runner{}, runnersInRun: map[string]int{}, expected: map[string]int{}}
+	r := &roster{timing: limits, closing: make(chan struct{}), runners: map[string]*runner.Runner{}, runnersInRun: map[string]int{}}
+	r.expected = map[string][]*expectedWork{}
 	r.runnerLeft = make(chan struct{}, 1)
 	r.idleExit = stoppedTimer(r.closeIfUnused)
 	r.freeMemory = stoppedTimer(debug.FreeOSMemory)
@@ -204,54 +203,51 @@ func (r *roster) hasRunnerIn(runID string) bool {
 func (r *roster) liveTasks() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.liveTaskIDs())
+	withRunner, withoutRunner := r.countLive()
+	return withRunner + withoutRunner
 }
 
-// expectWork counts a task as live until done is called, so that no unforced shutdown cancels work that is just being accepted.
-func (r *roster) expectWork(taskID string) (done func()) {
+func (r *roster) isLive(taskID string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.expected[taskID]++
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.expected[taskID]--
-		if r.expected[taskID] == 0 {
-			delete(r.expected, taskID)
-		}
-	}
+	current := r.runners[taskID]
+	return r.expected[taskID] != nil || current != nil && current.IsLive()
 }
 
-// liveTaskIDs needs r.mu.
-func (r *roster) liveTaskIDs() []string {
-	taskIDs := slices.Collect(maps.Keys(r.expected))
+// countLive needs r.mu. A live task is without a runner until its expected work is delivered.
+func (r *roster) countLive() (withRunner, withoutRunner int) {
 	for taskID, current := range r.runners {
-		if current.IsLive() && r.expected[taskID] == 0 {
-			taskIDs = append(taskIDs, taskID)
+		if current.IsLive() || r.expected[taskID] != nil {
+			withRunner++
 		}
 	}
-	return taskIDs
-}
-
-func (r *roster) liveTaskIDsIn(runID string) []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.DeleteFunc(r.liveTaskIDs(), func(taskID string) bool {
-		itsRun, _ := api.SplitID(taskID)
-		return itsRun != runID
-	})
+	for taskID := range r.expected {
+		if r.runners[taskID] == nil {
+			withoutRunner++
+		}
+	}
+	return withRunner, withoutRunner
 }
 
 // closeOnRequest refuses to close while tasks are live, unless it is forced.
-func (r *roster) closeOnRequest(force bool) (liveTasks int, err error) {
+// Work that has reached no runner never starts here, so it is not among the tasks to stop.
+func (r *roster) closeOnRequest(force bool) (tasksToStop int, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	liveTasks = len(r.liveTaskIDs())
-	if liveTasks > 0 && !force {
-		return liveTasks, api.Usage("supervisor.busy", "count", liveTasks)
+	withRunner, withoutRunner := r.countLive()
+	if liveTasks := withRunner + withoutRunner; liveTasks > 0 && !force {
+		return 0, api.Usage("supervisor.busy", "count", liveTasks)
 	}
 	r.close()
-	return liveTasks, nil
+	return withRunner, nil
+}
+
+// tasksNotStopped counts the tasks that a supervisor which has closed leaves live.
+func (r *roster) tasksNotStopped() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	withRunner, _ := r.countLive()
+	return withRunner
 }
 
 func (r *roster) closeAndStopTasks() {

@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
-	"net/http"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -52,33 +50,6 @@ func TestQueuedTextRunsOnlyAfterOK(t *testing.T) {
 	receipt = c.Receipt(0, "send", id, model.Script(kit.Say("four")).Prompt, "--queue")
 	assert.Equal(t, "released", receipt.Released, []string{third.Prompt})
 	assert.Equal(t, "answer", c.AwaitEnd(api.OK, id).Answer, "four")
-}
-
-func TestACancelOfARunStopsWhatARetryIsStillReviving(t *testing.T) {
-	t.Parallel()
-	c := suite.Private(t, suite.StandIn).Retimed(harness.Durations{"Caller.Confirm": harness.WaitLimit})
-	const count = 200
-	var hasFailed atomic.Bool
-	script := model.Script(kit.Reply{Repeat: true, From: func(kit.Request) kit.Reply {
-		if hasFailed.Load() {
-			return kit.Reply{Stall: true}
-		}
-		return kit.Reply{Status: http.StatusBadRequest, Text: "refused"}
-	}})
-	tasks := strings.Repeat(`{"prompt": "`+script.Prompt+`"},`, count)
-	run := c.WithStdin("["+strings.TrimSuffix(tasks, ",")+"]").Snapshot(1, "--tasks", "-", "--max-parallel", "4", "--wait")
-	hasFailed.Store(true)
-	retry := c.Command("retry", run.RunID)
-	assert.NoError(t, retry.Start())
-	harness.Eventually(t, "the first task to be revived", func() bool {
-		return !c.Snapshot(0, "status", run.Tasks[0].TaskID).Tasks[0].Status.Ended()
-	})
-	receipts := harness.RunJSON[api.Receipts](c, 0, "cancel", run.RunID)
-	assert.NoError(t, retry.Wait())
-	assert.Equal(t, "receipts", len(receipts.Tasks), count)
-	for _, task := range c.Snapshot(0, "status", run.RunID).Tasks {
-		assert.Equal(t, task.TaskID, task.Status, api.Cancelled)
-	}
 }
 
 func TestCtrlCEndsTheWaitAndNotTheTask(t *testing.T) {

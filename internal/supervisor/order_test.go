@@ -1,0 +1,75 @@
+package supervisor
+
+import (
+	"testing"
+
+	"de-run/internal/api"
+	"de-run/internal/testkit/assert"
+)
+
+// ask has the supervisor handle a request in the background.
+func (f fixture) ask(request api.Request) <-chan api.Response {
+	request.Env = oneSlot
+	response := make(chan api.Response, 1)
+	go func() { response <- f.respond(f.t.Context(), &request, nil) }()
+	return response
+}
+
+// endedTasks returns cancelled tasks, each in a run of its own. The only slot stays taken, so a retry leaves them queued.
+func (f fixture) endedTasks(count int) (ids []string) {
+	for range count {
+		id, _ := f.queued()
+		<-f.post(api.Command{ID: "c0", TaskID: id, Verb: api.Cancel})
+		ids = append(ids, id)
+	}
+	eventually(f.t, "the runners to leave", func() bool { return !f.roster.hasRunners() })
+	return ids
+}
+
+// retryUpTo retries the tasks, and holds the retry up before the one at index held until goOn is called.
+func (f fixture) retryUpTo(ids []string, held int) (response <-chan api.Response, goOn func()) {
+	runID, _ := api.SplitID(ids[held])
+	goOn = f.runs.enter(runID)
+	var retries []api.Command
+	for _, id := range ids {
+		retries = append(retries, api.Command{ID: "c1", TaskID: id, Verb: api.Retry})
+	}
+	response = f.ask(api.Request{Commands: retries})
+	eventually(f.t, "the retry to reach the held task", func() bool {
+		return f.roster.liveTasks() == len(ids) && f.stored(ids[held-1]).Status() == api.Queued
+	})
+	return response, goOn
+}
+
+func TestACancelFollowsAnEarlierRetryAndPassesOverOtherEndedTasks(t *testing.T) {
+	f := newFixture(t)
+	ids := f.endedTasks(4)
+	revived, notYetRevived, notRetried := ids[0], ids[2], ids[3]
+	retried, goOn := f.retryUpTo(ids[:3], 1)
+	revivedRun, _ := api.SplitID(revived)
+	defer f.runs.enter(revivedRun)()
+	cancelled := f.ask(api.Request{Commands: []api.Command{
+		{ID: "c2", TaskID: revived, Verb: api.Cancel, IfLive: true},
+		{ID: "c2", TaskID: notYetRevived, Verb: api.Cancel, IfLive: true},
+		{ID: "c2", TaskID: notRetried, Verb: api.Cancel, IfLive: true},
+	}})
+	eventually(t, "the live task's cancel, which waits for no gate", func() bool { return f.stored(revived).Status() == api.Cancelled })
+	goOn()
+	<-retried
+	assert.Equal(t, "receipts", len((<-cancelled).Receipts), 2)
+	assert.Equal(t, "the task that the retry reached after the cancel came", f.stored(notYetRevived).Status(), api.Cancelled)
+}
+
+func TestAForcedShutdownEndsARetryAndCountsOnlyWhatItRevived(t *testing.T) {
+	f := newFixture(t)
+	ids := f.endedTasks(3)
+	retried, goOn := f.retryUpTo(ids, 1)
+	stopped := <-f.ask(api.Request{Shutdown: &api.Shutdown{Force: true}})
+	goOn()
+	assert.Equal(t, "the shutdown", stopped.Stopped, &api.Stopped{WasRunning: true, Cancelled: 1})
+	response := <-retried
+	assert.Equal(t, "sent on to a successor", response.Retry, false)
+	for _, receipt := range response.Receipts[1:] {
+		assert.Equal(t, receipt.TaskID, receipt.Fault.Code, "supervisor.stopped_meanwhile")
+	}
+}
