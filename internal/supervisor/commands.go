@@ -26,12 +26,15 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 		command.IfLive = false // it is settled by now, and the task may store the command
 		reply := make(chan api.Receipt, 1)
 		deliveries[i] = delivery{request: runner.Request{Command: command, Env: env, Reply: reply}, reply: reply}
+		if command.Verb == api.Cancel {
+			deliveries[i].earlierWork = s.roster.undeliveredWork(command.TaskID)
+		}
+	}
+	// The request's own work is expected only now, so that no cancel of it waits for it.
+	for i, command := range commands {
 		if mayStartWork(command) {
 			deliveries[i].work = s.roster.expectWork(command.TaskID)
 			defer s.roster.forgetWork(command.TaskID, deliveries[i].work)
-		}
-		if command.Verb == api.Cancel {
-			deliveries[i].earlierWork = s.roster.undeliveredWork(command.TaskID)
 		}
 	}
 	if err := s.deliverAll(deliveries); err != nil {
@@ -59,7 +62,10 @@ func (s *supervisor) hasNothingToCancel(command api.Command) bool {
 func (s *supervisor) deliverAll(deliveries []delivery) error {
 	hasStartedWork := false
 	for _, d := range s.cancelLiveTasks(deliveries) {
-		err := s.deliverInTurn(d)
+		err := s.deliver(d.request)
+		if d.work != nil {
+			d.work.endDelivery()
+		}
 		if err == nil {
 			hasStartedWork = hasStartedWork || d.work != nil
 			continue
@@ -79,43 +85,28 @@ func (s *supervisor) deliverAll(deliveries []delivery) error {
 	return nil
 }
 
-// cancelLiveTasks delivers the cancels that need wait for nothing, and returns the other deliveries in their order.
-// Behind the store's reads for tasks that have ended, a cancel might never catch up with the tasks that start.
-// The last task goes first, since a cancel frees a slot for a later one.
+// cancelLiveTasks delivers the cancels that find a runner, and returns the other deliveries in their order.
+// It needs neither the store nor a run's gate: behind those, a cancel might never catch up with the tasks that start.
 func (s *supervisor) cancelLiveTasks(deliveries []delivery) (others []delivery) {
-	for _, d := range slices.Backward(deliveries) {
-		taken := false
-		if len(d.earlierWork) == 0 {
-			taken = s.cancelIfLive(d.request)
+	taken := make([]bool, len(deliveries))
+	// The last task goes first, since a cancel frees a slot for a later one.
+	for i, d := range slices.Backward(deliveries) {
+		if d.request.Command.Verb == api.Cancel && len(d.earlierWork) == 0 {
+			taken[i], _ = s.roster.enqueue(d.request) // deliver meets the error again, and reports it
 		}
-		if !taken {
+	}
+	for i, d := range deliveries {
+		for _, work := range d.earlierWork {
+			<-work.deliveryEnded
+		}
+		if len(d.earlierWork) > 0 {
+			taken[i], _ = s.roster.enqueue(d.request)
+		}
+		if !taken[i] {
 			others = append(others, d)
 		}
 	}
-	slices.Reverse(others)
 	return others
-}
-
-// cancelIfLive stays out of the run's gate, which a retry of the run takes again and again.
-func (s *supervisor) cancelIfLive(request runner.Request) (taken bool) {
-	if request.Command.Verb != api.Cancel {
-		return false
-	}
-	taken, _ = s.roster.enqueue(request) // deliver meets the error again, and reports it
-	return taken
-}
-
-func (s *supervisor) deliverInTurn(d delivery) error {
-	if d.work != nil {
-		defer d.work.endDelivery()
-	}
-	for _, work := range d.earlierWork {
-		<-work.deliveryEnded
-	}
-	if s.cancelIfLive(d.request) {
-		return nil
-	}
-	return s.deliver(d.request)
 }
 
 // deliver hands a request to its task's runner, and starts one for a task that has ended.

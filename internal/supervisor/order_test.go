@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"sync"
 	"testing"
 
 	"de-run/internal/api"
@@ -58,6 +59,27 @@ func TestACancelFollowsAnEarlierRetryAndPassesOverOtherEndedTasks(t *testing.T) 
 	<-retried
 	assert.Equal(t, "receipts", len((<-cancelled).Receipts), 2)
 	assert.Equal(t, "the task that the retry reached after the cancel came", f.stored(notYetRevived).Status(), api.Cancelled)
+}
+
+func TestACancelKeepsUpWithARetryPastATaskThatNeedsTheStore(t *testing.T) {
+	f := newFixture(t)
+	ids := f.endedTasks(3)
+	revived, notYetRevived, ended := ids[0], ids[1], ids[2]
+	retried, goOn := f.retryUpTo(ids[:2], 1)
+	endedRun, _ := api.SplitID(ended)
+	leave := sync.OnceFunc(f.runs.enter(endedRun))
+	defer leave()
+	cancelled := f.ask(api.Request{Commands: []api.Command{
+		{ID: "c2", TaskID: ended, Verb: api.Cancel},
+		{ID: "c2", TaskID: revived, Verb: api.Cancel},
+		{ID: "c2", TaskID: notYetRevived, Verb: api.Cancel},
+	}})
+	eventually(t, "the cancel to arrive", func() bool { return f.stored(revived).Status() == api.Cancelled })
+	goOn()
+	<-retried
+	eventually(t, "the cancel to follow the retry", func() bool { return f.stored(notYetRevived).Status() == api.Cancelled })
+	leave()
+	assert.Equal(t, "receipts", len((<-cancelled).Receipts), 3)
 }
 
 func TestAForcedShutdownEndsARetryAndCountsOnlyWhatItRevived(t *testing.T) {
