@@ -74,7 +74,7 @@ type Command struct {
 	// CameWithRun, on Retry, means that the caller named the task's run, and not the task.
 	CameWithRun bool `json:"came_with_run,omitempty"`
 	// IfLive, on Cancel, is for a task that had ended when the caller read it. The supervisor drops the
-	// command, and gives no receipt, unless the task is live or an earlier command may make it so.
+	// command, and gives no receipt, if the task is still finished and no earlier command may revive it.
 	IfLive bool `json:"if_live,omitempty"`
 }
 

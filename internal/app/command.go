@@ -158,7 +158,7 @@ func (a *App) commandTasks(ctx context.Context, timeout time.Duration, command a
 }
 
 // commandEach is commandTasks with a command for each task. It fills in their IDs.
-// The receipts are in the order of the commands, of which only one with IfLive may have none.
+// The receipts are in the order of the commands, unless some have IfLive.
 func (a *App) commandEach(ctx context.Context, timeout time.Duration, commands []api.Command, targets []loadedTask) ([]api.Receipt, error) {
 	if len(targets) == 0 {
 		return []api.Receipt{}, nil

@@ -156,6 +156,15 @@ func (s *Store) Receipt(c api.Command) (*api.Receipt, error) {
 	return &found[0], nil
 }
 
+// AnsweredOrUnfinished returns those of the commands that have a receipt, or whose task is not finished.
+func (s *Store) AnsweredOrUnfinished(commands []api.Command) ([]api.Command, error) {
+	found, err := collect(s.db, scanJSON[api.Command], `SELECT command.value FROM json_each(?) AS command
+		CROSS JOIN tasks ON tasks.id = command.value ->> 'task_id'
+		WHERE shelf != 'finished' OR EXISTS (SELECT 1 FROM receipts WHERE task_id = tasks.id AND command_id = command.value ->> 'id')
+		ORDER BY command.key`, jsonText(commands))
+	return found, s.fault(err)
+}
+
 // OldRuns lists the runs whose tasks all finished before the time and, if one is given, belong to the project.
 // A run with a task that is too new is left out, since this build cannot tell whether its files hold unapplied work.
 func (s *Store) OldRuns(before float64, project string) (runs []string, err error) {

@@ -14,8 +14,39 @@ type delivery struct {
 	reply   <-chan api.Receipt
 	// work is set for a command that may make its task live.
 	work *expectedWork
-	// earlierWork is what a cancel must not overtake: it would find the task ended, and the work would start after it.
+	// earlierWork is what the command must not overtake. A cancel would find the task ended, and the work would start after it.
 	earlierWork []*expectedWork
+}
+
+func (d delivery) isCancel() bool { return d.request.Command.Verb == api.Cancel }
+
+func (d delivery) awaitEarlierWork() {
+	for _, work := range d.earlierWork {
+		<-work.deliveryEnded
+	}
+}
+
+// runCommandsThatApply leaves out each cancel with IfLive that has nothing to stop or to report.
+func (s *supervisor) runCommandsThatApply(commands []api.Command, env api.Env) ([]api.Receipt, error) {
+	var due, ofTasksNotLive []api.Command
+	for _, command := range commands {
+		if command.IfLive && !s.roster.isLive(command.TaskID) {
+			ofTasksNotLive = append(ofTasksNotLive, command)
+		} else {
+			due = append(due, command)
+		}
+	}
+	receipts, err := s.runCommands(due, env)
+	if err != nil || len(ofTasksNotLive) == 0 {
+		return receipts, err
+	}
+	// A predecessor may have died with this very request, after it had revived or cancelled some of these tasks.
+	unsettled, err := s.Store.AnsweredOrUnfinished(ofTasksNotLive)
+	if err != nil {
+		return nil, err
+	}
+	laterReceipts, err := s.runCommands(unsettled, env)
+	return append(receipts, laterReceipts...), err
 }
 
 // runCommands delivers every command before it waits for any, so that the tasks of a run stop side by side.
@@ -26,16 +57,19 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 		command.IfLive = false // it is settled by now, and the task may store the command
 		reply := make(chan api.Receipt, 1)
 		deliveries[i] = delivery{request: runner.Request{Command: command, Env: env, Reply: reply}, reply: reply}
-		if command.Verb == api.Cancel {
-			deliveries[i].earlierWork = s.roster.undeliveredWork(command.TaskID)
-		}
+		deliveries[i].earlierWork = s.roster.undeliveredWork(command.TaskID)
 	}
-	// The request's own work is expected only now, so that no cancel of it waits for it.
+	// The request's own work is expected only now, so that none of its commands waits for it.
 	for i, command := range commands {
-		if mayStartWork(command) {
-			deliveries[i].work = s.roster.expectWork(command.TaskID)
-			defer s.roster.forgetWork(command.TaskID, deliveries[i].work)
+		if !mayStartWork(command) {
+			continue
 		}
+		work, err := s.roster.expectWork(command.TaskID)
+		if err != nil {
+			return nil, err
+		}
+		deliveries[i].work = work
+		defer s.roster.forgetWork(command.TaskID, work)
 	}
 	if err := s.deliverAll(deliveries); err != nil {
 		return nil, err
@@ -54,24 +88,19 @@ func mayStartWork(command api.Command) bool {
 	return slices.Contains([]api.Verb{api.Send, api.Queue, api.Retry, api.Recover}, command.Verb)
 }
 
-func (s *supervisor) hasNothingToCancel(command api.Command) bool {
-	return command.IfLive && !s.roster.isLive(command.TaskID)
-}
-
 // deliverAll returns an error only if it fails the whole request. Otherwise each command will get a receipt.
 func (s *supervisor) deliverAll(deliveries []delivery) error {
-	hasStartedWork := false
 	for _, d := range s.cancelLiveTasks(deliveries) {
+		d.awaitEarlierWork()
 		err := s.deliver(d.request)
 		if d.work != nil {
 			d.work.endDelivery()
 		}
 		if err == nil {
-			hasStartedWork = hasStartedWork || d.work != nil
 			continue
 		}
-		// A successor would start the rest of the work that a shutdown has just stopped a part of.
-		if errors.Is(err, errClosing) && hasStartedWork {
+		// A successor would start the work, although it was asked for before the shutdown.
+		if errors.Is(err, errClosing) && d.work != nil {
 			err = api.Fail(api.KindCrash, "supervisor.stopped_meanwhile")
 		}
 		failsWholeRequest := len(deliveries) == 1 || errors.Is(err, errClosing)
@@ -91,15 +120,13 @@ func (s *supervisor) cancelLiveTasks(deliveries []delivery) (others []delivery) 
 	taken := make([]bool, len(deliveries))
 	// The last task goes first, since a cancel frees a slot for a later one.
 	for i, d := range slices.Backward(deliveries) {
-		if d.request.Command.Verb == api.Cancel && len(d.earlierWork) == 0 {
+		if d.isCancel() && len(d.earlierWork) == 0 {
 			taken[i], _ = s.roster.enqueue(d.request) // deliver meets the error again, and reports it
 		}
 	}
 	for i, d := range deliveries {
-		for _, work := range d.earlierWork {
-			<-work.deliveryEnded
-		}
-		if len(d.earlierWork) > 0 {
+		if d.isCancel() && len(d.earlierWork) > 0 {
+			d.awaitEarlierWork()
 			taken[i], _ = s.roster.enqueue(d.request)
 		}
 		if !taken[i] {

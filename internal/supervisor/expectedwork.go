@@ -22,13 +22,17 @@ func (w *expectedWork) hasDeliveryEnded() bool {
 }
 
 // expectWork counts a task as live until forgetWork, so that no cancel or unforced shutdown misses work that is just being accepted.
-func (r *roster) expectWork(taskID string) *expectedWork {
+// Only a forced shutdown or a signal can then keep the work from being delivered.
+func (r *roster) expectWork(taskID string) (*expectedWork, error) {
 	work := &expectedWork{deliveryEnded: make(chan struct{})}
 	work.endDelivery = sync.OnceFunc(func() { close(work.deliveryEnded) })
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.isClosing() {
+		return nil, errClosing
+	}
 	r.expected[taskID] = append(r.expected[taskID], work)
-	return work
+	return work, nil
 }
 
 func (r *roster) forgetWork(taskID string, work *expectedWork) {

@@ -3,8 +3,10 @@ package supervisor
 import (
 	"sync"
 	"testing"
+	"time"
 
 	"de-run/internal/api"
+	"de-run/internal/task"
 	"de-run/internal/testkit/assert"
 )
 
@@ -82,13 +84,49 @@ func TestACancelKeepsUpWithARetryPastATaskThatNeedsTheStore(t *testing.T) {
 	assert.Equal(t, "receipts", len((<-cancelled).Receipts), 3)
 }
 
+func TestACancelThatIsSentAgainReportsWhatAPredecessorLeft(t *testing.T) {
+	orphan, _ := task.New(api.TaskID("run_left", 1), doomedTask.Spec, "first", time.Now())
+	f := newFixture(t, orphan)
+	ids := f.endedTasks(2)
+	answered, untouched := ids[0], ids[1]
+	receipts := (<-f.ask(api.Request{Commands: []api.Command{
+		{ID: "c1", TaskID: orphan.ID, Verb: api.Cancel, IfLive: true},
+		{ID: "c0", TaskID: answered, Verb: api.Cancel, IfLive: true},
+		{ID: "c1", TaskID: untouched, Verb: api.Cancel, IfLive: true},
+	}})).Receipts
+	assert.Equal(t, "receipts", len(receipts), 2)
+	assert.Equal(t, "the orphan", receipts[0].Fault.Code, "task.is_orphaned")
+	assert.Equal(t, "the task that this command had cancelled", receipts[1].TaskID, answered)
+}
+
+func TestASendWaitsForAnEarlierRetry(t *testing.T) {
+	f := newFixture(t)
+	ids := f.endedTasks(3)
+	retried, goOn := f.retryUpTo(ids, 1)
+	queued := f.ask(api.Request{Commands: []api.Command{
+		{ID: "c2", TaskID: ids[0], Verb: api.Queue, Text: "more"},
+		{ID: "c2", TaskID: ids[2], Verb: api.Queue, Text: "more"},
+	}})
+	eventually(t, "the send to arrive", func() bool {
+		receipt, err := f.Store.Receipt(api.Command{ID: "c2", TaskID: ids[0]})
+		assert.NoError(t, err)
+		return receipt != nil
+	})
+	goOn()
+	<-queued
+	assert.Equal(t, "why the retry left the last task", (<-retried).Receipts[2].Left, "")
+}
+
 func TestAForcedShutdownEndsARetryAndCountsOnlyWhatItRevived(t *testing.T) {
 	f := newFixture(t)
 	ids := f.endedTasks(3)
 	retried, goOn := f.retryUpTo(ids, 1)
+	secondRetry := f.ask(api.Request{Commands: []api.Command{{ID: "c2", TaskID: ids[2], Verb: api.Retry}}})
+	eventually(t, "the second retry to wait", func() bool { return len(f.roster.undeliveredWork(ids[2])) == 2 })
 	stopped := <-f.ask(api.Request{Shutdown: &api.Shutdown{Force: true}})
 	goOn()
 	assert.Equal(t, "the shutdown", stopped.Stopped, &api.Stopped{WasRunning: true, Cancelled: 1})
+	assert.Equal(t, "the second retry is sent on to a successor", (<-secondRetry).Retry, false)
 	response := <-retried
 	assert.Equal(t, "sent on to a successor", response.Retry, false)
 	for _, receipt := range response.Receipts[1:] {

@@ -54,7 +54,6 @@ func (s *supervisor) admitAndHandle(ctx context.Context, req *api.Request, unkno
 	if unknownField != nil {
 		return unknownField
 	}
-	req.Commands = slices.DeleteFunc(req.Commands, s.hasNothingToCancel)
 	if err := s.admitConfinedCaller(req); err != nil {
 		return err
 	}
@@ -92,7 +91,7 @@ func (s *supervisor) handle(ctx context.Context, req *api.Request, resp *api.Res
 		if err := s.storeContentsOfSend(req); err != nil {
 			return err
 		}
-		resp.Receipts, err = s.runCommands(req.Commands, req.Env)
+		resp.Receipts, err = s.runCommandsThatApply(req.Commands, req.Env)
 		if err == nil && slices.ContainsFunc(req.Commands, asksForRound) {
 			resp.Notes = s.notesOnRate(req.Env)
 		}
