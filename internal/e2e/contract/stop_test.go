@@ -130,6 +130,22 @@ func TestCommandsRightAfterThePromptHarmNobody(t *testing.T) {
 	})
 }
 
+// userTextOfNewestRound goes by length, since the call of a round that was stopped at once may reach the model after the next round's.
+func userTextOfNewestRound(script *kit.Script) (longest string) {
+	for _, request := range script.Requests() {
+		var text string
+		for _, message := range request.Messages {
+			if message.Role == "user" {
+				text += message.Text
+			}
+		}
+		if len(text) > len(longest) {
+			longest = text
+		}
+	}
+	return longest
+}
+
 func TestCommandsAsTheRoundEndsAndFromTwoCallers(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, c harness.Caller) {
 		for range 4 {
@@ -145,12 +161,7 @@ func TestCommandsAsTheRoundEndsAndFromTwoCallers(t *testing.T) {
 			close(gate)
 			callers.Wait()
 			assert.Equal(t, "answer", c.AwaitEnd(api.OK, id).Answer, "last")
-			var seen string
-			for _, m := range last.Requests()[last.Calls()-1].Messages {
-				if m.Role == "user" {
-					seen += m.Text
-				}
-			}
+			seen := userTextOfNewestRound(last)
 			counts := []int{strings.Count(seen, "alpha"), strings.Count(seen, "beta")}
 			slices.Sort(counts)
 			// ACP has no receipt for a prompt. So the earlier text, if it was stopped before the model's first word, goes again with the later.
