@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"de-run/internal/api"
 	kit "de-run/internal/testkit"
@@ -123,9 +124,11 @@ func TestCommandsRightAfterThePromptHarmNobody(t *testing.T) {
 			} else {
 				c.Run(0, "cancel", id)
 			}
-			calls := old.Calls()
+			stoppedAt := time.Now()
 			c.RunToEnd(api.OK, model.Script(kit.Say("neighbour")))
-			assert.Equal(t, "calls on the old prompt", old.Calls(), calls)
+			// A call that was made before the stop may be read after it, so its time counts.
+			isLate := func(call kit.Request) bool { return call.At.After(stoppedAt) }
+			assert.Equal(t, "a call on the old prompt after the stop", slices.ContainsFunc(old.Requests(), isLate), false)
 		}
 	})
 }
