@@ -37,7 +37,7 @@ func homeOfFormat(t *testing.T, n int) home.Dir {
 }
 
 // supervisorOnly are the methods that run only after Open has migrated.
-var supervisorOnly = strings.Fields("Close Create Save Remove Scrub UsingReserve OldRuns AddProcess RemoveProcess Processes KnownAPI RememberAPI")
+var supervisorOnly = strings.Fields("Close Create Save Remove Scrub UsingReserve OldRuns AnsweredOrUnfinished AddProcess RemoveProcess Processes KnownAPI RememberAPI")
 
 // reads has a check of format1Rows for every other method.
 var reads = map[string]func(*testing.T, *Store){

@@ -61,15 +61,10 @@ func (s *supervisor) runCommands(commands []api.Command, env api.Env) ([]api.Rec
 	}
 	// The request's own work is expected only now, so that none of its commands waits for it.
 	for i, command := range commands {
-		if !mayStartWork(command) {
-			continue
+		if mayStartWork(command) {
+			deliveries[i].work = s.roster.expectWork(command.TaskID)
+			defer s.roster.forgetWork(command.TaskID, deliveries[i].work)
 		}
-		work, err := s.roster.expectWork(command.TaskID)
-		if err != nil {
-			return nil, err
-		}
-		deliveries[i].work = work
-		defer s.roster.forgetWork(command.TaskID, work)
 	}
 	if err := s.deliverAll(deliveries); err != nil {
 		return nil, err
@@ -90,6 +85,7 @@ func mayStartWork(command api.Command) bool {
 
 // deliverAll returns an error only if it fails the whole request. Otherwise each command will get a receipt.
 func (s *supervisor) deliverAll(deliveries []delivery) error {
+	hasDeliveredWork := false
 	for _, d := range s.cancelLiveTasks(deliveries) {
 		d.awaitEarlierWork()
 		err := s.deliver(d.request)
@@ -97,10 +93,11 @@ func (s *supervisor) deliverAll(deliveries []delivery) error {
 			d.work.endDelivery()
 		}
 		if err == nil {
+			hasDeliveredWork = hasDeliveredWork || d.work != nil
 			continue
 		}
-		// A successor would start the work, although it was asked for before the shutdown.
-		if errors.Is(err, errClosing) && d.work != nil {
+		// A request may go to the successor only whole. Otherwise the shutdown would stop one part of its work, and the rest would start.
+		if errors.Is(err, errClosing) && hasDeliveredWork {
 			err = api.Fail(api.KindCrash, "supervisor.stopped_meanwhile")
 		}
 		failsWholeRequest := len(deliveries) == 1 || errors.Is(err, errClosing)

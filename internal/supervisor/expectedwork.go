@@ -22,17 +22,13 @@ func (w *expectedWork) hasDeliveryEnded() bool {
 }
 
 // expectWork counts a task as live until forgetWork, so that no cancel or unforced shutdown misses work that is just being accepted.
-// Only a forced shutdown or a signal can then keep the work from being delivered.
-func (r *roster) expectWork(taskID string) (*expectedWork, error) {
+func (r *roster) expectWork(taskID string) *expectedWork {
 	work := &expectedWork{deliveryEnded: make(chan struct{})}
 	work.endDelivery = sync.OnceFunc(func() { close(work.deliveryEnded) })
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.isClosing() {
-		return nil, errClosing
-	}
 	r.expected[taskID] = append(r.expected[taskID], work)
-	return work, nil
+	return work
 }
 
 func (r *roster) forgetWork(taskID string, work *expectedWork) {

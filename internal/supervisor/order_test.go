@@ -126,7 +126,7 @@ func TestAForcedShutdownEndsARetryAndCountsOnlyWhatItRevived(t *testing.T) {
 	stopped := <-f.ask(api.Request{Shutdown: &api.Shutdown{Force: true}})
 	goOn()
 	assert.Equal(t, "the shutdown", stopped.Stopped, &api.Stopped{WasRunning: true, Cancelled: 1})
-	assert.Equal(t, "the second retry is sent on to a successor", (<-secondRetry).Retry, false)
+	assert.Equal(t, "the second retry, which had not begun, is sent on to a successor", (<-secondRetry).Retry, true)
 	response := <-retried
 	assert.Equal(t, "sent on to a successor", response.Retry, false)
 	for _, receipt := range response.Receipts[1:] {
