@@ -22,6 +22,8 @@ func TestSendInterruptsAndContinuesTheSession(t *testing.T) {
 		next := model.Script(kit.Say("redirected"))
 		id := c.Start(old)
 		sleep := pid()
+		// Codex tells of a command a moment after it has begun, and never of one that is stopped before then.
+		c.Await(id, func(task api.Task) bool { return task.TotalActions == 1 })
 		receipt := c.Receipt(0, "send", id, next.Prompt)
 		assert.Equal(t, "the command still runs", harness.Alive(sleep), false)
 		assert.Equal(t, "receipt", []any{receipt.Status, receipt.Interrupted, receipt.Queued}, []any{api.Queued, true, 1})
