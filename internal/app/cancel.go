@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"de-run/internal/api"
@@ -51,8 +50,7 @@ func (a *App) cancelThoseLive(ctx context.Context, tasks []loadedTask) ([]api.Re
 			cancels[i] = api.Command{Verb: api.Cancel, IfLive: isFinished(tasks[i])}
 		}
 		receipts, err := a.commandEach(ctx, a.Timing.Caller.Confirm, cancels, tasks)
-		fault, _ := errors.AsType[*api.Fault](err)
-		cannotBeAsked := slices.Contains([]string{"supervisor.too_old", "sandbox.unreachable"}, api.Value(fault).Code)
+		cannotBeAsked := hasFaultCode(err, "supervisor.too_old", "sandbox.unreachable")
 		if !cannotBeAsked {
 			return receipts, err
 		}

@@ -58,7 +58,7 @@ func (a *App) askToExitInTime(ctx context.Context) (*api.Stopped, error) {
 	})
 	stopped, err := a.askToExit(ctx, true)
 	// A supervisor that was exiting already takes no call, and may need longer than one call waits for it.
-	for isUnreachable(err) && ctx.Err() == nil {
+	for hasFaultCode(err, "supervisor.unreachable") && ctx.Err() == nil {
 		stopped, err = a.askToExit(ctx, true)
 	}
 	giveUp()
@@ -95,15 +95,14 @@ func (a *App) countLiveTasks() (count int) {
 	return count
 }
 
-func isUnreachable(err error) bool {
+func hasFaultCode(err error, codes ...string) bool {
 	fault, _ := errors.AsType[*api.Fault](err)
-	return api.Value(fault).Code == "supervisor.unreachable"
+	return slices.Contains(codes, api.Value(fault).Code)
 }
 
 func gaveNoAnswer(err error) bool {
-	fault, _ := errors.AsType[*api.Fault](err)
 	silenceCodes := []string{"supervisor.frozen", "supervisor.froze", "supervisor.unreachable"}
-	return errors.Is(err, context.DeadlineExceeded) || slices.Contains(silenceCodes, api.Value(fault).Code)
+	return errors.Is(err, context.DeadlineExceeded) || hasFaultCode(err, silenceCodes...)
 }
 
 // endFrozenSupervisor wakes the supervisor first: one that was only stopped can still cancel its tasks, where a kill orphans them.

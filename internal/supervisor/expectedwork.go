@@ -12,14 +12,7 @@ type expectedWork struct {
 	endDelivery   func()
 }
 
-func (w *expectedWork) hasDeliveryEnded() bool {
-	select {
-	case <-w.deliveryEnded:
-		return true
-	default:
-		return false
-	}
-}
+func (w *expectedWork) hasDeliveryEnded() bool { return isClosed(w.deliveryEnded) }
 
 // expectWork counts a task as live until forgetWork, so that no cancel or unforced shutdown misses work that is just being accepted.
 func (r *roster) expectWork(taskID string) *expectedWork {

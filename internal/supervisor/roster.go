@@ -52,9 +52,11 @@ func stoppedTimer(action func()) *time.Timer {
 	return timer
 }
 
-func (r *roster) isClosing() bool {
+func (r *roster) isClosing() bool { return isClosed(r.closing) }
+
+func isClosed(c <-chan struct{}) bool {
 	select {
-	case <-r.closing:
+	case <-c:
 		return true
 	default:
 		return false
